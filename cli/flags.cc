@@ -10,7 +10,10 @@ DEFINE_string(data, "",
               "The rows to predict for, in the format of the training data. Labels are optional.");
 DEFINE_bool(dot, false, "Prints the graph for Graphviz: pipe it to `dot -Tsvg`.");
 DEFINE_string(exclude, "", "User and item pairs to leave out, such as the training data.");
-DEFINE_string(format, "word2vec", "word2vec, for its text format, or tsv.");
+DEFINE_string(format, "word2vec", "word2vec or tsv, for a table; or legacy, for a pass folder.");
+DEFINE_string(init_model_path, "",
+              "Weights to start from: a model, or legacy's pass folder or tar.");
+DEFINE_bool(resume, false, "Goes on from the checkpoint in save_dir, if there is one.");
 DEFINE_string(items, "", "New items to score too: their ids and side features.");
 DEFINE_string(feed, "", "A JSON file of inputs and, optionally, parameters.");
 DEFINE_string(id_column, "", "A column to print first. libsvm has comment, qid and label.");
@@ -22,7 +25,7 @@ DEFINE_string(model, "", "A model file, or the save_dir of a run.");
 DEFINE_int32(num_passes, 0, "How many times to go over the training data.");
 DEFINE_string(output_layer, "", "The layer to print, in place of the one that the cost scores.");
 DEFINE_bool(overwrite, false, "Replaces a model that is already in save_dir.");
-DEFINE_string(save_dir, "", "The folder for model.pmodel and metrics.jsonl.");
+DEFINE_string(save_dir, "", "The folder to write to.");
 DEFINE_uint64(seed, 1, "Decides every random draw.");
 DEFINE_string(
     set, "",

@@ -21,6 +21,7 @@ DECLARE_string(model);
 DECLARE_int32(num_passes);
 DECLARE_string(output_layer);
 DECLARE_bool(overwrite);
+DECLARE_bool(resume);
 DECLARE_string(save_dir);
 DECLARE_uint64(seed);
 DECLARE_string(test_data);

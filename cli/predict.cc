@@ -4,7 +4,6 @@
 #include "cli/setup.h"
 #include "cli/verbs.h"
 #include "trainer/meter.h"
-#include "trainer/model_file.h"
 #include "trainer/prediction.h"
 
 namespace paddle_mini {
@@ -33,11 +32,11 @@ void AppendCells(Prediction& prediction, const Dataset& data, const Batch& batch
 }  // namespace
 
 int PredictVerb(const Arguments& arguments) {
-  const std::string model_path = Required("model"), data_path = Required("data");
+  const std::string data_path = Required("data");
   if (IsGiven("top_k") && FLAGS_top_k < 1)
     Fail("--top_k is ", FLAGS_top_k, ", but needs to be 1 or more.");
-  Devices devices(ApplyFlags(Config(), arguments));
-  const Model model = LoadModel(model_path, devices.main());
+  OpenedModel opened(arguments, data_path);
+  const Model& model = opened.model;
   const Graph& graph = model.network.graph();
   Prediction prediction(model, FLAGS_output_layer.empty()
                                    ? PredictionNode(model.config, graph)
@@ -47,7 +46,7 @@ int PredictVerb(const Arguments& arguments) {
   std::optional<TextColumn> ids;
   if (!FLAGS_id_column.empty()) ids = table.Text(FLAGS_id_column, "--id_column");
   const Dataset data = EncodeWithNotes(model, std::move(table), prediction.targets());
-  Batcher batches = BatchesForReading(model.network, data, devices.host());
+  Batcher batches = BatchesForReading(model.network, data, opened.devices.host());
   // A query's rows may lie apart in the file, so a line waits for those before it.
   std::vector<std::string> lines(data.num_rows);
   for (int batch = 0, next = 0; batch < batches.num_batches() && std::cout; ++batch) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "math/gpu.h"
+#include "trainer/model_file.h"
 
 namespace paddle_mini {
 namespace {
@@ -20,7 +21,31 @@ int ThreadsOf(const Config& config) {
   return threads;
 }
 
+// A trained model cannot be changed, but a file may have been saved in another way than its first.
+void ApplyFileSettings(const Arguments& arguments, Config& config) {
+  const std::vector<std::string> settings = {"encoding",  "separator", "decimal_mark",
+                                             "skip_rows", "header",    "columns"};
+  for (const std::string& assignment : arguments.assignments) {
+    std::string field = assignment.substr(0, assignment.find('='));
+    if (field.starts_with("data_config.")) field.erase(0, field.find('.') + 1);
+    if (std::ranges::count(settings, field) == 0) {
+      Fail("--set: a trained model cannot have its ", Quote(field),
+           " changed; only how its data files were saved. ", Suggest(field, settings));
+    }
+    Override(config, assignment, "--set");
+  }
+}
+
+Model ModelFromFlags(const Arguments& arguments, const std::string& /*data*/, Device& device) {
+  Model model = LoadModel(Required("model"), device);
+  ApplyFileSettings(arguments, model.config);
+  return model;
+}
+
 }  // namespace
+
+OpenedModel::OpenedModel(const Arguments& arguments, const std::string& data)
+    : devices(ApplyFlags(Config(), {})), model(ModelFromFlags(arguments, data, devices.main())) {}
 
 Config ConfigFromFlags(const Arguments& arguments) {
   return ApplyFlags(ReadConfig(Required("config")), arguments);
@@ -33,7 +58,7 @@ Config ApplyFlags(Config config, const Arguments& arguments) {
   }
   for (const std::string& assignment : arguments.assignments) Override(config, assignment, "--set");
   for (const char* flag : {"train_data", "valid_data", "test_data", "label_column", "num_passes",
-                           "save_dir", "seed", "threads", "use_gpu", "tf32"}) {
+                           "save_dir", "init_model_path", "seed", "threads", "use_gpu", "tf32"}) {
     if (!IsGiven(flag)) continue;
     Override(config, Cat(flag, "=", gflags::GetCommandLineFlagInfoOrDie(flag).current_value),
              Cat("--", flag));

@@ -26,6 +26,15 @@ class Devices {
   std::unique_ptr<Device> gpu_;
 };
 
+// The model that --model names, or that --config and --init_model_path make, with its devices.
+struct OpenedModel {
+  Devices devices;
+  const Model model;
+
+  // `data` is the file that the model is about to read.
+  OpenedModel(const Arguments& arguments, const std::string& data);
+};
+
 // A network with one batch to run it on.
 struct Trial {
   Network network;

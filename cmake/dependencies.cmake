@@ -12,6 +12,7 @@ function(pm_find_library name header)
     INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
 
+pm_find_library(archive archive.h)
 pm_find_library(csv csv.h)
 pm_find_library(dnnl dnnl.h)
 pm_find_library(gflags gflags/gflags.h)

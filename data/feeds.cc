@@ -119,6 +119,7 @@ Table ReadTable(const Config& config, const std::string& path, bool like_trainin
   const DataConfig& data = config.proto.data_config();
   ReadCall call{
       .path = path,
+      .config = data,
       .wanted_columns = {data.label_column(), data.user_column(), data.item_column(), "text"},
       .label_column = data.label_column()};
   for (const FeedConfig& feed : data.feeds())

@@ -2,11 +2,13 @@
 
 #include "data/table.h"
 #include "paddle_mini/registry.h"
+#include "proto/data_config.pb.h"
 
 namespace paddle_mini {
 
 struct ReadCall {
   std::string path;
+  const DataConfig& config;
   // For formats whose columns the file names.
   std::optional<bool> header = {};
   std::vector<std::string> known_columns = {};   // The training file's, or the config's; or empty.

@@ -14,6 +14,7 @@ const RegisterLayer<void> kData({
                  "auto",
                  "How rows are held. `auto` goes by the data, and by what the layer feeds.",
                  {"auto", "dense", "sparse", "ids"}}},
+    .fields = {"height", "width"},
     .example = R"pb(layers { name: "x" type: "data" size: 3 }
                     layers { name: "y" type: "fc" input: "x" size: 2 })pb",
 });

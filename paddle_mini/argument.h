@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +15,12 @@ constexpr std::string_view FormName(Form form) {
   return form == Form::kDense ? "dense" : form == Form::kSparse ? "sparse" : "ids";
 }
 
+// The size of the planes in a row that is laid out as [channel][y][x]. 0: not known.
+struct ImageSize {
+  int height = 0;
+  int width = 0;
+};
+
 // What is known of a layer's output before any batch arrives.
 struct Shape {
   int width = 0;  // Columns or, for ids, classes. 0: not known yet.
@@ -21,6 +28,7 @@ struct Shape {
   bool sequence = false;
   std::vector<int64_t> class_counts = {};  // For labels fitted on data: how often each was seen.
   float unit = 1;  // For scaled targets: what 1 here is in the units of the data.
+  ImageSize image = {};
 };
 
 // A layer's output for one batch, on the network's device.
@@ -30,6 +38,7 @@ struct Argument {
   ConstMatrixView value;  // Dense rows.
   SparseView sparse;      // Sparse rows, or ids.
   Sequences sequences;
+  std::span<const int> host_starts = {};  // Of the sequences, for the host to read.
   bool has_unknown_ids = false;
 };
 

@@ -111,6 +111,10 @@ Config ReadConfig(const std::string& path) {
   if (!data.valid_data().empty()) data.set_valid_data(beside_config(data.valid_data()));
   if (!data.user_data().empty()) data.set_user_data(beside_config(data.user_data()));
   if (!data.item_data().empty()) data.set_item_data(beside_config(data.item_data()));
+  for (FeedConfig& feed : *data.mutable_feeds()) {
+    if (!feed.vocabulary_file().empty())
+      feed.set_vocabulary_file(beside_config(feed.vocabulary_file()));
+  }
   if (!data.test_data().empty()) data.set_test_data(beside_config(data.test_data()));
   return config;
 }

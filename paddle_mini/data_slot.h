@@ -28,6 +28,7 @@ struct DataSlot {
   InputKind kind;       // Of its most demanding use.
   bool is_model_input;  // Something uses it as more than a label or a weight.
   std::vector<DataRule> rules = {};
+  bool allows_no_id = false;  // Every use takes -1 to mean none.
 
   // How many ids every rule allows.
   int NumIds() const;

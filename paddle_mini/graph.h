@@ -103,6 +103,11 @@ class Graph {
   std::string Describe(int node) const;
   std::string Blame(int node, const std::string& field = "") const;
 
+  // For an input that has a weight only if its layer asks.
+  void NameParameter(int node, int input, std::string name) {
+    nodes_[node].inputs[input].parameter = std::move(name);
+  }
+
  private:
   std::shared_ptr<const ModelConfig> config_;
   std::shared_ptr<const SourceMap> source_;

@@ -30,6 +30,8 @@ struct ParameterShape {
   // those are few, only they are updated, unless the config's sparse_update says otherwise.
   enum class Reads { kAll, kManyRows, kFewRows } reads = Reads::kAll;
   bool uniform = false;  // Starts uniform on plus or minus initial_std, which is quicker to draw.
+  float initial_mean = 0;
+  bool is_static = false;  // No optimiser changes it, whatever the config says.
 };
 
 // Inputs are numbered in config order. A cost's weight is not among them: the network applies it.
@@ -37,6 +39,7 @@ class LayerSetup {
  public:
   virtual Device& device() const = 0;
   virtual const Options& options() const = 0;
+  virtual const LayerConfig& config() const = 0;  // For the registration's `fields`.
   virtual int num_inputs() const = 0;
   virtual const Shape& input(int index) const = 0;
 
@@ -45,9 +48,19 @@ class LayerSetup {
 
   // The output has width 1 unless this is called.
   virtual void SetOutputWidth(int width) = 0;
+  virtual void SetOutputImage(ImageSize size) = 0;
+  // The output is `per_row` ids below `classes` for each row, written to LayerCall::output_ids().
+  virtual void SetOutputIds(int classes, int per_row) = 0;
+  // Lets the config's `size` be this, though the output is not that wide, as in legacy's costs.
+  virtual void AcceptSize(int size) = 0;
+  // For a Regrouper. Otherwise the output is a sequence if any input is.
+  virtual void SetOutputIsSequence(bool sequence) = 0;
 
   virtual ParameterId Weight(int input, const ParameterShape& shape) = 0;
-  // False if the config has none. A kActivated layer's bias is handled for it.
+  // A parameter that belongs to no input, named "_<layer>.<suffix>".
+  virtual ParameterId OwnParameter(const std::string& suffix, const ParameterShape& shape) = 0;
+  // False if the config has none. A kActivated layer that does not call this has its bias handled
+  // for it.
   virtual ParameterId Bias(const ParameterShape& shape) = 0;
 
   virtual std::string_view ActivationOf(int input) const = 0;
@@ -76,11 +89,16 @@ class LayerCall {
   virtual const Argument& input(int index) const = 0;
   virtual ConstMatrixView parameter(ParameterId id) const = 0;
 
+  // Whether this is a training step: dropout is on, and batch statistics are used.
+  virtual bool training() const = 0;
+  // A static parameter to update in Forward, as a moving average is. Null unless it should move.
+  virtual MatrixView statistics(ParameterId id) = 0;
   // On the device. It changes with each training batch, and is the same for all layers.
   virtual const uint64_t* random_key() const = 0;
 
   // As many rows as the first input has. Forward overwrites all of it.
   virtual MatrixView output() = 0;
+  virtual View<int> output_ids() = 0;
 
   // Working memory, kept from Forward to Backward and reused from batch to batch. A layer numbers
   // its own slots from 0.
@@ -89,6 +107,10 @@ class LayerCall {
     return {static_cast<T*>(ScratchBytes(slot, rows, cols * sizeof(T))), rows, cols};
   }
 
+  // The same on the host, for one list of numbers.
+  virtual std::vector<int>& HostScratch() = 0;
+  // For a batch that the layer cannot take. It adds the file, the line and the layer's name.
+  [[noreturn]] virtual void Reject(const std::string& problem) const = 0;
   // For a cost whose output is a score to report: a matrix of the same shape to overwrite with what
   // the rows add to the objective instead.
   virtual MatrixView ObjectiveTerms() = 0;

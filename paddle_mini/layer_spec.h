@@ -9,6 +9,7 @@
 namespace paddle_mini {
 
 class Layer;
+class LayerConfig;
 class LayerSetup;
 
 // What a layer wants of an input. The network refuses what cannot be that and converts the rest, so
@@ -42,11 +43,17 @@ struct InputSpec {
   // An earlier input, or an option, that it is as wide as. Either of two such inputs can leave out
   // its size and take the other's.
   std::string as_wide_as = {};
-  bool repeated = false;        // One or more. A layer may have one such input.
-  bool has_parameter = false;   // It comes with a weight matrix.
-  bool sequence = false;        // Its rows must be grouped into sequences or ranking lists.
-  bool has_negatives = false;   // After the batch's rows come the next input's sampled items.
-  bool may_be_one_row = false;  // A single row can serve all rows of the other inputs.
+  bool repeated = false;            // One or more. A layer may have one such input.
+  bool has_parameter = false;       // It comes with a weight matrix.
+  bool sequence = false;            // Its rows must be grouped into sequences or ranking lists.
+  bool has_negatives = false;       // After the batch's rows come the next input's sampled items.
+  bool may_be_one_row = false;      // A single row can serve all rows of the other inputs.
+  bool may_have_parameter = false;  // It has a weight matrix if the layer asks for one.
+  bool keeps_unknown_ids = false;   // A label that fitting never saw arrives as Rows::kUnknownId.
+  bool optional = false;            // A last input that may be left out.
+  int fewer_classes = 0;  // With as_wide_as: its ids have this many classes fewer than that width.
+  bool looks_up = false;  // It picks rows of a table. With no data it is ids, and -1 picks none.
+  bool all_labels = false;  // A class label that is a sparse row of several arrives whole.
 };
 
 // All that the framework knows of a layer type. Validation, size inference, the gradient checker,
@@ -64,11 +71,17 @@ struct LayerSpec {
   Role role = Role::kPlain;
   std::vector<InputSpec> inputs = {};
   bool has_bias = false;  // Whether the short form makes one, and the long form may name one.
+  // One named active_type makes the activation the layer's own to apply.
   std::vector<OptionSpec> options = {};
+  // Legacy's fields, of the layer or of its inputs, that it reads from LayerSetup::config().
+  std::vector<std::string> fields = {};
+  bool reads_lengths = false;  // What it launches depends on Argument::host_starts.
   // For a cost, the evaluators to run on its inputs when the config names none. Those that do not
   // suit the inputs' shapes are left out. After an @ comes top_k, or the option that holds it.
   std::vector<std::string> metrics = {};
   std::string example;  // The layers of a small ModelConfig, in text.
+  // For a layer whose config decides what each input is. Null leaves the input as `inputs` has it.
+  const InputSpec* (*input_at)(const LayerConfig&, int input) = nullptr;
   std::unique_ptr<Layer> (*make)(LayerSetup&) = nullptr;  // RegisterLayer fills this in.
 };
 

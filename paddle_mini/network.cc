@@ -46,11 +46,11 @@ void ApplyConfig(const ParameterConfig& config, Parameter& parameter) {
   }
   if (config.has_initial_strategy() || config.has_initial_std())
     parameter.initial_uniform = config.initial_strategy() == 1;
-  parameter.initial_mean = static_cast<float>(config.initial_mean());
+  if (config.has_initial_mean()) parameter.initial_mean = static_cast<float>(config.initial_mean());
   not_negative("the size of initial_mean", std::abs(config.initial_mean()));
   if (config.has_initial_std())
     parameter.initial_std = not_negative("initial_std", config.initial_std());
-  parameter.is_static = config.is_static();
+  parameter.is_static |= config.is_static();
   parameter.learning_rate = not_negative("learning_rate", config.learning_rate());
   if (config.has_momentum()) parameter.momentum = not_negative("momentum", config.momentum());
   if (config.has_decay_rate()) parameter.decay = not_negative("decay_rate", config.decay_rate());
@@ -98,6 +98,10 @@ void Network::AddDataSlot(int node, const std::map<std::string, Shape>& data_sha
     Fail(graph_.Blame(node, "size"), "size is ", config.size, ", but its data has width ",
          shape.width, ". Leave the size out to take the data's.");
   }
+  const LayerConfig& written = graph_.config().layers(config.config_index);
+  if (written.height() > Graph::kMostWidth || written.width() > Graph::kMostWidth)
+    Fail(graph_.Blame(node, "height"), "height and width may each be up to 2^30.");
+  shape.image = {static_cast<int>(written.height()), static_cast<int>(written.width())};
   const bool is_model_input = std::ranges::any_of(config.uses, [&](Graph::Use use) {
     return IsModelInput(graph_.node(use.node).inputs[use.input].spec->kind);
   });

@@ -28,7 +28,8 @@ class Network {
     std::vector<ParameterId> parameters;
     ParameterId column_bias;
     bool keeps_logits = false;
-    int slot = -1;  // For data, its place in data().
+    int ids_per_row = 0;  // For a layer that outputs ids.
+    int slot = -1;        // For data, its place in data().
   };
 
   // `data_shapes` holds what the data says of data layers, by name. For the others, and for widths

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "proto/model_config.pb.h"
+
 namespace paddle_mini {
 
 Network::NodeBuilder::NodeBuilder(Network& network, int index)
@@ -101,11 +103,18 @@ void Network::NodeBuilder::CheckIds(int input, int wanted, DataRule& rule) const
 
 void Network::NodeBuilder::FinishOutput() {
   const int width = node_.shape.width;
-  if (config_.size != 0 && config_.size != width) {
+  if (config_.size != 0 && config_.size != width && config_.size != accepted_size_) {
     Reject("size", Cat("size is ", config_.size, ", but its output has width ", width,
                        ". Leave the size out."));
   }
-  if (config_.spec->role == LayerSpec::Role::kActivated) {
+  for (const Graph::Input& input : config_.inputs) {
+    const auto is_named = [&](ParameterId id) {
+      return network_.parameters_[id.index].name == input.parameter;
+    };
+    if (!input.parameter.empty() && std::ranges::none_of(node_.parameters, is_named))
+      Reject(input.field, "this input has no weight. Remove its parameter's name.");
+  }
+  if (config_.spec->role == LayerSpec::Role::kActivated && !has_own_bias_) {
     node_.column_bias = Bias({.rows = 1, .cols = width, .initial_std = 0});
   }
   if (config_.activation->name == "sequence_softmax" && (width != 1 || !node_.shape.sequence)) {
@@ -139,11 +148,33 @@ int Network::NodeBuilder::RequiredSize() const {
       "it needs a size, as none follows from the layers that it feeds. Add one, as in size: 64.");
 }
 
+const LayerConfig& Network::NodeBuilder::config() const {
+  return graph_.config().layers(config_.config_index);
+}
+
+void Network::NodeBuilder::SetOutputIds(int classes, int per_row) {
+  node_.shape.width = classes;
+  node_.shape.form = per_row == 1 ? Form::kIds : Form::kSparse;
+  node_.ids_per_row = per_row;
+}
+
+ParameterId Network::NodeBuilder::OwnParameter(const std::string& suffix,
+                                               const ParameterShape& shape) {
+  return Declare(Cat("_", config_.name, ".", suffix), shape, "");
+}
+
 ParameterId Network::NodeBuilder::Weight(int input, const ParameterShape& shape) {
+  if (config_.inputs[input].parameter.empty()) {
+    if (config().inputs_size() > 0)
+      Reject(config_.inputs[input].field,
+             "this input needs a weight. Add an input_parameter_name.");
+    network_.graph_.NameParameter(index_, input, Cat("_", config_.name, ".w", input));
+  }
   return Declare(config_.inputs[input].parameter, shape, config_.inputs[input].field);
 }
 
 ParameterId Network::NodeBuilder::Bias(const ParameterShape& shape) {
+  has_own_bias_ = true;
   return config_.bias.empty() ? ParameterId{} : Declare(config_.bias, shape, "bias_parameter_name");
 }
 
@@ -158,6 +189,7 @@ ParameterId Network::NodeBuilder::Declare(const std::string& name, const Paramet
          .rows = shape.rows,
          .cols = shape.cols,
          .where = Cat(graph_.Blame(index_, field), "parameter ", Quote(name), ": "),
+         .initial_mean = shape.initial_mean,
          .initial_std = shape.initial_std,
          .initial_uniform = shape.uniform,
          .read_by_rows = true,
@@ -169,6 +201,7 @@ ParameterId Network::NodeBuilder::Declare(const std::string& name, const Paramet
                       ", but an earlier use made it ", parameter.rows, " x ", parameter.cols,
                       ". Make the sizes agree, or do not share it."));
   }
+  parameter.is_static |= shape.is_static;
   parameter.read_by_rows &= shape.reads != ParameterShape::Reads::kAll;
   parameter.by_rows &= shape.reads == ParameterShape::Reads::kFewRows;
   node_.parameters.push_back(id);

@@ -13,10 +13,16 @@ class Network::NodeBuilder final : public LayerSetup {
 
   Device& device() const override { return network_.device(); }
   const Options& options() const override { return config_.options; }
+  const LayerConfig& config() const override;
   int num_inputs() const override { return config_.num_layer_inputs(); }
   const Shape& input(int index) const override { return ShapeOf(index); }
   int RequiredSize() const override;
   void SetOutputWidth(int width) override { node_.shape.width = width; }
+  void SetOutputImage(ImageSize size) override { node_.shape.image = size; }
+  void SetOutputIds(int classes, int per_row) override;
+  void SetOutputIsSequence(bool sequence) override { node_.shape.sequence = sequence; }
+  void AcceptSize(int size) override { accepted_size_ = size; }
+  ParameterId OwnParameter(const std::string& suffix, const ParameterShape& shape) override;
   ParameterId Weight(int input, const ParameterShape& shape) override;
   ParameterId Bias(const ParameterShape& shape) override;
   std::string_view ActivationOf(int input) const override {
@@ -44,6 +50,8 @@ class Network::NodeBuilder final : public LayerSetup {
   const int index_;
   const Graph::Node& config_;
   Node& node_;
+  int accepted_size_ = 0;
+  bool has_own_bias_ = false;
 };
 
 }  // namespace paddle_mini

@@ -49,6 +49,7 @@ class NodeReader {
     std::set<std::string> read = {"name",  "type",   "size",     "options",
                                   "input", "inputs", "parameter"};
     for (const OptionSpec& option : spec.options) read.insert(option.name);
+    read.insert(spec.fields.begin(), spec.fields.end());
     if (spec.has_bias) read.insert({"bias", "bias_parameter_name"});
     if (spec.role == Role::kCost) read.insert("coeff");
     if (spec.role == Role::kActivated) {
@@ -62,7 +63,9 @@ class NodeReader {
     }
     for (int i = 0; i < layer_.inputs_size(); ++i) {
       for (const std::string& field : ChangedFields(layer_.inputs(i))) {
-        if (field == "input_layer_name" || field == "input_parameter_name") continue;
+        if (field == "input_layer_name" || field == "input_parameter_name" ||
+            std::ranges::count(spec.fields, field) > 0)
+          continue;
         Fail(Blame(Cat("inputs[", i, "].", field)), "its inputs do not use the field ",
              Quote(field), ". Remove it.");
       }
@@ -76,7 +79,8 @@ class NodeReader {
     }
     node_.size = static_cast<int>(layer_.size());
 
-    const std::string name = layer_.active_type().empty() ? "linear" : layer_.active_type();
+    const bool has_none = layer_.active_type().empty() || node_.options.Has("active_type");
+    const std::string name = has_none ? "linear" : layer_.active_type();
     std::vector<std::string> names;
     for (const Activation& activation : Activations()) {
       names.emplace_back(activation.name);
@@ -139,7 +143,8 @@ class NodeReader {
     int extra = static_cast<int>(node_.inputs.size()) - static_cast<int>(specs.size());
     node_.weighted = node_.is_cost() && extra > 0 && (!repeats || LastOfManyIsWeight());
     if (node_.weighted) --extra;
-    if (extra < 0 || (extra > 0 && !repeats)) {
+    const bool omits_last = extra == -1 && specs.back().optional;
+    if ((extra < 0 && !omits_last) || (extra > 0 && !repeats)) {
       std::vector<std::string> names;
       names.reserve(specs.size() + 1);
       for (const InputSpec& spec : specs)
@@ -151,6 +156,7 @@ class NodeReader {
     }
     auto input = node_.inputs.begin();
     for (const InputSpec& spec : specs) {
+      if (omits_last && &spec == &specs.back()) break;
       for (int i = 0; i <= (spec.repeated ? extra : 0); ++i) (input++)->spec = &spec;
     }
     if (node_.weighted) input->spec = &kWeightInput;
@@ -160,6 +166,12 @@ class NodeReader {
     int count = 0;
     for (size_t i = 0; i < node_.inputs.size(); ++i) {
       Graph::Input& input = node_.inputs[i];
+      if (input.spec->may_have_parameter) {
+        if (is_short_form() && count < layer_.parameter_size())
+          input.parameter = layer_.parameter(count);
+        ++count;
+        continue;
+      }
       if (is_short_form() && input.spec->has_parameter) {
         const bool named = count < layer_.parameter_size() && !layer_.parameter(count).empty();
         input.parameter = named ? layer_.parameter(count) : Cat("_", node_.name, ".w", i);

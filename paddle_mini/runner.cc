@@ -18,6 +18,8 @@ Workspace::Runner::Runner(Workspace& workspace, int index)
       index_(index),
       config_(workspace.network_.graph().node(index)),
       node_(workspace.network_.node(index)),
+      regrouper_(workspace.network_.As<Regrouper>(index)),
+      ids_(device_),
       raw_(device_),
       activated_(device_),
       final_(device_),
@@ -35,6 +37,7 @@ Workspace::Runner::Runner(Workspace& workspace, int index)
   for (const ParameterId id : node_.parameters) {
     needs_gradient_ |= workspace.parameter_gradient(id.index) != nullptr;
   }
+  needs_gradient_ &= node_.ids_per_row == 0;
 }
 
 void Workspace::Runner::SetData(const Argument& argument) {
@@ -51,9 +54,21 @@ void Workspace::Runner::BindInputs(bool features_only) {
     Argument& argument = inputs_[i].argument = Producer(i).result_;
     if (node_.ports[i].logits) argument.value = Producer(i).raw_.view();
     if (i == 0) result_.rows = argument.rows;
-    if (!result_.sequences && argument.rows == result_.rows) result_.sequences = argument.sequences;
+    if (!result_.sequences && argument.rows == result_.rows) {
+      result_.sequences = argument.sequences;
+      result_.host_starts = argument.host_starts;
+    }
   }
-  CheckRowCounts(features_only);
+  if (regrouper_ && !features_only) {
+    const Regrouper::Output output = regrouper_->OutputRows(*this);
+    result_ = {
+        .rows = output.rows, .sequences = output.sequences, .host_starts = output.host_starts};
+    if (config_.weighted && inputs_.back().argument.rows != output.rows)
+      Reject(Cat("its weight has ", Count(inputs_.back().argument.rows, "row"), ", but needs ",
+                 output.rows, ": one for each sequence."));
+  } else {
+    CheckRowCounts(features_only);
+  }
   // The weight comes last, and has to be ready before an unknown label can zero part of it.
   for (int i = count - 1; i >= 0; --i) {
     if (!features_only || IsModelInput(config_.inputs[i].spec->kind)) Convert(i);
@@ -90,7 +105,10 @@ void Workspace::Runner::Convert(int input) {
   Input& port = inputs_[input];
   Argument& argument = port.argument;
   const InputKind kind = config_.inputs[input].spec->kind;
-  if (argument.rows == result_.rows) argument.sequences = result_.sequences;
+  if (!regrouper_ && argument.rows == result_.rows) {
+    argument.sequences = result_.sequences;
+    argument.host_starts = result_.host_starts;
+  }
   if (argument.form == Form::kDense || kind == InputKind::kFeatures) return;
   if (kind == InputKind::kClassLabel && argument.form == Form::kSparse) {
     DrawIds(device_, argument.sparse, workspace_.plan_.dropout ? random_key() : nullptr,
@@ -99,7 +117,7 @@ void Workspace::Runner::Convert(int input) {
     argument.sparse = {argument.rows, argument.sparse.cols, argument.rows, port.known_ids.data()};
     argument.has_unknown_ids = true;  // A row may have been empty.
   }
-  if (argument.has_unknown_ids) {
+  if (argument.has_unknown_ids && !config_.inputs[input].spec->keeps_unknown_ids) {
     MaskMissingIds(device_, argument.sparse.ids, port.known_ids.Resize(argument.rows, 1),
                    RowFactors());
     argument.sparse.ids = port.known_ids.data();
@@ -128,6 +146,15 @@ MatrixView Workspace::Runner::RowFactors() {
 
 void Workspace::Runner::Forward() {
   BindInputs(/*features_only=*/false);
+  if (const int per_row = node_.ids_per_row; per_row > 0) {
+    result_.form = node_.shape.form;
+    result_.sparse = {.rows = result_.rows,
+                      .cols = node_.shape.width,
+                      .num_entries = result_.rows * per_row,
+                      .ids = ids_.Resize(result_.rows, per_row).data,
+                      .entries_per_row = per_row};
+    return node_.layer->Forward(*this);
+  }
   result_.value = raw_.Resize(result_.rows, node_.shape.width);
   gradient_.Clear(result_.rows, node_.shape.width);
   logit_gradient_.Clear(result_.rows, node_.shape.width);
@@ -224,6 +251,15 @@ void Workspace::Runner::BackwardThroughWeight() {
 
 ConstMatrixView Workspace::Runner::parameter(ParameterId id) const {
   return id ? workspace_.weights_[id.index].view() : ConstMatrixView();
+}
+
+MatrixView Workspace::Runner::statistics(ParameterId id) {
+  Weights* weights = workspace_.plan_.statistics;
+  return weights ? (*weights)[id.index].view() : MatrixView();
+}
+
+void Workspace::Runner::Reject(const std::string& problem) const {
+  Fail(workspace_.network_.graph().Blame(index_), problem);
 }
 
 MatrixView Workspace::Runner::ObjectiveTerms() {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <deque>
 
+#include "paddle_mini/regrouper.h"
 #include "paddle_mini/workspace.h"
 
 namespace paddle_mini {
@@ -26,7 +27,12 @@ class Workspace::Runner final : public LayerCall {
   const Argument& input(int index) const override { return inputs_[index].argument; }
   ConstMatrixView parameter(ParameterId id) const override;
   const uint64_t* random_key() const override { return workspace_.random_key_.data(); }
+  bool training() const override { return workspace_.plan_.dropout; }
+  MatrixView statistics(ParameterId id) override;
   MatrixView output() override { return raw_.view(); }
+  View<int> output_ids() override { return ids_.view(); }
+  std::vector<int>& HostScratch() override { return host_scratch_; }
+  [[noreturn]] void Reject(const std::string& problem) const override;
   MatrixView ObjectiveTerms() override;
   ConstMatrixView output_gradient() const override { return raw_gradient_; }
   Gradient* input_gradient(int index) override;
@@ -56,10 +62,13 @@ class Workspace::Runner final : public LayerCall {
   const int index_;
   const Graph::Node& config_;
   const Network::Node& node_;
+  const Regrouper* regrouper_;
   bool needs_gradient_ = false;
 
   std::vector<Input> inputs_;
   std::deque<Array<std::byte>> scratch_;
+  std::vector<int> host_scratch_;
+  Array<int> ids_;
   Matrix raw_;  // What the layer wrote, and then that plus the bias.
   Matrix activated_;
   Matrix final_;  // After dropout or a cost's weight.

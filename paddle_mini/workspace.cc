@@ -32,6 +32,7 @@ class Workspace::DeviceRows {
         is_label && rows.form == Form::kIds && std::ranges::count(rows.ids, Rows::kUnknownId) > 0;
     argument.sequences = {Place(rows.sequence_starts, sequence_starts_),
                           std::max(static_cast<int>(rows.sequence_starts.size()) - 1, 0)};
+    argument.host_starts = rows.sequence_starts;
     return argument;
   }
 
@@ -66,6 +67,7 @@ Workspace::Workspace(const Network& network, const Weights& weights, Plan plan)
       if (gradient || parameter.is_static || plan_.gradients == Plan::Gradients::kNone) continue;
       gradient = std::make_unique<ParameterGradient>(network.device(), parameter);
     }
+    reads_lengths_ |= network.graph().node(node).spec->reads_lengths;
     runners_[node] = std::make_unique<Runner>(*this, node);
   }
   for (size_t i = 0; i < network.data().size(); ++i) data_.emplace_back(network.device());
@@ -84,6 +86,8 @@ void Workspace::Load(const Feed& feed, uint64_t random_key) {
     shapes_.insert(shapes_.end(),
                    {argument.rows, argument.sparse.num_entries, argument.sequences.count,
                     argument.has_unknown_ids, argument.sparse.values != nullptr});
+    if (reads_lengths_)
+      shapes_.insert(shapes_.end(), argument.host_starts.begin(), argument.host_starts.end());
   }
   random_key_.Upload({&random_key, 1});
 }

@@ -17,6 +17,7 @@ struct Plan {
   Gradients gradients = Gradients::kNone;
   bool dropout = false;
   bool error_clipping = true;
+  Weights* statistics = nullptr;  // The workspace's own weights, if moving averages should move.
 };
 
 // The buffers that running a network takes, reused from batch to batch. Training, testing and
@@ -73,6 +74,7 @@ class Workspace {
   std::vector<std::unique_ptr<Runner>> scorers_;
   std::vector<DeviceRows> data_;
   std::vector<std::unique_ptr<ParameterGradient>> parameter_gradients_;
+  bool reads_lengths_ = false;
   std::vector<int> shapes_;
   Array<uint64_t> random_key_;
 };

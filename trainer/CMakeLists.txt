@@ -1,2 +1,2 @@
-pm_add_folder(pm_trainer pm_data pm::xxhash)
+pm_add_folder(pm_trainer pm_data pm::archive pm::xxhash)
 pm_precompile(pm_trainer proto/model_file.pb.h)

@@ -59,6 +59,7 @@ class Totals {
 
   // Waits for the device, and starts again from zero.
   std::vector<double> Take();
+  Array<double>& sums() { return sums_; }
 
  private:
   Matrix terms_;
@@ -80,6 +81,8 @@ class Evaluator {
 
   // The result for the batches since the last call.
   virtual Metrics Finish() = 0;
+  // For one that runs in training: all that it has taken in, for a checkpoint to keep.
+  virtual Totals* totals() { return nullptr; }
 };
 
 struct EvaluatorSpec {
@@ -88,7 +91,7 @@ struct EvaluatorSpec {
   std::vector<std::string> inputs;  // An optional weight may follow them.
   std::vector<OptionSpec> options = {};
   // Whether it also runs on training batches. Its Add has to be cheap, and to keep all that changes
-  // from batch to batch on the device.
+  // from batch to batch in its totals().
   bool in_training = false;
   // RegisterEvaluator fills these in. Unmet gives what it needs of its inputs, if they are not
   // that.

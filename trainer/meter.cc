@@ -38,6 +38,14 @@ void Meter::AddRankings(ConstMatrixView scores, SparseView relevant) {
   for (const auto& evaluator : evaluators_) evaluator->AddRankings(scores, relevant);
 }
 
+std::vector<Array<double>*> Meter::Sums() {
+  std::vector<Array<double>*> sums = {&objective_};
+  for (const auto& evaluator : evaluators_) {
+    if (Totals* totals = evaluator->totals()) sums.push_back(&totals->sums());
+  }
+  return sums;
+}
+
 Metrics Meter::Finish(int64_t samples) {
   Metrics metrics = {
       {"cost", Download(objective_)[0] / static_cast<double>(samples), Metric::Better::kLower}};

@@ -21,6 +21,8 @@ class Meter {
   // The objective so far, on the device.
   View<const double> objective() const { return objective_.view(); }
 
+  // All that a training pass has added up so far.
+  std::vector<Array<double>*> Sums();
   // Waits for the device, and starts again from zero. The cost is the objective over `samples`.
   Metrics Finish(int64_t samples);
 

@@ -68,6 +68,9 @@ int PredictionNode(const Config& config, const Graph& graph) {
         scored.insert(input.spec->has_parameter || graph.matcher() == cost ? cost : input.node);
     }
   }
+  // Legacy's configs for inference have no cost.
+  if (scored.empty() && graph.config().output_layer_names_size() == 1)
+    return graph.Find(graph.config().output_layer_names(0), "");
   if (scored.size() == 1) return *scored.begin();
   std::vector<std::string> names;
   names.reserve(scored.size());

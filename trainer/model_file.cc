@@ -62,6 +62,8 @@ ModelHeader HeaderOf(const Model& model) {
   config.mutable_data_config()->clear_test_data();
   config.mutable_data_config()->clear_user_data();
   config.mutable_data_config()->clear_item_data();
+  for (FeedConfig& feed : *config.mutable_data_config()->mutable_feeds())
+    feed.clear_vocabulary_file();
   for (ParameterConfig& parameter : *config.mutable_model_config()->mutable_parameters())
     parameter.clear_initial_file();
   if (model.interactions) *header.mutable_interactions() = model.interactions->Store();

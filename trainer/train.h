@@ -7,11 +7,21 @@
 
 namespace paddle_mini {
 
+// Thrown once a run has stopped on request, and saved where it was.
+class Interrupted : public Error {
+ public:
+  using Error::Error;
+};
+
 struct TrainOptions {
   bool overwrite = false;                 // Whether a model in save_dir may be replaced.
   std::ostream* log = nullptr;            // For progress and notes.
   int terminal_columns = 0;               // The width of `log`, if it is a terminal.
   std::vector<Callback*> callbacks = {};  // Run after the pass is tested, and before it is saved.
+  bool resume = false;  // Whether to go on from the checkpoint in save_dir, if there is one.
+  std::function<bool()> interrupted = {};  // Asked after each batch.
+  // Gives the table for train_data, valid_data or test_data, in place of reading a file.
+  std::function<Table(const Config& config, const std::string& path)> read = {};
 };
 
 // Finds the mistakes in a config for training that need no data to find.

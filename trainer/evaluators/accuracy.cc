@@ -118,6 +118,8 @@ class Accuracy final : public Evaluator {
     });
   }
 
+  Totals* totals() override { return &totals_; }
+
   Metrics Finish() override {
     const std::vector<double> sums = totals_.Take();
     return {{setup_.name, sums[0] / sums[1], Metric::Better::kHigher}};

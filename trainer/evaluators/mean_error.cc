@@ -50,6 +50,8 @@ class MeanError final : public Evaluator {
     });
   }
 
+  Totals* totals() override { return &totals_; }
+
   Metrics Finish() override {
     const std::vector<double> sums = totals_.Take();
     const double mean = sums[0] / sums[1];
