@@ -67,6 +67,13 @@ WORKLOADS = {
         source="Debian's dataset-fashion-mnist",
         also_needs=(str(FASHION_MNIST / "train-images-idx3-ubyte.gz"),),
     ),
+    "cnn": Workload(
+        config="configs/fashion_cnn.pbtxt",
+        metric="accuracy",
+        peers=(Peer("PyTorch", "cnn_torch", passes=2),),
+        source="Debian's dataset-fashion-mnist",
+        also_needs=(str(FASHION_MNIST / "train-images-idx3-ubyte.gz"),),
+    ),
     "rank": Workload(
         config="configs/rank_lambda.pbtxt",
         metric="ndcg@10",

@@ -1,27 +1,16 @@
-"""A 784-256-128-10 network on Fashion-MNIST, 128 images a batch."""
+"""A 784-256-128-10 network on Fashion-MNIST."""
 
-import torch
 from torch import nn
 
-from peers.fashion import read_fashion
+from peers.fashion_torch import classify_fashion
 from peers.job import Job, Score
-from peers.torch_loop import fit_with_adam, start_torch
+
+
+def make_net() -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10)
+    )
 
 
 def train(job: Job) -> Score:
-    device = start_torch(job)
-    arrays = read_fashion("train") + read_fashion("t10k")
-    x, y, test_x, test_y = (torch.from_numpy(array).to(device) for array in arrays)
-    net = nn.Sequential(
-        nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10)
-    ).to(device)
-
-    def cost(rows: torch.Tensor) -> torch.Tensor:
-        return nn.functional.cross_entropy(net(x.index_select(0, rows)), y[rows])
-
-    seconds = fit_with_adam(
-        job, net, lambda: torch.randperm(len(x), device=device).split(128), cost
-    )
-    with torch.no_grad():
-        guesses = torch.cat([net(part).argmax(1) for part in test_x.split(1000)])
-    return Score(seconds, (guesses == test_y).float().mean().item())
+    return classify_fashion(job, make_net)

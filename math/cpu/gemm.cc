@@ -1,10 +1,11 @@
 #include "math/cpu/gemm.h"
 
 #include <dnnl.h>
-#include <omp.h>
 
 #include <algorithm>
 #include <new>
+
+#include "math/cpu/one_thread.h"
 
 namespace paddle_mini::cpu {
 namespace {
@@ -18,12 +19,10 @@ constexpr int kRowGrain = 6;
 constexpr int kColGrain = 64;
 
 bool OneDnnGemm(const Product& p) {
-  const int threads = omp_get_max_threads();
-  omp_set_num_threads(1);  // The work is already shared out.
+  const OneThread one_thread;
   const dnnl_status_t status = dnnl_sgemm(
       p.transpose_a ? 'T' : 'N', p.transpose_b ? 'T' : 'N', p.c.rows, p.c.cols, p.depth(), 1,
       p.a.data, p.a.stride, p.b.data, p.b.stride, p.add ? 1 : 0, p.c.data, p.c.stride);
-  omp_set_num_threads(threads);
   return status == dnnl_success;
 }
 

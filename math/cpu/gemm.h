@@ -11,6 +11,9 @@ void Gemm(const CpuDevice& device, const Product& product);
 // depth, so a row's result does not depend on the other rows of its batch.
 void SmallGemm(const Product& product);
 
+// Overwrites `to` with the transpose of `from`, on one thread.
+void Transpose(ConstMatrixView from, MatrixView to);
+
 // The part of a product that makes some rows or columns of `c`, or adds some terms of every sum.
 inline Product RowsOf(Product p, int first, int count) {
   p.a = p.transpose_a ? p.a.Cols(first, count) : p.a.Rows(first, count);

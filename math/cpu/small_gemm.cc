@@ -191,8 +191,13 @@ HWY_AFTER_NAMESPACE();
 namespace paddle_mini::cpu {
 
 HWY_EXPORT(MultiplySmall);
+HWY_EXPORT(PackTransposed);
 
 void SmallGemm(const Product& product) { HWY_DYNAMIC_DISPATCH(MultiplySmall)(product); }
+
+void Transpose(ConstMatrixView from, MatrixView to) {
+  HWY_DYNAMIC_DISPATCH(PackTransposed)(from, to);
+}
 
 }  // namespace paddle_mini::cpu
 #endif

@@ -17,7 +17,7 @@ JOBS = {
     "click_through": ("synthetic_clicks.csv", "auc", 0.75),
     "multilabel": ("synthetic_multilabel.txt", "micro_f1", 0.9),
 }
-TESTED_ELSEWHERE = {"fashion_mlp", "rank_lambda"}
+TESTED_ELSEWHERE = {"fashion_cnn", "fashion_mlp", "rank_lambda"}
 RECOMMENDERS = {"recommend_bpr", "recommend_softmax"}
 
 

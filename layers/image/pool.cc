@@ -1,0 +1,288 @@
+#include <algorithm>
+
+#include "layers/image/geometry.h"
+#include "math/launch.h"
+#include "paddle_mini/text.h"
+#include "proto/model_config.pb.h"
+
+namespace paddle_mini {
+namespace {
+
+enum class Pooling { kMax, kMeanOfPixels, kMeanOfWindow };
+
+struct PoolType {
+  std::string_view name;
+  Pooling pooling;
+};
+
+constexpr PoolType kPoolTypes[] = {
+    {"max-projection", Pooling::kMax},          {"avg-projection", Pooling::kMeanOfPixels},
+    {"max-pool-with-mask", Pooling::kMax},      {"cudnn-max-pool", Pooling::kMax},
+    {"cudnn-avg-pool", Pooling::kMeanOfPixels}, {"cudnn-avg-incl-pad-pool", Pooling::kMeanOfWindow},
+};
+
+// Passes on a NaN in either.
+PM_HOST_DEVICE float Larger(float a, float b) { return b != b ? b : Max(a, b); }
+
+// `value` or 0. A branch here would be taken at random.
+PM_HOST_DEVICE float Where(bool condition, float value) {
+  return BitCast<float>(BitCast<int32_t>(value) & -static_cast<int32_t>(condition));
+}
+
+// A kernel's item is one plane of one image.
+struct Planes {
+  Windows windows;
+  int channels;
+  Pooling pooling;
+
+  template <class T>
+  PM_HOST_DEVICE T* In(View<T> images, int plane) const {
+    return PlaneOf(images, plane, channels, windows.pixels());
+  }
+
+  template <class T>
+  PM_HOST_DEVICE T* Out(View<T> images, int plane) const {
+    return PlaneOf(images, plane, channels, windows.places());
+  }
+
+  // Calls f(place, the number of the image's pixels in that window).
+  template <class Lanes, class F>
+  PM_HOST_DEVICE void ForPlaces(Lanes lanes, const F& f) const {
+    for (int y = 0; y < windows.y.out; ++y) {
+      const int rows = Covered(windows.y, y);
+      lanes.For(windows.x.out,
+                [&](int x) { f(y * windows.x.out + x, rows * Covered(windows.x, x)); });
+    }
+  }
+
+  PM_HOST_DEVICE float Mean(float sum, int pixels) const {
+    const int count = pooling == Pooling::kMeanOfWindow ? windows.taps() : Max(pixels, 1);
+    return sum / static_cast<float>(count);
+  }
+
+  // The usual case, which has kernels of its own.
+  bool IsMaxOfTwoByTwo() const {
+    const auto halves = [](const WindowAxis& axis) {
+      return axis.taps == 2 && axis.stride == 2 && axis.padding == 0 && axis.in % 2 == 0;
+    };
+    return pooling == Pooling::kMax && halves(windows.y) && halves(windows.x);
+  }
+
+ private:
+  PM_HOST_DEVICE static int Covered(const WindowAxis& axis, int place) {
+    const int first = axis.Pixel(place, 0);
+    return Max(Min(first + axis.taps, axis.in) - Max(first, 0), 0);
+  }
+};
+
+struct PoolKernel {
+  Planes planes;
+  ConstMatrixView x;
+  MatrixView y;
+
+  template <class Lanes>
+  PM_HOST_DEVICE void operator()(int plane, Lanes lanes) const {
+    const Windows& windows = planes.windows;
+    const float* in = planes.In(x, plane);
+    float* out = planes.Out(y, plane);
+    if (planes.pooling == Pooling::kMax) {
+      planes.ForPlaces(lanes, [&](int o, int pixels) { out[o] = Where(pixels > 0, -kInfinity); });
+      for (int tap = 0; tap < windows.taps(); ++tap) {
+        windows.ForTap(tap, lanes, [&](int64_t o, int64_t i) { out[o] = Larger(out[o], in[i]); });
+      }
+      return;
+    }
+    lanes.For(windows.places(), [&](int o) { out[o] = 0; });
+    for (int tap = 0; tap < windows.taps(); ++tap) {
+      windows.ForTap(tap, lanes, [&](int64_t o, int64_t i) { out[o] += in[i]; });
+    }
+    planes.ForPlaces(lanes, [&](int o, int pixels) { out[o] = planes.Mean(out[o], pixels); });
+  }
+};
+
+struct PoolSlopeKernel {
+  Planes planes;
+  ConstMatrixView x;
+  ConstMatrixView y;
+  ConstMatrixView dy;
+  MatrixView shares;  // For a mean: room for what each pixel of a window gets.
+  Gradient::Target dx;
+
+  template <class Lanes>
+  PM_HOST_DEVICE void operator()(int plane, Lanes lanes) const {
+    const Windows& windows = planes.windows;
+    const float* arriving = planes.Out(dy, plane);
+    float* to = planes.In(dx.view, plane);
+    if (!dx.add) lanes.For(windows.pixels(), [&](int i) { to[i] = 0; });
+    if (planes.pooling == Pooling::kMax) {
+      const float *in = planes.In(x, plane), *out = planes.Out(y, plane);
+      for (int tap = 0; tap < windows.taps(); ++tap) {
+        windows.ForTap(tap, lanes,
+                       [&](int64_t o, int64_t i) { to[i] += Where(in[i] == out[o], arriving[o]); });
+      }
+      return;
+    }
+    float* share = planes.Out(shares, plane);
+    planes.ForPlaces(lanes,
+                     [&](int o, int pixels) { share[o] = planes.Mean(arriving[o], pixels); });
+    for (int tap = 0; tap < windows.taps(); ++tap) {
+      windows.ForTap(tap, lanes, [&](int64_t o, int64_t i) { to[i] += share[o]; });
+    }
+  }
+};
+
+struct TwoByTwoKernel {
+  Planes planes;
+  ConstMatrixView x;
+  MatrixView y;
+
+  template <class Lanes>
+  PM_HOST_DEVICE void operator()(int plane, Lanes lanes) const {
+    const int64_t cols = planes.windows.x.out;
+    const float* top = planes.In(x, plane);
+    float* out = planes.Out(y, plane);
+    for (int row = 0; row < planes.windows.y.out; ++row, top += 4 * cols, out += cols) {
+      const float* bottom = top + 2 * cols;
+      lanes.For(planes.windows.x.out, [&](int64_t o) {
+        out[o] =
+            Larger(Larger(top[2 * o], top[2 * o + 1]), Larger(bottom[2 * o], bottom[2 * o + 1]));
+      });
+    }
+  }
+};
+
+// Overwrites dx.
+struct TwoByTwoSlopeKernel {
+  Planes planes;
+  ConstMatrixView x;
+  ConstMatrixView y;
+  ConstMatrixView dy;
+  MatrixView dx;
+
+  template <class Lanes>
+  PM_HOST_DEVICE void operator()(int plane, Lanes lanes) const {
+    const int64_t cols = planes.windows.x.out;
+    const float* in = planes.In(x, plane);
+    const float *out = planes.Out(y, plane), *arriving = planes.Out(dy, plane);
+    float* to = planes.In(dx, plane);
+    for (int64_t row = 0; row < planes.windows.y.out; ++row) {
+      lanes.For(planes.windows.x.out, [&](int64_t col) {
+        const float most = out[row * cols + col], slope = arriving[row * cols + col];
+        const auto put = [&](int64_t i) { to[i] = Where(in[i] == most, slope); };
+        const int64_t top = 4 * row * cols + 2 * col, bottom = top + 2 * cols;
+        put(top);
+        put(top + 1);
+        put(bottom);
+        put(bottom + 1);
+      });
+    }
+  }
+};
+
+Pooling ReadPooling(const LayerSetup& setup, const std::string& field, const std::string& type,
+                    bool exclude_mode) {
+  const auto* found = std::ranges::find(kPoolTypes, type, &PoolType::name);
+  if (found == std::end(kPoolTypes)) {
+    std::vector<std::string> names;
+    for (const PoolType& known : kPoolTypes) names.emplace_back(known.name);
+    setup.Reject(field, Cat("unknown pool_type ", Quote(type), ". ", Suggest(type, names)));
+  }
+  if (!exclude_mode && found->pooling == Pooling::kMax) {
+    setup.Reject(field, "a max does not use exclude_mode. Remove it.");
+  }
+  return exclude_mode ? found->pooling : Pooling::kMeanOfWindow;
+}
+
+Planes FromOptions(const LayerSetup& setup) {
+  const Options& options = setup.options();
+  const InputImage image = FindInputImage(setup, 0, "options", options.Integer("channels"), {});
+  const Extent size = options.Text("pool_size") == "all"
+                          ? Extent{image.size.height, image.size.width}
+                          : ExtentOption(setup, "pool_size");
+  const WindowConfig window{
+      .size = size,
+      .stride = options.Text("stride") == "pool_size" ? size : ExtentOption(setup, "stride"),
+      .padding = ExtentOption(setup, "padding"),
+      .round_up = true};
+  return {SlideWindows(setup, "options", image.size, window), image.channels,
+          ReadPooling(setup, "options", options.Text("pool_type") + "-projection",
+                      options.Flag("exclude_mode"))};
+}
+
+Planes FromConf(const LayerSetup& setup, const PoolConfig& conf) {
+  const std::string field = "inputs[0].pool_conf";
+  CheckLegacyConf(setup, field, conf,
+                  {"pool_type", "pool_size", "stride", "padding", "exclude_mode", "channels"});
+  if (conf.start() != 0) setup.Reject(field, "it does not use start. Use padding.");
+  const InputImage image = FindInputImage(setup, 0, field, conf.channels(), StatedSize(conf));
+  const WindowConfig window{
+      .size = {conf.has_size_y() ? conf.size_y() : conf.size_x(), conf.size_x()},
+      .stride = {conf.has_stride_y() ? conf.stride_y() : conf.stride(), conf.stride()},
+      .padding = {conf.has_padding_y() ? conf.padding_y() : conf.padding(), conf.padding()},
+      .round_up = true};
+  return {SlideWindows(setup, field, image.size, window), image.channels,
+          ReadPooling(setup, field, conf.pool_type(), conf.exclude_mode())};
+}
+
+class Pool final : public Layer {
+ public:
+  explicit Pool(LayerSetup& setup) {
+    const auto& inputs = setup.config().inputs();
+    planes_ = !inputs.empty() && inputs[0].has_pool_conf() ? FromConf(setup, inputs[0].pool_conf())
+                                                           : FromOptions(setup);
+    SetOutputPlanes(setup, planes_.channels, planes_.windows);
+  }
+
+  void Forward(LayerCall& call) const override {
+    const ConstMatrixView x = call.input(0).value;
+    if (planes_.IsMaxOfTwoByTwo()) return Run(call, TwoByTwoKernel{planes_, x, call.output()});
+    Run(call, PoolKernel{planes_, x, call.output()});
+  }
+
+  void Backward(LayerCall& call) const override {
+    const Gradient::Target dx = NextOrNone(call.input_gradient(0));
+    if (!dx) return;
+    const ConstMatrixView x = call.input(0).value, y = call.output(), dy = call.output_gradient();
+    if (planes_.IsMaxOfTwoByTwo() && !dx.add) {
+      return Run(call, TwoByTwoSlopeKernel{planes_, x, y, dy, dx.view});
+    }
+    const MatrixView shares =
+        planes_.pooling == Pooling::kMax ? MatrixView() : call.Scratch(0, y.rows, y.cols);
+    Run(call, PoolSlopeKernel{planes_, x, y, dy, shares, dx});
+  }
+
+ private:
+  template <class Kernel>
+  void Run(LayerCall& call, const Kernel& kernel) const {
+    ForEachRow(call.device(), call.output().rows * planes_.channels,
+               int64_t{planes_.windows.places()} * planes_.windows.taps(), kernel);
+  }
+
+  Planes planes_;
+};
+
+const RegisterLayer<Pool> kPool({
+    .type = "pool",
+    .doc =
+        "The max or the mean of each window of each channel. A side has ⌈(in + 2 padding - "
+        "pool_size) / stride⌉ + 1 pixels. Windows are cut to the image, so padding never wins a "
+        "max, and one with no pixel gives 0. Every pixel tied for a max gets the whole gradient.",
+    .inputs = {{"image", InputKind::kDense}},
+    .options = {{"pool_type", OptionType::kText, "max", "What to take.", {"max", "avg"}},
+                {"pool_size", OptionType::kText, "2",
+                 "Pixels a side, height and width as in `3x5`, or `all` for the whole image."},
+                {"stride", OptionType::kText, "pool_size", "Pixels from one window to the next."},
+                {"padding", OptionType::kText, "0", "How far before the image the windows start."},
+                {"exclude_mode", OptionType::kFlag, "true",
+                 "A mean divides by the pixels in the window, and not by its whole area."},
+                {"channels", OptionType::kInteger, "0",
+                 "Of a square input whose size is not known. 0: the input's own, or else 1."}},
+    .fields = {"pool_conf", "height", "width"},
+    .example = R"pb(layers { name: "x" type: "data" size: 72 height: 6 width: 6 }
+                    layers { name: "halved" type: "pool" input: "x" }
+                    layers { name: "overlapped" type: "pool" input: "halved" options { key: "stride" value: "1" } }
+                    layers { name: "mean" type: "pool" input: "overlapped" options { key: "pool_type" value: "avg" } options { key: "padding" value: "1" } })pb",
+});
+
+}  // namespace
+}  // namespace paddle_mini
