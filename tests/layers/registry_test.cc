@@ -25,8 +25,9 @@ void ExpectSameAsCpu(const std::string& config, Device& device, int samples,
     const Feed feed = RandomFeed(network, samples, 1, positive);
     CheckedObjective objective(network, weights, feed, 1);
     objective.Differentiate();
-    for (int i = 0; i < static_cast<int>(weights.size()); ++i)
-      results[side].push_back(objective.ParameterGradient(i));
+    for (int i = 0; i < static_cast<int>(weights.size()); ++i) {
+      if (!parameters[i].is_static) results[side].push_back(objective.ParameterGradient(i));
+    }
     for (const DataSlot& slot : network.data()) {
       if (slot.shape.form == Form::kDense)
         results[side].push_back(objective.DataGradient(slot.node));
