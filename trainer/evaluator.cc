@@ -19,6 +19,16 @@ float EvaluatorSetup::Threshold() const {
   return is_probability ? 0.5f : 0;
 }
 
+std::string UnmetQueries(const EvaluatorSetup& setup) {
+  return setup.shape(0).sequence ? ""
+                                 : "rows grouped into queries, by qid: fields or a .query file";
+}
+
+void RequireQueries(const EvaluatorSetup& setup, const Argument& scores) {
+  if (scores.sequences) return;
+  Fail(setup.name, " needs rows grouped into queries. Give the data qid: fields or a .query file.");
+}
+
 Totals::Totals(Device& device, int count) : terms_(device), sums_(device, 1, count) {
   sums_.Zero();
 }

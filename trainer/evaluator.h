@@ -22,6 +22,10 @@ struct EvaluatorSetup {
   bool IsDense(int input, int width) const {
     return shape(input).form == Form::kDense && shape(input).width == width;
   }
+  // Whether the input is dense values, and not a cost that scores classes on request.
+  bool IsScores(int input) const {
+    return shape(input).form == Form::kDense && !network.As<ClassScorer>(inputs[input]);
+  }
   // The score above which the answer is yes, for an evaluator that has the ThresholdOption.
   float Threshold() const;
   // Whether the input has one number a row, as a value or as an id.
@@ -29,6 +33,11 @@ struct EvaluatorSetup {
 };
 
 OptionSpec ThresholdOption();
+
+// For a metric of queries: what it needs if the training data had none, and the failure for a batch
+// of other data that has none.
+std::string UnmetQueries(const EvaluatorSetup& setup);
+void RequireQueries(const EvaluatorSetup& setup, const Argument& scores);
 
 // One number a row, for a kernel to read: dense values, ids, or else all 1.
 struct ColumnView {
@@ -89,10 +98,12 @@ struct EvaluatorSpec {
   std::string type;
   std::string doc;
   std::vector<std::string> inputs;  // An optional weight may follow them.
+  int optional_inputs = 0;          // How many of the last may be left out, with the weight.
   std::vector<OptionSpec> options = {};
   // Whether it also runs on training batches. Its Add has to be cheap, and to keep all that changes
   // from batch to batch in its totals().
   bool in_training = false;
+  int unnamed_top_k = -1;  // The top_k that its name leaves out. Only if it is 0 may top_k be 0.
   // RegisterEvaluator fills these in. Unmet gives what it needs of its inputs, if they are not
   // that.
   std::string (*unmet)(const EvaluatorSetup&) = nullptr;

@@ -21,6 +21,17 @@ std::vector<std::string> InputsOfCost(const Graph& graph, int cost) {
   return names;
 }
 
+const EvaluatorSpec& SpecOf(const std::string& type, const std::string& where) {
+  const std::set<std::string> only_in_legacy = {"chunk", "ctc_edit_distance", "detection_map",
+                                                "last-column-sum", "seq_classification_error"};
+  if ((only_in_legacy.contains(type) || type.ends_with("_printer")) &&
+      std::ranges::count(Registry<EvaluatorSpec>::Types(), type) == 0) {
+    Fail(where, "the evaluator ", Quote(type),
+         " is one of legacy PaddlePaddle's that is not supported. Remove it.");
+  }
+  return Registry<EvaluatorSpec>::Find(type, where + "unknown evaluator type");
+}
+
 EvaluatorChoice Choose(const Graph& graph, EvaluatorConfig config, const std::string& where) {
   // "ndcg@5" is short for top_k: 5.
   if (const size_t at = config.type().find('@'); at != std::string::npos) {
@@ -29,8 +40,7 @@ EvaluatorChoice Choose(const Graph& graph, EvaluatorConfig config, const std::st
     top_k.set_value(config.type().substr(at + 1));
     config.mutable_type()->resize(at);
   }
-  const EvaluatorSpec& spec =
-      Registry<EvaluatorSpec>::Find(config.type(), where + "unknown evaluator type");
+  const EvaluatorSpec& spec = SpecOf(config.type(), where);
   std::string blame = Cat(where, "evaluator ", spec.type, ": ");
   std::set<std::string> read = {"name", "type", "input", "input_layers", "options"};
   for (const OptionSpec& option : spec.options) read.insert(option.name);
@@ -41,26 +51,29 @@ EvaluatorChoice Choose(const Graph& graph, EvaluatorConfig config, const std::st
   EvaluatorChoice choice{
       &spec, config.name(), {}, -1, Options(spec.options, config, [&](auto&) { return blame; }),
       blame};
-  const int top_k = choice.options.Has("top_k") ? choice.options.Integer("top_k") : 1;
-  const bool may_be_uncut = spec.type == "map" || spec.type == "mrr";
-  if (top_k < (may_be_uncut ? 0 : 1)) Fail(blame, "top_k needs to be 1 or more.");
-  if (choice.name.empty()) {
-    const bool plain =
-        !choice.options.Has("top_k") || top_k == 0 || (top_k == 1 && spec.type == "accuracy");
-    choice.name = plain ? spec.type : Cat(spec.type, "@", top_k);
-  }
+  const bool has_top_k = choice.options.Has("top_k");
+  const int top_k = has_top_k ? choice.options.Integer("top_k") : 1;
+  if (top_k < (spec.unnamed_top_k == 0 ? 0 : 1)) Fail(blame, "top_k needs to be 1 or more.");
+  if (choice.name.empty())
+    choice.name = has_top_k && top_k != spec.unnamed_top_k ? Cat(spec.type, "@", top_k) : spec.type;
 
   std::vector<std::string> names(config.input().begin(), config.input().end());
   names.insert(names.end(), config.input_layers().begin(), config.input_layers().end());
-  if (names.empty() && graph.objective_nodes().size() == 1)
+  const size_t most = spec.inputs.size(), least = most - spec.optional_inputs;
+  bool weighted = names.size() > most;
+  if (names.empty() && graph.objective_nodes().size() == 1) {
     names = InputsOfCost(graph, graph.objective_nodes()[0]);
-  if (names.size() != spec.inputs.size() && names.size() != spec.inputs.size() + 1) {
+    weighted = graph.node(graph.objective_nodes()[0]).weighted && !graph.matcher();
+  }
+  if (const size_t count = names.size() - (weighted ? 1 : 0); count < least || count > most) {
     Fail(blame, "it has ", Count(names.size(), "input"), ", but takes ", Join(spec.inputs, ", "),
          " and an optional weight.");
   }
   for (const std::string& name : names) choice.inputs.push_back(graph.Find(name, blame));
-  if (names.size() > spec.inputs.size()) choice.weight = choice.inputs.back();
-  choice.inputs.resize(spec.inputs.size());
+  if (weighted) {
+    choice.weight = choice.inputs.back();
+    choice.inputs.pop_back();
+  }
   return choice;
 }
 
@@ -98,10 +111,10 @@ std::vector<EvaluatorChoice> ChooseEvaluators(const Graph& graph) {
   for (int i = 0; i < graph.config().evaluators_size(); ++i) {
     choices.push_back(Choose(graph, graph.config().evaluators(i),
                              graph.source().At(Cat("model_config.evaluators[", i, "]"))));
-    if (!names.insert(choices.back().name).second) {
-      Fail(choices.back().where, "the name ", Quote(choices.back().name),
-           " is taken. Give it another.");
-    }
+    // Legacy gives every classification cost's evaluator the same name.
+    const std::string name = choices.back().name;
+    for (int copy = 2; !names.insert(choices.back().name).second; ++copy)
+      choices.back().name = Cat(name, "_", copy);
   }
   if (!choices.empty()) return choices;
   for (const int cost : graph.objective_nodes()) ChooseForCost(graph, cost, choices);

@@ -9,7 +9,9 @@ namespace paddle_mini {
 namespace {
 
 // Counts are exact. The rest were computed in floats, whose digits are all that mean anything.
-bool IsCount(const Metric& metric) { return metric.better == Metric::Better::kNeither; }
+bool IsCount(const Metric& metric) {
+  return metric.better == Metric::Better::kNeither && metric.value == std::round(metric.value);
+}
 
 }  // namespace
 
@@ -20,7 +22,7 @@ bool Metric::Beats(const Metric& other) const {
 
 const Metric& Headline(const Metrics& metrics) {
   const auto found = std::find_if(metrics.begin() + 1, metrics.end(), [](const Metric& metric) {
-    return !IsCount(metric) && !std::isnan(metric.value);
+    return metric.better != Metric::Better::kNeither && !std::isnan(metric.value);
   });
   return found == metrics.end() ? metrics.front() : *found;
 }

@@ -144,6 +144,7 @@ const RegisterEvaluator<Accuracy> kAccuracy({
     .options = {{"top_k", OptionType::kInteger, "1", "How many of the best scores count."},
                 ThresholdOption()},
     .in_training = true,
+    .unnamed_top_k = 1,
 });
 
 }  // namespace

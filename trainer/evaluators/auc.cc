@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "trainer/evaluators/scored_rows.h"
 
 namespace paddle_mini {
@@ -18,19 +16,8 @@ class Auc final : public ScoredRows {
 
  private:
   double Measure(std::vector<ScoredRow> rows) const override {
-    std::ranges::sort(rows, {}, &ScoredRow::score);
-    double area = 0, positives = 0, negatives = 0;
-    for (size_t next = 0; next < rows.size();) {
-      double tied_positives = 0, tied_negatives = 0;
-      for (const float score = rows[next].score; next < rows.size() && rows[next].score == score;
-           ++next) {
-        (rows[next].label > 0.5f ? tied_positives : tied_negatives) += rows[next].weight;
-      }
-      area += tied_positives * (negatives + tied_negatives / 2);
-      positives += tied_positives;
-      negatives += tied_negatives;
-    }
-    return area / (positives * negatives);
+    return AreaUnderRoc(rows,
+                        [](const ScoredRow& row) { return row.label > 0.5f ? row.weight : 0; });
   }
 };
 

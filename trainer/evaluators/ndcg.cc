@@ -48,8 +48,7 @@ class Ndcg final : public Evaluator {
  public:
   static std::string Unmet(const EvaluatorSetup& setup) {
     if (!setup.IsDense(0, 1) || !setup.IsColumn(1)) return "one score and one relevance a row";
-    return setup.shape(0).sequence ? ""
-                                   : "rows grouped into queries, by qid: fields or a .query file";
+    return UnmetQueries(setup);
   }
 
   explicit Ndcg(const EvaluatorSetup& setup)
@@ -60,9 +59,7 @@ class Ndcg final : public Evaluator {
 
   void Add(Workspace& workspace) override {
     const Argument& scores = workspace.output(setup_.inputs[0]);
-    if (!scores.sequences)
-      Fail(setup_.name,
-           " needs rows grouped into queries. Give the data qid: fields or a .query file.");
+    RequireQueries(setup_, scores);
     totals_.Add(scores.sequences.count, [&](MatrixView terms) {
       ForEachRow(
           gains_.device(), terms.rows, int64_t{64} * scores.rows / terms.rows,

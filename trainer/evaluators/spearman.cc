@@ -30,6 +30,7 @@ class Spearman final : public ScoredRows {
 
  private:
   double Measure(std::vector<ScoredRow> rows) const override {
+    std::erase_if(rows, [](const ScoredRow& row) { return row.weight == 0; });
     const std::vector<double> x = RanksOf(rows, &ScoredRow::score),
                               y = RanksOf(rows, &ScoredRow::label);
     const auto mean = [&](const auto& term) {

@@ -154,9 +154,7 @@ class TopRanks final : public Evaluator {
                    &label = workspace.output(setup_.inputs[1]);
     const auto* scorer = setup_.network.As<ClassScorer>(setup_.inputs[0]);
     const bool by_query = !scorer && scores.value.cols == 1;
-    if (by_query && !scores.sequences)
-      Fail(setup_.name,
-           " needs rows grouped into queries. Give the data qid: fields or a .query file.");
+    if (by_query) RequireQueries(setup_, scores);
     totals_.Add(by_query ? scores.sequences.count : label.rows, [&](MatrixView terms) {
       const Scoring scoring{kMeasure, top_k_, ColumnView(workspace, setup_.weight), terms};
       if (scorer && top_k_ < scorer->num_classes()) {
@@ -210,7 +208,8 @@ EvaluatorSpec Spec(const std::string& type, const std::string& doc, const std::s
           .doc = doc,
           .inputs = {"scores", "label"},
           .options = {{"top_k", OptionType::kInteger, top_k,
-                       top_k == "0" ? "The cut-off; 0 means none." : "The cut-off."}}};
+                       top_k == "0" ? "The cut-off; 0 means none." : "The cut-off."}},
+          .unnamed_top_k = top_k == "0" ? 0 : -1};
 }
 
 const RegisterEvaluator<TopRanks<kPrecision>> kPrecisionAtK(Spec(
