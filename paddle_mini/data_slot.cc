@@ -57,7 +57,7 @@ std::optional<BadRow> FindBadRow(const DataSlot& slot, const Rows& rows, bool al
   for (const DataRule& rule : slot.rules) {
     for (size_t i = 0; i < rows.ids.size(); ++i) {
       const int id = rows.ids[i];
-      if (id == Rows::kUnknownId && allow_unknown_ids) continue;
+      if (id == Rows::kUnknownId && (allow_unknown_ids || slot.allows_no_id)) continue;
       if (id < 0 || id >= rule.num_ids) return BadRow{row_of(i), IdProblem(rule, id)};
       if (rule.kind != InputKind::kRelevance) continue;
       if (auto problem = ValueProblem(rule, static_cast<float>(id)); !problem.empty()) {

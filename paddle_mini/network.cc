@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "paddle_mini/config.h"
 #include "paddle_mini/node_builder.h"
@@ -10,15 +11,45 @@
 namespace paddle_mini {
 namespace {
 
+bool LooksUp(const Graph& graph, Graph::Use use) {
+  return graph.node(use.node).inputs[use.input].spec->looks_up;
+}
+
+// Legacy records an image's size on the layers that pass it on. So any layer may give one, and it
+// has to agree with what the layer outputs.
+void SettleImage(const Graph& graph, int node, ImageSize first_input, Shape& shape) {
+  const LayerConfig& config = graph.config().layers(graph.node(node).config_index);
+  const uint64_t height = config.height(), width = config.width();
+  const auto is = [&](ImageSize size) {
+    return std::cmp_equal(size.height, height) && std::cmp_equal(size.width, width);
+  };
+  if (is({})) return;
+  const std::string found =
+      Cat(graph.Blame(node, "height"), "height and width are ", height, " and ", width, ", but ");
+  if (shape.image.height > 0 && !is(shape.image)) {
+    Fail(found, "its output is ", shape.image.height, " by ", shape.image.width,
+         ". Leave them out.");
+  }
+  const bool in_range = std::min(height, width) > 0 && std::max(height, width) <= Graph::kMostWidth;
+  if (in_range && shape.width % (height * width) == 0) {
+    shape.image = {static_cast<int>(height), static_cast<int>(width)};
+  } else if (!is(first_input)) {
+    Fail(found, "its ", shape.width, " values a row are no whole number of such planes. Correct ",
+         "them, or leave them out.");
+  }
+}
+
 // The shape of a data layer that no data describes.
 Shape AssumedShape(const Graph& graph, int index) {
   const Graph::Node& node = graph.node(index);
   const InputKind kind = graph.KindOf(index);
   const std::string& form = node.options.Text("form");
   Shape shape{.sequence = graph.takes_sequences()};
+  const bool picks_rows =
+      std::ranges::any_of(node.uses, [&](Graph::Use use) { return LooksUp(graph, use); });
   if (form == "sparse" || (form == "auto" && kind == InputKind::kLabelSet)) {
     shape.form = Form::kSparse;
-  } else if (form == "ids" || (form == "auto" && kind >= InputKind::kBinaryLabel)) {
+  } else if (form == "ids" || (form == "auto" && (picks_rows || kind >= InputKind::kBinaryLabel))) {
     shape.form = Form::kIds;
   }
   return shape;
@@ -70,7 +101,11 @@ Network::Network(Graph graph, const std::map<std::string, Shape>& data_shapes, D
     : device_(&device), graph_(std::move(graph)), nodes_(graph_.num_nodes()) {
   for (const int node : graph_.data_nodes()) AddDataSlot(node, data_shapes);
   for (int i = 0; i < graph_.num_nodes(); ++i) {
-    if (!graph_.node(i).is_data()) NodeBuilder(*this, i).Build();
+    if (graph_.node(i).is_data()) continue;
+    NodeBuilder(*this, i).Build();
+    const std::vector<Graph::Input>& inputs = graph_.node(i).inputs;
+    SettleImage(graph_, i, inputs.empty() ? ImageSize() : nodes_[inputs[0].node].shape.image,
+                nodes_[i].shape);
   }
   for (DataSlot& slot : data_) {
     Shape& shape = nodes_[slot.node].shape;
@@ -98,10 +133,7 @@ void Network::AddDataSlot(int node, const std::map<std::string, Shape>& data_sha
     Fail(graph_.Blame(node, "size"), "size is ", config.size, ", but its data has width ",
          shape.width, ". Leave the size out to take the data's.");
   }
-  const LayerConfig& written = graph_.config().layers(config.config_index);
-  if (written.height() > Graph::kMostWidth || written.width() > Graph::kMostWidth)
-    Fail(graph_.Blame(node, "height"), "height and width may each be up to 2^30.");
-  shape.image = {static_cast<int>(written.height()), static_cast<int>(written.width())};
+  SettleImage(graph_, node, {}, shape);
   const bool is_model_input = std::ranges::any_of(config.uses, [&](Graph::Use use) {
     return IsModelInput(graph_.node(use.node).inputs[use.input].spec->kind);
   });
@@ -112,6 +144,8 @@ void Network::AddDataSlot(int node, const std::map<std::string, Shape>& data_sha
   slot.name = config.name;
   slot.kind = graph_.KindOf(node);
   slot.is_model_input = is_model_input;
+  slot.allows_no_id =
+      std::ranges::all_of(config.uses, [&](Graph::Use use) { return LooksUp(graph_, use); });
 }
 
 void Network::ApplyParameterConfigs() {

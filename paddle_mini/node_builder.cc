@@ -47,7 +47,9 @@ void Network::NodeBuilder::ConnectInput(int input) {
   }
 
   DataRule rule{.kind = kind, .owner = graph_.Describe(index_)};
-  if ((shape.form == Form::kIds && kind != InputKind::kFeatures) ||
+  // Size 1 means one id a row only for a class label. A target's size counts its columns.
+  const bool one_column = kind == InputKind::kTarget && shape.width == 1 && wanted > 1;
+  if ((shape.form == Form::kIds && kind != InputKind::kFeatures && !one_column) ||
       (shape.form == Form::kSparse && kind == InputKind::kClassLabel)) {
     CheckIds(input, wanted, rule);
   } else if (kind == InputKind::kClassLabel) {
@@ -233,10 +235,10 @@ void Network::NodeBuilder::RejectInput(int input, const std::string& need,
                                        const std::string& advice) const {
   const Graph::Input& edge = config_.inputs[input];
   const Shape& shape = ShapeOf(input);
-  const std::string found =
-      shape.form == Form::kIds    ? Cat("ids of ", Count(shape.width, "class", "classes"))
-      : need.starts_with("width") ? Cat("width ", shape.width)
-                                  : Cat(FormName(shape.form), " rows of width ", shape.width);
+  const std::string found = need.starts_with("width") ? Cat("width ", shape.width)
+                            : shape.form == Form::kIds
+                                ? Cat("ids of ", Count(shape.width, "class", "classes"))
+                                : Cat(FormName(shape.form), " rows of width ", shape.width);
   Reject(edge.field,
          Cat("input ", Quote(edge.spec->name), " from layer ", Quote(graph_.node(edge.node).name),
              " has ", found, ", but needs ", need, ". ", advice));

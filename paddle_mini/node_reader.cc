@@ -46,8 +46,8 @@ class NodeReader {
 
   void RefuseIgnoredFields() const {
     const LayerSpec& spec = *node_.spec;
-    std::set<std::string> read = {"name",  "type",   "size",     "options",
-                                  "input", "inputs", "parameter"};
+    std::set<std::string> read = {"name",   "type",      "size",   "options", "input",
+                                  "inputs", "parameter", "height", "width"};
     for (const OptionSpec& option : spec.options) read.insert(option.name);
     read.insert(spec.fields.begin(), spec.fields.end());
     if (spec.has_bias) read.insert({"bias", "bias_parameter_name"});
@@ -160,6 +160,18 @@ class NodeReader {
       for (int i = 0; i <= (spec.repeated ? extra : 0); ++i) (input++)->spec = &spec;
     }
     if (node_.weighted) input->spec = &kWeightInput;
+    if (node_.spec->input_at) AskForInputs();
+  }
+
+  void AskForInputs() {
+    for (int i = 0; i < node_.num_layer_inputs(); ++i) {
+      Graph::Input& input = node_.inputs[i];
+      try {
+        if (const InputSpec* own = node_.spec->input_at(layer_, i)) input.spec = own;
+      } catch (const Error& error) {
+        Fail(Blame(input.field), error.what());
+      }
+    }
   }
 
   void NameParameters() {

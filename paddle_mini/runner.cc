@@ -110,7 +110,8 @@ void Workspace::Runner::Convert(int input) {
     argument.host_starts = result_.host_starts;
   }
   if (argument.form == Form::kDense || kind == InputKind::kFeatures) return;
-  if (kind == InputKind::kClassLabel && argument.form == Form::kSparse) {
+  if (kind == InputKind::kClassLabel && argument.form == Form::kSparse &&
+      !config_.inputs[input].spec->all_labels) {
     DrawIds(device_, argument.sparse, workspace_.plan_.dropout ? random_key() : nullptr,
             port.known_ids.Resize(argument.rows, 1));
     argument.form = Form::kIds;

@@ -1,9 +1,7 @@
-#include <optional>
-
 #include "layers/cost/class_tree.h"
+#include "layers/cost/unit_weights.h"
 #include "math/dense.h"
 #include "math/launch.h"
-#include "math/sparse.h"
 #include "paddle_mini/layer.h"
 
 namespace paddle_mini {
@@ -140,34 +138,20 @@ struct SearchKernel {
 
 class Hsigmoid final : public Layer, public ClassScorer {
  public:
-  explicit Hsigmoid(LayerSetup& setup) : label_(setup.num_inputs() - 1) {
-    const int declared = setup.options().Integer("num_classes");
-    const int classes = declared != 0 ? declared : setup.input(label_).width;
-    if (classes < 2 || classes > 1 << 30) {
-      setup.Reject("num_classes",
-                   "it needs from 2 to 2^30 classes. Set num_classes, or the label's size.");
-    }
-    constexpr auto kOnPaths = ParameterShape::Reads::kFewRows;
-    for (int i = 0; i < label_; ++i) {
-      weights_.push_back(setup.Weight(i, {classes - 1, setup.input(i).width, 0, kOnPaths}));
-    }
-    bias_ = setup.Bias({classes - 1, 1, 0, kOnPaths});
-    const bool huffman = setup.options().Text("tree") == "huffman";
-    tree_.emplace(
-        setup.device(), classes,
-        huffman ? std::span(setup.input(label_).class_counts) : std::span<const int64_t>());
-  }
+  explicit Hsigmoid(LayerSetup& setup)
+      : label_(setup.num_inputs() - 1),
+        nodes_(setup, NumClasses(setup) - 1),
+        tree_(setup.device(), NumClasses(setup),
+              setup.options().Text("tree") == "huffman"
+                  ? std::span(setup.input(label_).class_counts)
+                  : std::span<const int64_t>()) {}
 
   void Forward(LayerCall& call) const override {
     const Paths paths = PathsOf(call);
     const int rows = paths.nodes.rows, depth = paths.nodes.cols;
     ForEachRow(call.device(), rows, 4 * int64_t{depth},
-               WalkKernel{tree_->view(), call.input(label_).sparse.ids, call.parameter(bias_).data,
-                          paths});
-    for (int i = 0; i < label_; ++i) {
-      AddSampledProduct(call.device(), OnPaths(paths, nullptr), call.input(i).value,
-                        call.parameter(weights_[i]), paths.logits.data);
-    }
+               WalkKernel{tree_.view(), call.input(label_).sparse.ids, nodes_.bias(call), paths});
+    nodes_.AddProducts(call, OnPaths(paths, nullptr), paths.logits.data);
     ForEachRow(call.device(), rows, 8 * int64_t{depth}, PathCostKernel{paths, call.output()});
   }
 
@@ -176,45 +160,28 @@ class Hsigmoid final : public Layer, public ClassScorer {
     const MatrixView slopes = call.Scratch(kSlopes, paths.nodes.rows, paths.nodes.cols);
     ForEachElement(call.device(), slopes.rows, slopes.cols,
                    PathSlopeKernel{paths, call.output_gradient(), slopes});
-    const SparseView by_node = OnPaths(paths, slopes.data);
-    for (int i = 0; i < label_; ++i) {
-      if (const Gradient::Target dx = NextOrNone(call.input_gradient(i))) {
-        PutProduct(call.device(), by_node, call.parameter(weights_[i]), dx);
-      }
-      call.AddToRows(weights_[i], by_node, call.input(i).value);
-    }
-    if (!bias_) return;
-    const MatrixView one = call.Scratch(kOne, 1, 1);
-    PutConstant(call.device(), 1, {one, false});
-    call.AddToRows(bias_, by_node, {one.data, slopes.rows, 1, /*stride=*/0});
+    nodes_.Backward(call, OnPaths(paths, slopes.data), kOne);
   }
 
-  int num_classes() const override { return tree_->view().num_classes; }
+  int num_classes() const override { return tree_.view().num_classes; }
 
   void ScoreAll(LayerCall& call, MatrixView probabilities) const override {
     const MatrixView logits = call.Scratch(kLogits, probabilities.rows, num_classes() - 1);
-    for (int i = 0; i < label_; ++i) {
-      call.device().Multiply({.a = call.input(i).value,
-                              .b = call.parameter(weights_[i]),
-                              .c = logits,
-                              .transpose_b = true,
-                              .add = i > 0});
-    }
-    ForEachElement(
-        call.device(), probabilities.rows, probabilities.cols,
-        AllClassesKernel{tree_->view(), logits, call.parameter(bias_).data, probabilities});
+    nodes_.AllProducts(call, logits);
+    ForEachElement(call.device(), probabilities.rows, probabilities.cols,
+                   AllClassesKernel{tree_.view(), logits, nodes_.bias(call), probabilities});
   }
 
   void ScoreTop(LayerCall& call, View<int> ids, MatrixView probabilities) const override {
     const View<Feature> features = call.Scratch<Feature>(kFeatures, label_, 1);
     for (int i = 0; i < label_; ++i) {
-      const Feature feature{call.input(i).value, call.parameter(weights_[i])};
+      const Feature feature{call.input(i).value, nodes_.weight(call, i)};
       call.device().Upload(features.Row(i), &feature, sizeof feature);
     }
-    const ClassTreeView tree = tree_->view();
+    const ClassTreeView tree = tree_.view();
     ForEachRow(
         call.device(), ids.rows, int64_t{256} * tree.depth,
-        SearchKernel{tree, features, call.parameter(bias_).data,
+        SearchKernel{tree, features, nodes_.bias(call),
                      call.Scratch<Visit>(kStacks, ids.rows, tree.depth + 1), ids, probabilities});
   }
 
@@ -222,7 +189,7 @@ class Hsigmoid final : public Layer, public ClassScorer {
   enum Slot { kNodes, kBits, kLogits, kSlopes, kOne, kFeatures, kStacks };
 
   Paths PathsOf(LayerCall& call) const {
-    const int rows = call.input(0).rows, depth = tree_->view().depth;
+    const int rows = call.input(0).rows, depth = tree_.view().depth;
     return {call.Scratch<int>(kNodes, rows, depth), call.Scratch<int>(kBits, rows, depth),
             call.Scratch(kLogits, rows, depth)};
   }
@@ -237,9 +204,8 @@ class Hsigmoid final : public Layer, public ClassScorer {
   }
 
   int label_;
-  std::vector<ParameterId> weights_;
-  ParameterId bias_;
-  std::optional<ClassTree> tree_;
+  UnitWeights nodes_;
+  ClassTree tree_;
 };
 
 const RegisterLayer<Hsigmoid> kHsigmoid({
@@ -255,7 +221,7 @@ const RegisterLayer<Hsigmoid> kHsigmoid({
                {.name = "label", .kind = InputKind::kClassLabel, .as_wide_as = "num_classes"}},
     .has_bias = true,
     .options =
-        {{"num_classes", OptionType::kInteger, "0", "0 takes the label's size."},
+        {NumClassesOption(),
          {"tree",
           OptionType::kText,
           "complete",

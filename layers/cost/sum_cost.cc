@@ -1,40 +1,20 @@
-#include "math/launch.h"
+#include "math/repeats.h"
 #include "paddle_mini/layer.h"
 
 namespace paddle_mini {
 namespace {
-
-struct RowSumKernel {
-  ConstMatrixView in;
-  MatrixView out;
-
-  template <class Lanes>
-  PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
-    const float sum = lanes.Sum(in.cols, [&](int col) { return in(row, col); });
-    lanes.Once([&] { out(row) = sum; });
-  }
-};
-
-struct SpreadKernel {
-  ConstMatrixView arriving;
-  Gradient::Target out;
-
-  PM_HOST_DEVICE void operator()(int row, int col) const { out.Put(row, col, arriving(row)); }
-};
 
 class SumCost final : public Layer {
  public:
   explicit SumCost(LayerSetup& /*setup*/) {}
 
   void Forward(LayerCall& call) const override {
-    const ConstMatrixView x = call.input(0).value;
-    ForEachRow(call.device(), x.rows, x.cols, RowSumKernel{x, call.output()});
+    PutRepeatSums(call.device(), Repeat::kEachValue, call.input(0).value, {call.output(), false});
   }
 
   void Backward(LayerCall& call) const override {
     if (const Gradient::Target dx = NextOrNone(call.input_gradient(0))) {
-      ForEachElement(call.device(), dx.view.rows, dx.view.cols,
-                     SpreadKernel{call.output_gradient(), dx});
+      PutRepeats(call.device(), Repeat::kEachValue, call.output_gradient(), dx);
     }
   }
 };

@@ -13,6 +13,9 @@ class Addto final : public Layer {
         setup.RejectInput(i, "width " + std::to_string(width), "Give all its inputs one size.");
     }
     setup.SetOutputWidth(width);
+    for (int i = count_ - 1; i >= 0; --i) {
+      if (setup.input(i).image.height > 0) setup.SetOutputImage(setup.input(i).image);
+    }
   }
 
   void Forward(LayerCall& call) const override {

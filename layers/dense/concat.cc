@@ -8,7 +8,13 @@ class Concat final : public Layer {
  public:
   explicit Concat(LayerSetup& setup) : count_(setup.num_inputs()) {
     int64_t width = 0;
-    for (int i = 0; i < count_; ++i) width += setup.input(i).width;
+    ImageSize image = setup.input(0).image;  // Planes of one size stack as channels.
+    for (int i = 0; i < count_; ++i) {
+      const Shape& x = setup.input(i);
+      width += x.width;
+      if (x.image.height != image.height || x.image.width != image.width) image = {};
+    }
+    setup.SetOutputImage(image);
     if (width > 1 << 30)
       setup.Reject("input", "its inputs are wider than 2^30 together. Use smaller sizes.");
     setup.SetOutputWidth(static_cast<int>(width));

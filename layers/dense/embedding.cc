@@ -31,9 +31,7 @@ class Embedding final : public Layer {
       : pools_(setup.input(0).form == Form::kSparse && setup.options().Text("pool") != "sum"),
         by_root_(setup.options().Text("pool") == "sqrtn") {
     if (setup.input(0).form == Form::kDense) {
-      setup.RejectInput(
-          0, "ids or sparse rows",
-          "Use an fc for dense rows. With no data, give the data layer the option `form`.");
+      setup.RejectInput(0, "ids or sparse rows", "Use an fc for dense rows.");
     }
     const int size = setup.RequiredSize();
     setup.SetOutputWidth(size);
@@ -73,7 +71,8 @@ const RegisterLayer<Embedding> kEmbedding({
         "and starts uniform on ±0.1. A sparse row's values weigh its vectors. An empty bag, or "
         "an id that training never saw, gives zeros. Only the rows that a batch reads are updated.",
     .role = LayerSpec::Role::kActivated,
-    .inputs = {{.name = "ids", .kind = InputKind::kFeatures, .has_parameter = true}},
+    .inputs =
+        {{.name = "ids", .kind = InputKind::kFeatures, .has_parameter = true, .looks_up = true}},
     .options = {{"pool",
                  OptionType::kText,
                  "mean",

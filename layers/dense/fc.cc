@@ -1,69 +1,26 @@
-#include <cmath>
-
-#include "math/sparse.h"
-#include "paddle_mini/layer.h"
+#include "layers/dense/linear.h"
 
 namespace paddle_mini {
 namespace {
 
-// Up to this many rows, updating a whole weight costs little more than finding the rows that a
-// batch touched.
-constexpr int kSmallTableRows = 1024;
-
 class Fc final : public Layer {
  public:
   explicit Fc(LayerSetup& setup) {
-    using Reads = ParameterShape::Reads;
     const int size = setup.RequiredSize();
     setup.SetOutputWidth(size);
-    for (int i = 0; i < setup.num_inputs(); ++i) {
-      const Shape& input = setup.input(i);
-      const Reads reads = input.form == Form::kDense      ? Reads::kAll
-                          : input.width > kSmallTableRows ? Reads::kFewRows
-                                                          : Reads::kManyRows;
-      // An id picks one row, so its scale should not depend on how many others there are.
-      const int fan_in = input.form == Form::kIds ? size : input.width;
-      const float spread = 1 / std::sqrt(static_cast<float>(fan_in));
-      weights_.push_back(setup.Weight(i, {input.width, size, spread, reads}));
-    }
+    for (int i = 0; i < setup.num_inputs(); ++i) terms_.emplace_back(setup, i, size);
   }
 
   void Forward(LayerCall& call) const override {
-    for (int i = 0; i < static_cast<int>(weights_.size()); ++i) {
-      const Argument& x = call.input(i);
-      const ConstMatrixView weight = call.parameter(weights_[i]);
-      if (x.form == Form::kDense) {
-        call.device().Multiply({.a = x.value, .b = weight, .c = call.output(), .add = i > 0});
-      } else {
-        PutProduct(call.device(), x.sparse, weight, {call.output(), i > 0});
-      }
-    }
+    for (size_t i = 0; i < terms_.size(); ++i) terms_[i].Forward(call, {call.output(), i > 0});
   }
 
   void Backward(LayerCall& call) const override {
-    const ConstMatrixView dy = call.output_gradient();
-    for (int i = 0; i < static_cast<int>(weights_.size()); ++i) {
-      const Argument& x = call.input(i);
-      if (x.form != Form::kDense) {
-        call.AddToRows(weights_[i], x.sparse, dy);
-        continue;
-      }
-      if (const auto dx = NextOrNone(call.input_gradient(i))) {
-        call.device().Multiply({.a = dy,
-                                .b = call.parameter(weights_[i]),
-                                .c = dx.view,
-                                .transpose_b = true,
-                                .add = dx.add});
-      }
-      if (const auto dw = NextOrNone(call.parameter_gradient(weights_[i]))) {
-        call.device().Multiply(
-            {.a = x.value, .b = dy, .c = dw.view, .transpose_a = true, .add = dw.add});
-      }
-    }
+    for (const Linear& term : terms_) term.Backward(call, call.output_gradient());
   }
 
  private:
-  std::vector<ParameterId> weights_;
+  std::vector<Linear> terms_;
 };
 
 const RegisterLayer<Fc> kFc({

@@ -1,0 +1,51 @@
+#include "math/repeats.h"
+#include "paddle_mini/layer.h"
+#include "paddle_mini/text.h"
+
+namespace paddle_mini {
+namespace {
+
+class FeatmapExpand final : public Layer {
+ public:
+  explicit FeatmapExpand(LayerSetup& setup)
+      : repeat_(setup.options().Text("user_arg") == "as_col_vec" ? Repeat::kEachValue
+                                                                 : Repeat::kWholeRow) {
+    const int width = setup.input(0).width, most = (1 << 30) / width;
+    const int copies = setup.options().Integer("num_filters");
+    if (copies < 1 || copies > most) {
+      setup.Reject("num_filters", Cat("num_filters is ", copies, ", but needs to be from 1 to ",
+                                      most, ". Set it to the number of copies."));
+    }
+    setup.SetOutputWidth(width * copies);
+  }
+
+  void Forward(LayerCall& call) const override {
+    PutRepeats(call.device(), repeat_, call.input(0).value, {call.output(), false});
+  }
+
+  void Backward(LayerCall& call) const override {
+    if (const auto dx = NextOrNone(call.input_gradient(0)))
+      PutRepeatSums(call.device(), repeat_, call.output_gradient(), dx);
+  }
+
+ private:
+  Repeat repeat_;
+};
+
+const RegisterLayer<FeatmapExpand> kFeatmapExpand({
+    .type = "featmap_expand",
+    .doc = "Copies of its input, side by side.",
+    .role = LayerSpec::Role::kActivated,
+    .inputs = {{"x", InputKind::kDense}},
+    .options = {{"num_filters", OptionType::kInteger, "0", "How many copies. It has to be set."},
+                {"user_arg",
+                 OptionType::kText,
+                 "as_row_vec",
+                 "Whether a b c becomes a b c a b c, or a a b b c c.",
+                 {"as_row_vec", "as_col_vec"}}},
+    .example = R"pb(layers { name: "x" type: "data" size: 3 }
+                    layers { name: "y" type: "featmap_expand" input: "x" num_filters: 2 })pb",
+});
+
+}  // namespace
+}  // namespace paddle_mini
