@@ -6,6 +6,7 @@
 #include "data/encoder.h"
 #include "data/feed_choice.h"
 #include "data/reader.h"
+#include "paddle_mini/legacy_limits.h"
 
 namespace paddle_mini {
 namespace {
@@ -74,6 +75,7 @@ int CountRowsWithNoLabel(const DataSlot& slot, const Rows& rows) {
 }  // namespace
 
 void CheckDataConfig(const Config& config, const Graph& graph) {
+  if (const std::string problem = DataProviderProblem(config); !problem.empty()) Fail(problem);
   const DataConfig& data = config.proto.data_config();
   for (const std::string& field : ChangedFields(data)) {
     if (DataConfig::descriptor()->FindFieldByName(field)->number() >= 100) continue;

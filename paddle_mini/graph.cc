@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <queue>
 
+#include "paddle_mini/legacy_limits.h"
 #include "paddle_mini/node_reader.h"
 
 namespace paddle_mini {
@@ -10,10 +11,6 @@ namespace {
 
 std::map<std::string, int> IndexNames(const Config& config) {
   const ModelConfig& model = config.proto.model_config();
-  if (model.type() != "nn") {
-    Fail(config.source.At("model_config.type"), "the model's type is ", Quote(model.type()),
-         ", but only \"nn\" is supported; recurrent groups are not.");
-  }
   if (model.layers_size() == 0 || model.layers_size() > Graph::kMostLayers) {
     Fail(config.source.At("model_config"), "the model has ", Count(model.layers_size(), "layer"),
          ", but needs from 1 to ", Graph::kMostLayers,
@@ -76,6 +73,7 @@ Graph::Graph(const Config& config, const std::map<std::string, Form>& given_form
     : config_(std::make_shared<ModelConfig>(config.proto.model_config())),
       source_(std::make_shared<SourceMap>(config.source)) {
   const std::map<std::string, int> config_indices = IndexNames(config);
+  RefuseUnsupportedLayers(config);
   std::vector<Node> listed;
   listed.reserve(config_->layers_size());
   for (int i = 0; i < config_->layers_size(); ++i) {

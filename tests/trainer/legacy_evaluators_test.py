@@ -4,6 +4,7 @@ import random
 from itertools import combinations
 
 from evaluators_test import scored
+
 from program import ProgramTest, data, layer, main
 
 # The best classes are 0, 0 (the first of a tie), 0, 1 and 2.
