@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <iostream>
 
 #include "cli/setup.h"
@@ -17,16 +18,38 @@ int TerminalColumns() {
   return size.ws_col > 0 ? size.ws_col : 80;
 }
 
+volatile std::sig_atomic_t caught_signal = 0;
+
+// While data loads there is nothing to save, so these signals end the program at once, as usual.
+class SignalCatcher final : public Callback {
+ public:
+  void OnTrainBegin(TrainState& /*state*/) override {
+    for (const int signal : {SIGINT, SIGTERM})
+      std::signal(signal, [](int caught) { caught_signal = caught; });
+  }
+};
+
 }  // namespace
 
 int TrainVerb(const Arguments& arguments) {
   const Config config = ConfigFromFlags(arguments);
   Devices devices(config);
-  const PassReport kept = Train(
-      config, devices.main(), devices.host(),
-      {.overwrite = FLAGS_overwrite, .log = &std::cerr, .terminal_columns = TerminalColumns()});
-  std::cout << kept.ToJson() << '\n';
-  return 0;
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes is then an error, as a full disk is.
+  SignalCatcher catcher;
+  try {
+    const PassReport kept = Train(config, devices.main(), devices.host(),
+                                  {.overwrite = FLAGS_overwrite,
+                                   .log = &std::cerr,
+                                   .terminal_columns = TerminalColumns(),
+                                   .callbacks = {&catcher},
+                                   .resume = FLAGS_resume,
+                                   .interrupted = [] { return caught_signal != 0; }});
+    std::cout << kept.ToJson() << '\n';
+    return 0;
+  } catch (const Interrupted& stop) {
+    std::cerr << stop.what() << '\n';
+    return 128 + caught_signal;
+  }
 }
 
 }  // namespace paddle_mini

@@ -47,4 +47,30 @@ class Callback {
   virtual void OnTrainEnd(TrainState& /*state*/) {}
 };
 
+// A callback that configs can name, as in callbacks { type: "..." }. Each fit gets a new one, and a
+// checkpoint does not keep its state.
+struct CallbackSpec {
+  std::string type;
+  std::vector<OptionSpec> options = {};
+  std::unique_ptr<Callback> (*make)(const Options&) = nullptr;  // RegisterCallback fills this in.
+};
+
+// Define one of these at namespace scope. The callback may have a constructor that takes Options.
+template <class C>
+struct RegisterCallback {
+  explicit RegisterCallback(CallbackSpec spec) {
+    spec.make = []([[maybe_unused]] const Options& options) -> std::unique_ptr<Callback> {
+      if constexpr (std::is_constructible_v<C, const Options&>) {
+        return std::make_unique<C>(options);
+      } else {
+        return std::make_unique<C>();
+      }
+    };
+    Registry<CallbackSpec>::Add(std::move(spec));
+  }
+};
+
+// Those that the config names, in order.
+std::vector<std::unique_ptr<Callback>> MakeCallbacks(const Config& config);
+
 }  // namespace paddle_mini

@@ -1,14 +1,15 @@
 #include "trainer/model_file.h"
 
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 
 #include "paddle_mini/files.h"
+#include "trainer/atomic_file.h"
 
 namespace paddle_mini {
 namespace {
@@ -48,49 +49,56 @@ void ForEachBlock(AnyWeights& weights, const Visit& visit) {
   }
 }
 
-// Leaves out where the run happened, so that equal runs give equal files.
+uint64_t BytesOf(const std::deque<Matrix>& states) {
+  uint64_t bytes = 0;
+  for (const Matrix& state : states) bytes += state.size() * sizeof(float);
+  return bytes;
+}
+
+// Equal runs give equal files, wherever they ran and however often they were resumed.
 ModelHeader HeaderOf(const Model& model) {
-  ModelHeader header;
-  TrainerConfig& config = *header.mutable_config() = model.config.proto;
+  TrainerConfig config = model.config.proto;
   *config.mutable_model_config() = model.network.Resolved();
-  config.clear_save_dir();
-  config.clear_threads();
-  config.clear_use_gpu();
-  config.clear_tf32();
-  config.mutable_data_config()->clear_train_data();
-  config.mutable_data_config()->clear_valid_data();
-  config.mutable_data_config()->clear_test_data();
-  config.mutable_data_config()->clear_user_data();
-  config.mutable_data_config()->clear_item_data();
-  for (FeedConfig& feed : *config.mutable_data_config()->mutable_feeds())
-    feed.clear_vocabulary_file();
-  for (ParameterConfig& parameter : *config.mutable_model_config()->mutable_parameters())
-    parameter.clear_initial_file();
+  ModelHeader header;
+  *header.mutable_config() = WithoutCircumstances(std::move(config));
   if (model.interactions) *header.mutable_interactions() = model.interactions->Store();
   header.mutable_feeds()->Add(model.feeds.begin(), model.feeds.end());
   return header;
 }
 
-bool WriteModel(const Model& model, FILE* file) {
+void Write(const ModelHeader& header, const Model& model, const std::deque<Matrix>& states,
+           const std::string& path) {
+  if (header.ByteSizeLong() > std::numeric_limits<int>::max()) {
+    Fail(path, ": a model's vocabularies and pairs may take up to 2 GiB, but these take ",
+         header.ByteSizeLong() >> 20, " MiB. Raise min_count, or hash them into buckets.");
+  }
+  AtomicFile file(path, header.has_run() ? "checkpoint" : "model");
   Checksum checksum;
-  bool written = true;
   const auto write = [&](const void* bytes, size_t count) {
     checksum.Add(bytes, count);
-    written = written && std::fwrite(bytes, 1, count, file) == count;
+    file.Write(bytes, count);
   };
-  const std::string header = HeaderOf(model).SerializeAsString();
-  Preamble preamble{.version = kVersion, .header_bytes = static_cast<uint32_t>(header.size())};
+  const std::string serialized = header.SerializeAsString();
+  Preamble preamble{.version = kVersion, .header_bytes = static_cast<uint32_t>(serialized.size())};
   kMagic.copy(preamble.magic, kMagic.size());
   write(&preamble, sizeof preamble);
-  write(header.data(), header.size());
+  write(serialized.data(), serialized.size());
   std::vector<char> block(kBlockBytes);
-  ForEachBlock(model.weights, [&](const float* values, size_t bytes) {
+  const auto write_values = [&](const float* values, size_t bytes) {
     model.network.device().Download(block.data(), values, bytes);
     write(block.data(), bytes);
-  });
+  };
+  ForEachBlock(model.weights, write_values);
+  ForEachBlock(states, write_values);
   const uint64_t sum = checksum.value();
-  write(&sum, sizeof sum);
-  return written && std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  file.Write(&sum, sizeof sum);
+  file.Commit();
+}
+
+std::string FileIn(const std::string& path) {
+  std::error_code ignored;
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  return is_folder ? (std::filesystem::path(path) / kModelFileName).string() : path;
 }
 
 class ModelReader {
@@ -104,20 +112,18 @@ class ModelReader {
     size_ = std::filesystem::file_size(path, ignored);
   }
 
-  Model Read(Device& device) {
+  Checkpoint Read(Device& device) {
     const Preamble preamble = ReadPreamble();
     VerifyChecksum();
-    std::fseek(file_.get(), sizeof preamble, SEEK_SET);
-    if (preamble.header_bytes > size_) Damaged();
-    ModelHeader header;
-    if (!header.ParseFromString(Take(preamble.header_bytes))) Damaged();
+    const ModelHeader header = ReadHeader(preamble);
 
     const Config config{header.config(), SourceMap(path_)};
     FittedFeeds feeds(header.feeds().begin(), header.feeds().end());
     Network network(Graph(config), ShapesOf(feeds), device);
     if (!std::ranges::equal(feeds, network.data(), {}, &FittedFeed::layer, &DataSlot::name))
       Damaged();
-    uint64_t promised = sizeof preamble + preamble.header_bytes + sizeof(uint64_t);
+    uint64_t promised =
+        sizeof preamble + preamble.header_bytes + header.state_bytes() + sizeof(uint64_t);
     for (const Parameter& parameter : network.parameters())
       promised += parameter.size() * sizeof(float);
     if (promised != size_) Damaged();
@@ -126,13 +132,19 @@ class ModelReader {
     Weights weights;
     for (const Parameter& parameter : network.parameters())
       weights.emplace_back(device, parameter.rows, parameter.cols);
-    ForEachBlock(weights, [&](float* values, size_t bytes) {
-      device.Upload(values, Take(bytes).data(), bytes);
-    });
+    ReadValues(weights);
     std::optional<Interactions> interactions = LoadInteractions(header.interactions());
     if (interactions.has_value() != network.graph().matcher().has_value()) Damaged();
-    return {config, std::move(feeds), std::move(network), std::move(weights),
-            std::move(interactions)};
+    return {
+        {config, std::move(feeds), std::move(network), std::move(weights), std::move(interactions)},
+        header.run()};
+  }
+
+  void ReadStates(std::deque<Matrix>& states) {
+    const uint64_t bytes = BytesOf(states);
+    if (ReadHeader(ReadPreamble()).state_bytes() != bytes) Damaged();
+    std::fseek(file_.get(), -static_cast<int64_t>(bytes + sizeof(uint64_t)), SEEK_END);
+    ReadValues(states);
   }
 
  private:
@@ -149,6 +161,22 @@ class ModelReader {
            kVersion, ". Use a newer paddle_mini; or the file is damaged.");
     }
     return preamble;
+  }
+
+  ModelHeader ReadHeader(const Preamble& preamble) {
+    std::fseek(file_.get(), sizeof preamble, SEEK_SET);
+    ModelHeader header;
+    if (preamble.header_bytes > size_ || !header.ParseFromString(Take(preamble.header_bytes)) ||
+        header.state_bytes() > size_)
+      Damaged();
+    return header;
+  }
+
+  template <class Matrices>
+  void ReadValues(Matrices& matrices) {
+    ForEachBlock(matrices, [&](float* values, size_t bytes) {
+      matrices[0].device().Upload(values, Take(bytes).data(), bytes);
+    });
   }
 
   // Comes first, so that nothing acts on a damaged header.
@@ -183,21 +211,54 @@ class ModelReader {
 }  // namespace
 
 void SaveModel(const Model& model, const std::string& path) {
-  const std::string partial = path + ".partial";
-  const File file(std::fopen(partial.c_str(), "wb"), std::fclose);
-  if (file && WriteModel(model, file.get()) && std::rename(partial.c_str(), path.c_str()) == 0)
-    return;
-  const std::string reason = LastSystemError();
-  std::remove(partial.c_str());
-  Fail(path, ": cannot write the model: ", reason,
-       ". Any earlier one is untouched. Free some space, or choose another save_dir.");
+  Write(HeaderOf(model), model, {}, path);
 }
 
 Model LoadModel(const std::string& path, Device& device) {
-  std::error_code ignored;
-  const bool is_folder = std::filesystem::is_directory(path, ignored);
-  return ModelReader(is_folder ? (std::filesystem::path(path) / kModelFileName).string() : path)
-      .Read(device);
+  return ModelReader(FileIn(path)).Read(device).model;
+}
+
+bool IsModelFile(const std::string& path) {
+  std::string start(kMagic.size(), '\0');
+  std::ifstream(FileIn(path)).read(start.data(), std::ssize(start));
+  return start == kMagic;
+}
+
+void SaveCheckpoint(const Model& model, const std::string& run, const std::deque<Matrix>& states,
+                    const std::string& path) {
+  ModelHeader header = HeaderOf(model);
+  header.set_run(run);
+  header.set_state_bytes(BytesOf(states));
+  Write(header, model, states, path);
+}
+
+Checkpoint LoadCheckpoint(const std::string& path, Device& device) {
+  return ModelReader(path).Read(device);
+}
+
+void LoadOptimizerState(const std::string& path, std::deque<Matrix>& states) {
+  ModelReader(path).ReadStates(states);
+}
+
+TrainerConfig WithoutCircumstances(TrainerConfig config) {
+  config.clear_save_dir();
+  config.clear_init_model_path();
+  config.clear_num_passes();
+  config.clear_checkpoint_batches();
+  config.clear_callbacks();
+  config.clear_threads();
+  config.clear_use_gpu();
+  config.clear_tf32();
+  DataConfig& data = *config.mutable_data_config();
+  data.clear_train_data();
+  data.clear_valid_data();
+  data.clear_test_data();
+  data.clear_user_data();
+  data.clear_item_data();
+  for (FeedConfig& feed : *data.mutable_feeds()) feed.clear_vocabulary_file();
+  for (ParameterConfig& parameter : *config.mutable_model_config()->mutable_parameters())
+    parameter.clear_initial_file();
+  return config;
 }
 
 }  // namespace paddle_mini

@@ -32,6 +32,9 @@ class Optimizer {
   // Updates the weights, unless `*objective` is not finite.
   void Update(const double* objective);
 
+  // All that it remembers from step to step, in an order that the config decides.
+  std::deque<Matrix>& states() { return states_; }
+
  private:
   struct Table {
     RowGradient* gradient;

@@ -2,48 +2,35 @@
 
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "data/split.h"
+#include "paddle_mini/legacy_limits.h"
+#include "trainer/callbacks/checkpointer.h"
 #include "trainer/callbacks/evaluation.h"
-#include "trainer/callbacks/metrics_log.h"
-#include "trainer/callbacks/model_saver.h"
 #include "trainer/callbacks/progress.h"
 #include "trainer/embeddings.h"
 #include "trainer/evaluator_choice.h"
-#include "trainer/trainer.h"
+#include "trainer/fine_tuning.h"
+#include "trainer/legacy_weights.h"
+#include "trainer/model_file.h"
+#include "trainer/run_state.h"
 
 namespace paddle_mini {
 namespace {
 
-namespace fs = std::filesystem;
-
-void RequireFreeFolder(const Config& config, bool overwrite) {
-  const fs::path model = fs::path(config.proto.save_dir()) / kModelFileName;
-  if (std::error_code ignored; !overwrite && fs::exists(model, ignored)) {
-    Fail(model.string(),
-         ": a model is here already. Give --overwrite to replace it, or another --save_dir.");
-  }
-}
-
-void MakeFolder(const Config& config) {
-  std::error_code error;
-  fs::create_directories(config.proto.save_dir(), error);
-  if (error) {
-    Fail(config.source.At("save_dir"), "cannot make the folder ", Quote(config.proto.save_dir()),
-         ": ", error.message(), ". Choose another save_dir.");
-  }
-}
-
-std::string Summary(const Model& model, const Dataset& data, const CpuDevice& host) {
+std::string Summary(const Model& model, const Dataset& data, const std::string& machine) {
   int64_t weights = 0;
   for (const Parameter& parameter : model.network.parameters()) weights += parameter.size();
   const OptimizationConfig& opt = model.config.proto.opt_config();
+  const bool is_ranking = model.config.proto.data_config().format() == "libsvm";
+  const std::string batch = !model.network.graph().takes_sequences()
+                                ? Count(opt.batch_size(), "row")
+                            : is_ranking ? Count(opt.batch_size(), "query", "queries")
+                                         : Count(opt.batch_size(), "sequence");
   return Cat("training ", Count(weights, "weight"), " on ", Count(data.num_rows, "row"), " with ",
-             opt.learning_method(), ", on ",
-             model.network.device().is_host() ? Count(host.threads(), "thread") : "the GPU",
-             "; gradients are the ", SumsGradients(opt) ? "sum" : "mean", " over batches of ",
-             model.network.graph().takes_sequences() ? Count(opt.batch_size(), "query", "queries")
-                                                     : Count(opt.batch_size(), "row"));
+             opt.learning_method(), ", on ", machine, "; gradients are the ",
+             SumsGradients(opt) ? "sum" : "mean", " over batches of ", batch);
 }
 
 // Marks each pass as part of a refit, and ends the run after the one that validation chose.
@@ -51,11 +38,11 @@ class Refit final : public Callback {
  public:
   explicit Refit(int passes) : passes_(passes) {}
 
-  void OnPassBegin(TrainState& state) override { state.report.refit = true; }
-  void OnPassEnd(TrainState& state) override { state.stop |= state.report.pass >= passes_; }
+  void OnPassBegin(TrainState& state) override { state.report.refit = passes_ > 0; }
+  void OnPassEnd(TrainState& state) override { state.stop |= state.report.pass == passes_; }
 
  private:
-  int passes_;
+  int passes_;  // 0 in a first fit.
 };
 
 // One run: a fit, and maybe a second on all the data.
@@ -67,86 +54,224 @@ class Run {
         host_(host),
         options_(options),
         log_(options.log ? *options.log : nowhere_),
+        machine_(device.is_host() ? Count(host.threads(), "thread") : "the GPU"),
         graph_(CheckTrainingConfig(config)),
-        model_path_(fs::path(config.proto.save_dir()) / kModelFileName),
-        metrics_log_(fs::path(config.proto.save_dir()) / "metrics.jsonl") {}
+        folder_(config),
+        board_(folder_.path()) {}
 
   PassReport Train() {
-    RequireFreeFolder(config_, options_.overwrite);
-    const DataConfig& data = config_.proto.data_config();
-    Table table = ReadTable(config_, data.train_data());
-    if (!data.valid_data().empty() || data.valid_share() == 0)
-      return Fit(std::move(table), std::nullopt, /*saves=*/true, nullptr);
-    HeldOut parts = HoldOut(data, table, config_.proto.seed());
-    const bool refits = config_.proto.early_stopping().refit();
-    if (!refits) table = {};
-    PassReport best =
-        Fit(std::move(parts.train), std::move(parts.valid), /*saves=*/!refits, nullptr);
-    if (!refits || best.pass == 0) return best;
-    table.notes.clear();
-    Refit refit(best.pass);
-    return Fit(std::move(table), std::nullopt, /*saves=*/true, &refit);
+    if (options_.resume && Exists(folder_.checkpoint())) {
+      try {
+        OpenCheckpoint();
+        return FitAll();
+      } catch (const ChangedRun&) {
+        if (!options_.overwrite) throw;
+      }
+      Note({folder_.checkpoint() + " is of another run, so this one starts afresh."});
+      resumed_.reset();
+      run_.Clear();
+    }
+    RequireFreeFolder();
+    RecordSettings(config_, run_);
+    return config_.proto.num_passes() == 0 ? SaveUntrained() : FitAll();
   }
 
  private:
+  const DataConfig& files() const { return config_.proto.data_config(); }
+
   void Note(const std::vector<std::string>& notes) {
     for (const std::string& note : notes) {
       if (noted_.insert(note).second) log_ << "note: " << note << '\n';
     }
   }
 
-  Model NewModel(Table& table) {
+  void RequireFreeFolder() const {
+    if (options_.overwrite) return;
+    if (Exists(folder_.checkpoint())) {
+      Fail(folder_.path(),
+           ": a run is here already. Give --resume to go on with it, --overwrite to "
+           "replace it, or another --save_dir.");
+    }
+    if (Exists(folder_.model())) {
+      Fail(folder_.model(),
+           ": a model is here already, with no checkpoint to resume. Give --overwrite "
+           "to replace it, or another --save_dir.");
+    }
+  }
+
+  void OpenCheckpoint() {
+    Checkpoint checkpoint = LoadCheckpoint(folder_.checkpoint(), device_);
+    if (!run_.ParseFromString(checkpoint.run) || !run_.has_loop()) NotResumable();
+    RecordSettings(config_, run_);
+    const int passes = config_.proto.num_passes();
+    if (options_.overwrite && passes < run_.loop().passes()) throw ChangedRun("it had more passes");
+    if (run_.refit_passes() > 0 && passes > run_.num_passes() && !run_.refit_is_final()) {
+      throw ChangedRun(
+          Cat(config_.source.At("num_passes"), "this run chose among ", run_.num_passes(),
+              " passes and has begun its refit, so it cannot take more. Give --overwrite "
+              "to start again."));
+    }
+    if (run_.machine() != machine_)
+      Note({Cat("this run began on ", run_.machine(),
+                ", so its rounding may differ from an unbroken one's.")});
+    TrainerConfig& stored = checkpoint.model.config.proto;
+    stored.set_num_passes(run_.refit_passes() > 0 ? run_.num_passes() : passes);
+    stored.set_checkpoint_batches(config_.proto.checkpoint_batches());
+    resumed_ = std::move(checkpoint.model);
+  }
+
+  [[noreturn]] void NotResumable() const {
+    Fail(folder_.checkpoint(),
+         ": it does not say where its run stopped. Give it to "
+         "--init_model_path, or start again with --overwrite and no --resume.");
+  }
+
+  // Empty if there is no `path`, which a resumed run has to notice too.
+  Table Read(const std::string& field, const Config& config, const std::string& path) {
+    Table table = path.empty()    ? Table()
+                  : options_.read ? options_.read(config, path)
+                                  : ReadTable(config, path);
+    RecordData(field, table, run_);
+    return table;
+  }
+
+  PassReport FitAll() {
+    Table table = Read("train_data", config_, files().train_data());
+    {
+      const SideTables sides(config_);
+      RecordData("user_data", sides.users, run_);
+      RecordData("item_data", sides.items, run_);
+    }
+    if (!files().valid_data().empty() || files().valid_share() == 0)
+      return Fit(std::move(table), {}, /*saves=*/true);
+    if (run_.refit_passes() == 0) {
+      HeldOut parts = HoldOut(files(), table, config_.proto.seed());
+      const bool refits = config_.proto.early_stopping().refit();
+      if (!refits) table = {};
+      PassReport best = Fit(std::move(parts.train), std::move(parts.valid), /*saves=*/!refits);
+      if (!refits || best.pass == 0) return best;
+      run_.set_refit_passes(best.pass);
+      run_.set_refit_is_final(BestPass(config_, best).IsOutOfPatience(run_.loop().passes()));
+      run_.clear_best();
+    }
+    return Fit(std::move(table), {}, /*saves=*/true);
+  }
+
+  // With its starting weights. It reads `valid`, unless that was held out of `table`.
+  Model NewModel(Table& table, Table& valid) {
     Model model = FitModel(config_, graph_, table, device_);
     for (const std::string& warning : model.network.warnings())
       log_ << "warning: " << warning << '\n';
+    const std::string& start = config_.proto.init_model_path();
+    std::optional<Model> earlier;
+    if (config_.proto.num_passes() > 0) RequireTrainingMemory(config_, model.network);
+    if (!start.empty() && IsModelFile(start)) {
+      Note(StartFrom(earlier.emplace(LoadModel(start, host_)), model));
+    } else {
+      model.weights = InitialWeights(device_, model.network.parameters(), config_.proto.seed());
+      Note(start.empty() ? ImportTables(model) : ReadLegacyWeights(start, model));
+    }
     for (const FittedFeed& feed : model.feeds) {
       if (!table.user_named || feed.column().empty()) continue;
       Note({Cat("layer ", Quote(feed.layer()), " reads ",
                 Join(std::vector<std::string>(feed.column().begin(), feed.column().end()), ", "),
                 " as ", feed.encoder(), ".")});
     }
-    RequireTrainingMemory(config_, model.network);
-    model.weights = InitialWeights(device_, model.network.parameters(), config_.proto.seed());
-    Note(ImportTables(model));
+    ReadValidation(model, valid);
+    if (valid.num_rows > 0 && model.interactions) model.interactions->AddHeldOut(valid);
+    if (earlier) AddEarlierPairs(*earlier, model);
     return model;
   }
 
-  PassReport Fit(Table table, std::optional<Table> held_out, bool saves, Refit* refit) {
-    const DataConfig& files = config_.proto.data_config();
-    Model model = NewModel(table);
-    if (!files.valid_data().empty()) held_out = ReadTable(model.config, files.valid_data());
-    if (held_out && model.interactions) model.interactions->AddHeldOut(*held_out);
+  void ReadValidation(const Model& model, Table& valid) {
+    Table given = Read("valid_data", model.config, files().valid_data());
+    if (given.num_rows > 0) valid = std::move(given);
+  }
+
+  PassReport SaveUntrained() {
+    Table table = Read("train_data", config_, files().train_data()), valid;
+    SaveModel(NewModel(table, valid), folder_.model());
+    std::error_code ignored;
+    std::filesystem::remove(folder_.checkpoint(), ignored);
+    std::filesystem::remove(folder_.metrics(), ignored);
+    board_.RemoveEarlierFiles();
+    log_ << "saved the starting weights in " << folder_.model() << std::endl;
+    return {};
+  }
+
+  PassReport Fit(Table table, Table held_out, bool saves) {
+    const bool resumes = resumed_.has_value();
+    Model model = resumes ? *std::exchange(resumed_, std::nullopt) : NewModel(table, held_out);
+    if (resumes) ReadValidation(model, held_out);
+    RequireTrainingMemory(config_, model.network);
     Tester tester(model.network, model.weights, host_);
-    const auto encode = [&](Table contents, Purpose purpose) {
+    const auto encode = [&](Table contents, Purpose purpose) -> std::optional<Dataset> {
+      if (contents.num_rows == 0) return std::nullopt;
       Dataset data = Encode(model, std::move(contents), tester.targets(), purpose);
       Note(data.notes);
       return data;
     };
-    const Dataset train = encode(std::move(table), Purpose::kTraining);
-    std::optional<Dataset> valid, test;
-    if (held_out) valid = encode(std::move(*held_out), Purpose::kValidation);
-    if (!files.test_data().empty())
-      test = encode(ReadTable(model.config, files.test_data()), Purpose::kTesting);
+    const Dataset train = encode(std::move(table), Purpose::kTraining).value();
+    const auto valid = encode(std::move(held_out), Purpose::kValidation);
+    const auto test =
+        encode(Read("test_data", model.config, files().test_data()), Purpose::kTesting);
+
     Trainer trainer(model, train, host_);
-
-    MakeFolder(config_);
-    Evaluation evaluation(tester, valid, test);
-    BestPass best;
-    ModelSaver saver(best, model_path_);
-    Progress progress(log_, options_.terminal_columns);
-    std::vector<Callback*> callbacks = {refit, &evaluation};
-    callbacks.insert(callbacks.end(), options_.callbacks.begin(), options_.callbacks.end());
-    callbacks.insert(callbacks.end(), {&best, saves ? &saver : nullptr, &metrics_log_, &progress});
-    std::erase(callbacks, nullptr);
-
-    log_ << Summary(model, train, host_) << std::endl;
-    trainer.Run(callbacks);
-    if (valid)
-      log_ << "pass " << best.report().pass << " was best by validation " << best.metric().name
-           << std::endl;
-    if (saves && best.report().pass > 0)
-      log_ << "kept pass " << best.report().pass << " in " << model_path_ << std::endl;
+    BestPass best(config_, ReportOf(run_.best()));
+    Checkpointer checkpointer({folder_, board_, run_, trainer, best, saves, options_.interrupted});
+    if (resumes) {
+      if (!trainer.Restore(run_.loop())) NotResumable();
+      checkpointer.CatchUp(model);
+    }
+    if (!resumes || Resume(best, trainer)) {
+      run_.set_num_passes(model.config.proto.num_passes());
+      run_.set_machine(machine_);
+      run_.set_stopped(false);
+      Progress progress(log_, options_.terminal_columns, Summary(model, train, machine_));
+      Evaluation evaluation(tester, valid, test);
+      RunWithCallbacks(trainer, evaluation, {&best, &checkpointer, &progress});
+    }
+    if (best.report().pass == 0) return {};
+    if (valid) {
+      log_ << "pass " << best.report().pass << " was best by validation "
+           << best.Judged(best.report()).name << std::endl;
+    }
+    if (saves) log_ << "kept pass " << best.report().pass << " in " << folder_.model() << std::endl;
     return best.report();
+  }
+
+  // False if the checkpoint's fit has nothing left to do.
+  bool Resume(const BestPass& best, Trainer& trainer) {
+    const LoopState& loop = run_.loop();
+    const int asked = config_.proto.num_passes();
+    const int passes = run_.refit_passes() > 0 ? run_.refit_passes() : asked;
+    const bool is_early = best.IsOutOfPatience(loop.passes());
+    if (loop.passes() >= passes || is_early || (run_.stopped() && asked <= run_.num_passes())) {
+      log_ << "this " << (run_.refit_passes() > 0 ? "refit" : "fit") << " ended after "
+           << Count(loop.passes(), "pass", "passes")
+           << (is_early ? ", when its patience ran out" : "") << std::endl;
+      return false;
+    }
+    if (asked != run_.num_passes() && run_.refit_passes() == 0 &&
+        config_.proto.opt_config().learning_rate_schedule() == "cosine")
+      Note({Cat("the cosine schedule now spans ", asked, " passes, and not ", run_.num_passes(),
+                ".")});
+    LoadOptimizerState(folder_.checkpoint(), trainer.optimizer_states());
+    log_ << "resuming at batch " << loop.pass_batches() + 1 << " of pass " << loop.passes() + 1
+         << std::endl;
+    return true;
+  }
+
+  // The user's see each pass once it is tested, and before the `last` judge and save it.
+  void RunWithCallbacks(Trainer& trainer, Evaluation& evaluation,
+                        std::initializer_list<Callback*> last) {
+    Refit refit(run_.refit_passes());
+    const std::vector<std::unique_ptr<Callback>> named = MakeCallbacks(config_);
+    std::vector<Callback*> callbacks = {&refit, &evaluation};
+    for (const auto& callback : named) callbacks.push_back(callback.get());
+    callbacks.insert(callbacks.end(), options_.callbacks.begin(), options_.callbacks.end());
+    callbacks.insert(callbacks.end(), last);
+    trainer.Run(callbacks);
   }
 
   const Config& config_;
@@ -155,9 +280,12 @@ class Run {
   const TrainOptions& options_;
   std::ostream nowhere_{nullptr};
   std::ostream& log_;
+  const std::string machine_;
   const Graph graph_;
-  const std::string model_path_;
-  MetricsLog metrics_log_;
+  const RunFolder folder_;
+  BoardLog board_;
+  RunState run_;
+  std::optional<Model> resumed_;  // The checkpoint's, until a fit takes it.
   std::set<std::string> noted_;
 };
 
@@ -165,24 +293,30 @@ class Run {
 
 Graph CheckTrainingConfig(const Config& config) {
   Graph graph(config);
+  if (const std::string problem = DataProviderProblem(config); !problem.empty()) Fail(problem);
   const TrainerConfig& proto = config.proto;
-  if (graph.objective_nodes().empty()) {
+  const bool trains = proto.num_passes() != 0 || proto.init_model_path().empty();
+  if (trains && graph.objective_nodes().empty()) {
     Fail(config.source.At("model_config"),
          "the model has no cost to train on. Add one; `paddle_mini layers` lists them.");
   }
   ChooseEvaluators(graph);
   if (proto.has_prediction_layer() || graph.config().has_prediction_layer())
     PredictionNode(config, graph);
-  CheckOptimizerConfig(config);
+  if (trains) CheckOptimizerConfig(config);
   CheckDataConfig(config, graph);
-  if (proto.num_passes() < 1)
+  MakeCallbacks(config);
+  if (trains && proto.num_passes() < 1)
     Fail(config.source.At("num_passes"), "num_passes is ", proto.num_passes(),
-         ", but needs to be 1 or more.");
+         ", but needs to be 1 or more; or 0, to save the weights of --init_model_path as a model.");
   if (proto.early_stopping().patience() < 0)
     Fail(config.source.At("early_stopping.patience"), "patience needs to be 0 or more.");
-  if (!proto.init_model_path().empty() || proto.start_pass() != 0) {
-    Fail(config.source.At(proto.start_pass() != 0 ? "start_pass" : "init_model_path"),
-         "starting from earlier weights is not supported. Remove init_model_path and start_pass.");
+  if (proto.checkpoint_batches() < 0)
+    Fail(config.source.At("checkpoint_batches"), "checkpoint_batches needs to be 0 or more.");
+  if (proto.start_pass() != 0) {
+    Fail(config.source.At("start_pass"),
+         "start_pass is not supported. Give that pass's folder to "
+         "--init_model_path, or go on from a checkpoint with --resume.");
   }
   if (proto.data_config().train_data().empty()) {
     Fail(config.source.At("data_config"),

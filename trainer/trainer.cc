@@ -1,7 +1,7 @@
 #include "trainer/trainer.h"
 
 #include "math/random.h"
-#include "trainer/stopwatch.h"
+#include "proto/run_state.pb.h"
 
 namespace paddle_mini {
 
@@ -28,18 +28,57 @@ Trainer::Trainer(Model& model, const Dataset& data, CpuDevice& host)
 void Trainer::Run(std::span<Callback* const> callbacks) {
   callbacks_ = callbacks;
   Notify(&Callback::OnTrainBegin);
-  for (; position_.pass < state_.num_passes && !state_.stop; ++position_.pass) {
+  while (position_.pass < state_.num_passes && !state_.stop) {
     state_.report = {.pass = position_.pass + 1};
-    state_.batch = state_.samples_done = 0;
     Notify(&Callback::OnPassBegin);
     RunPass();
+    ++position_.pass;
     Notify(&Callback::OnPassEnd);
+    seconds_before_ = state_.batch = state_.samples_done = 0;
   }
   Notify(&Callback::OnTrainEnd);
 }
 
+void Trainer::Snapshot(const std::function<void(const LoopState&)>& save) {
+  LoopState loop;
+  loop.set_passes(position_.pass);
+  loop.set_batches(position_.batch);
+  loop.set_samples(position_.samples);
+  if (position_.pass < state_.report.pass) {
+    for (const Array<double>* sums : meter_.Sums()) {
+      for (const double sum : Download(*sums)) loop.add_pass_sums(sum);
+    }
+    loop.set_pass_batches(state_.batch);
+    loop.set_pass_samples(state_.samples_done);
+    loop.set_pass_seconds(seconds_before_ += watch_.seconds());
+    RequireFinite(/*check_weights=*/true);
+  }
+  save(loop);
+  watch_ = {};
+}
+
+bool Trainer::Restore(const LoopState& loop) {
+  if (loop.passes() < 0 || loop.batches() < 0 || loop.pass_batches() < 0 ||
+      loop.pass_batches() > state_.num_batches)
+    return false;
+  position_.pass = loop.passes();
+  position_.batch = batches_before_ = loop.batches();
+  position_.samples = loop.samples();
+  state_.batch = loop.pass_batches();
+  state_.samples_done = loop.pass_samples();
+  seconds_before_ = loop.pass_seconds();
+  if (state_.batch == 0) return true;
+  std::span rest(loop.pass_sums().data(), loop.pass_sums_size());
+  for (Array<double>* sums : meter_.Sums()) {
+    if (rest.size() < sums->size()) return false;
+    sums->Upload(rest.first(sums->size()));
+    rest = rest.subspan(sums->size());
+  }
+  return rest.empty();
+}
+
 void Trainer::RunPass() {
-  const Stopwatch watch;
+  watch_ = {};
   batches_.Shuffle(KeyOf("order", position_.pass));
   while (state_.batch < state_.num_batches && !state_.stop) {
     const Batch& batch = batches_.Get(state_.batch++);
@@ -50,7 +89,7 @@ void Trainer::RunPass() {
     Notify(&Callback::OnBatchEnd);
   }
   state_.report.train = meter_.Finish(state_.samples_done);
-  state_.report.train_seconds = watch.seconds();
+  state_.report.train_seconds = seconds_before_ + watch_.seconds();
   RequireFinite(/*check_weights=*/true);
 }
 
@@ -76,7 +115,7 @@ uint64_t Trainer::KeyOf(std::string_view purpose, int64_t index) const {
 
 // The weights are still those that the failed batch met, so running it again shows where it failed.
 void Trainer::RequireFinite(bool check_weights) {
-  const int64_t finite = divergence_.FiniteBatches();
+  const int64_t finite = batches_before_ + divergence_.FiniteBatches();
   int batch = state_.batch;
   std::string cause;
   if (finite < position_.batch) {

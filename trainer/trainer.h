@@ -6,8 +6,11 @@
 #include "trainer/divergence.h"
 #include "trainer/meter.h"
 #include "trainer/optimizer.h"
+#include "trainer/stopwatch.h"
 
 namespace paddle_mini {
+
+class LoopState;
 
 // The loop over passes and batches. It only trains: testing, logging and saving are callbacks.
 class Trainer {
@@ -17,6 +20,13 @@ class Trainer {
 
   // Callbacks are called in the order given.
   void Run(std::span<Callback* const> callbacks);
+
+  // For a callback, after a batch or a pass: calls `save` with where the loop is, unless training
+  // has diverged. The pass's clock stands still meanwhile.
+  void Snapshot(const std::function<void(const LoopState&)>& save);
+  // Has Run go on from there. False if that is no place in this loop.
+  bool Restore(const LoopState& loop);
+  std::deque<Matrix>& optimizer_states() { return optimizer_.states(); }
 
  private:
   void RunPass();
@@ -32,6 +42,9 @@ class Trainer {
   Optimizer optimizer_;
   DivergenceWatch divergence_;
   Position position_;
+  int64_t batches_before_ = 0;  // Those of the run that this one resumes.
+  Stopwatch watch_;
+  double seconds_before_ = 0;  // This pass's, from before `watch_` started.
   TrainState state_;
   std::span<Callback* const> callbacks_;
 };

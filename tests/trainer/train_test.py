@@ -3,7 +3,6 @@ import json
 import os
 import pty
 import resource
-import signal
 import subprocess
 
 from program import PROGRAM, ROOT, ProgramTest, data, layer, main
@@ -110,13 +109,14 @@ class TrainTest(ProgramTest):
         self.rank("--test_data=absent", status=1)
 
         def fill_the_disk():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
             resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
         self.rank(status=1, preexec_fn=fill_the_disk)
-        self.assert_logged("cannot write the model")
+        self.assert_logged("cannot write the checkpoint")
         self.assertEqual((self.model(), self.passes()), before)
-        self.assertEqual(sorted(os.listdir(self.folder / "run")), ["metrics.jsonl", "model.pmodel"])
+        self.assertEqual(list(self.folder.glob("run/*.partial")), [])
+        self.run_program("train", RANKING, "--save_dir=run", "--num_passes=2", "--resume")
+        self.assert_logged("resuming at batch 1 of pass 2")
 
     def test_a_terminal_gets_a_bar_with_rate_and_time_left(self):
         ours, theirs = pty.openpty()

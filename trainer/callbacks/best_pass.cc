@@ -1,39 +1,36 @@
 #include "trainer/callbacks/best_pass.h"
 
-#include <algorithm>
-
 namespace paddle_mini {
-namespace {
 
-const Metric& Judged(const Config& config, const Metrics& metrics) {
-  const std::string& name = config.proto.early_stopping().metric();
-  if (name.empty()) return Headline(metrics);
+const Metric& BestPass::Judged(const PassReport& report) const {
+  const std::string& name = config_.proto.early_stopping().metric();
+  if (name.empty()) return Headline(report.valid);
   std::vector<std::string> names;
-  for (const Metric& metric : metrics) {
+  for (const Metric& metric : report.valid) {
     if (metric.better == Metric::Better::kNeither) continue;
     if (metric.name == name) return metric;
     names.push_back(metric.name);
   }
-  Fail(config.source.At("early_stopping.metric"), "no metric is named ", Quote(name), ". ",
+  Fail(config_.source.At("early_stopping.metric"), "no metric is named ", Quote(name), ". ",
        Suggest(name, names));
 }
 
-}  // namespace
+bool BestPass::IsOutOfPatience(int passes_done) const {
+  const int patience = config_.proto.early_stopping().patience();
+  return patience > 0 && passes_done - best_.pass >= patience;
+}
+
+bool BestPass::IsBeatenBy(const PassReport& report) const {
+  if (report.valid.empty()) return true;
+  const Metric& metric = Judged(report);
+  if (best_.valid.empty() || metric.Beats(Judged(best_))) return true;
+  // A metric such as accuracy can reach its ceiling long before the model is done.
+  return metric.value == Judged(best_).value && report.valid[0].Beats(best_.valid[0]);
+}
 
 void BestPass::OnPassEnd(TrainState& state) {
-  if (!state.report.valid.empty()) {
-    const Metric& metric = Judged(state.model.config, state.report.valid);
-    // A metric such as accuracy can reach its ceiling long before the model is done.
-    const bool wins_tie = best_.pass > 0 && metric.value == metric_.value &&
-                          state.report.valid[0].Beats(best_.valid[0]);
-    if (best_.pass > 0 && !metric.Beats(metric_) && !wins_tie) {
-      const int patience = state.model.config.proto.early_stopping().patience();
-      state.stop |= patience > 0 && state.report.pass - best_.pass >= patience;
-      return;
-    }
-    metric_ = metric;
-  }
-  best_ = state.report;
+  if (IsBeatenBy(state.report)) best_ = state.report;
+  state.stop |= IsOutOfPatience(state.report.pass);
 }
 
 }  // namespace paddle_mini

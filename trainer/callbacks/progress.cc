@@ -20,11 +20,22 @@ std::string PassName(const TrainState& state) {
              state.num_passes);
 }
 
+double ShareOfRun(const TrainState& state) {
+  return (state.report.pass - 1 + 1.0 * state.batch / state.num_batches) / state.num_passes;
+}
+
 }  // namespace
 
-void Progress::OnTrainBegin(TrainState& /*state*/) { run_ = since_shown_ = {}; }
+void Progress::OnTrainBegin(TrainState& /*state*/) {
+  out_ << first_line_ << std::endl;
+  run_ = since_shown_ = {};
+}
 
-void Progress::OnPassBegin(TrainState& /*state*/) { pass_ = {}; }
+void Progress::OnPassBegin(TrainState& state) {
+  pass_ = {};
+  samples_at_start_ = state.samples_done;
+  if (share_at_start_ < 0) share_at_start_ = ShareOfRun(state);
+}
 
 void Progress::OnBatchEnd(TrainState& state) {
   if (since_shown_.seconds() < (terminal_columns_ > 0 ? kSecondsBetweenBars : kSecondsBetweenLines))
@@ -32,10 +43,11 @@ void Progress::OnBatchEnd(TrainState& state) {
   since_shown_ = {};
   const double cost = state.running_cost();
   const double of_pass = 1.0 * state.batch / state.num_batches;
-  const double of_run = (state.report.pass - 1 + of_pass) / state.num_passes;
-  const std::string figures = Cat(
-      static_cast<int>(100 * of_pass), "%  ", std::llround(state.samples_done / pass_.seconds()),
-      " samples/s  ", Duration(run_.seconds() * (1 / of_run - 1)), " left  cost ", Short(cost));
+  const double of_run = (ShareOfRun(state) - share_at_start_) / (1 - share_at_start_);
+  const std::string figures =
+      Cat(static_cast<int>(100 * of_pass), "%  ",
+          std::llround((state.samples_done - samples_at_start_) / pass_.seconds()), " samples/s  ",
+          Duration(run_.seconds() * (1 / of_run - 1)), " left  cost ", Short(cost));
   if (terminal_columns_ == 0) {
     out_ << PassName(state) << "  " << figures << std::endl;
     return;

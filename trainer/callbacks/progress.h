@@ -11,8 +11,8 @@ namespace paddle_mini {
 class Progress final : public Callback {
  public:
   // `terminal_columns` is 0 where `out` is not a terminal.
-  Progress(std::ostream& out, int terminal_columns)
-      : out_(out), terminal_columns_(terminal_columns) {}
+  Progress(std::ostream& out, int terminal_columns, std::string first_line)
+      : out_(out), terminal_columns_(terminal_columns), first_line_(std::move(first_line)) {}
   ~Progress() override { EraseBar(); }
 
   void OnTrainBegin(TrainState& state) override;
@@ -25,7 +25,10 @@ class Progress final : public Callback {
 
   std::ostream& out_;
   int terminal_columns_;
+  std::string first_line_;
   bool bar_is_shown_ = false;
+  double share_at_start_ = -1;  // Of the run; more than 0 if it was resumed.
+  int samples_at_start_ = 0;    // Of this pass.
   Stopwatch run_;
   Stopwatch pass_;
   Stopwatch since_shown_;

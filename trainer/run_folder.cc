@@ -1,0 +1,63 @@
+#include "trainer/run_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "paddle_mini/files.h"
+#include "trainer/atomic_file.h"
+#include "trainer/model_file.h"
+
+namespace paddle_mini {
+
+namespace fs = std::filesystem;
+
+RunFolder::RunFolder(const Config& config) : path_(config.proto.save_dir()) {
+  const std::string where = config.source.At("save_dir");
+  for (fs::path folder = path_; folder.has_relative_path() && !Exists(folder);
+       folder = folder.parent_path())
+    made_.push_back(folder);
+  std::error_code error;
+  fs::create_directories(path_, error);
+  lock_ = error ? -1 : open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+  if (lock_ < 0) {
+    Fail(where, "cannot make the folder ", Quote(path_), ": ",
+         error ? error.message() : LastSystemError(), ". Choose another save_dir.");
+  }
+  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    close(lock_);
+    Fail(where, "another run is using the folder ", Quote(path_),
+         ". Wait for it to end, or give another --save_dir.");
+  }
+  // A run that was killed while it saved leaves these.
+  for (const std::string& file : {model(), checkpoint()})
+    fs::remove(AtomicFile::PartialPath(file), error);
+}
+
+RunFolder::~RunFolder() {
+  for (const std::string& folder : made_) rmdir(folder.c_str());
+  close(lock_);
+}
+
+std::string RunFolder::model() const { return In(kModelFileName); }
+
+std::string RunFolder::In(const std::string& name) const { return fs::path(path_) / name; }
+
+bool Exists(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+void WriteLog(const std::string& path, uint64_t length, std::string_view text) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "ae"), std::fclose);
+  if (!file || ftruncate(fileno(file.get()), static_cast<off_t>(length)) != 0 ||
+      std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
+      std::fflush(file.get()) != 0 || fdatasync(fileno(file.get())) != 0) {
+    Fail(path, ": cannot write the metrics: ", LastSystemError(),
+         ". Free some space, and go on with --resume.");
+  }
+}
+
+}  // namespace paddle_mini

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "paddle_mini/config.h"
+
+namespace paddle_mini {
+
+// A run's save_dir, held against other runs for as long as this lives. The system lets go of it
+// however the process ends, so there is never a stale lock to remove.
+class RunFolder {
+ public:
+  explicit RunFolder(const Config& config);
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+  // Removes the folders that it made, if nothing was written to them.
+  ~RunFolder();
+
+  const std::string& path() const { return path_; }
+  std::string model() const;
+  std::string checkpoint() const { return In("checkpoint.pmodel"); }
+  std::string metrics() const { return In("metrics.jsonl"); }
+
+ private:
+  std::string In(const std::string& name) const;
+
+  std::string path_;
+  std::vector<std::string> made_;  // Innermost first.
+  int lock_;
+};
+
+bool Exists(const std::string& path);
+
+// Cuts a log back to `length` bytes and then adds `text`. It is on the disk when this returns.
+void WriteLog(const std::string& path, uint64_t length, std::string_view text);
+
+}  // namespace paddle_mini
