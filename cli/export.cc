@@ -1,17 +1,28 @@
 #include <iostream>
 
+#include "cli/setup.h"
 #include "cli/verbs.h"
 #include "trainer/embeddings.h"
+#include "trainer/legacy_weights.h"
 #include "trainer/model_file.h"
 
 namespace paddle_mini {
 
 int ExportVerb(const Arguments& /*arguments*/) {
-  if (FLAGS_format != "word2vec" && FLAGS_format != "tsv")
-    Fail("--format is ", Quote(FLAGS_format), ", but needs word2vec or tsv.");
+  if (FLAGS_format != "word2vec" && FLAGS_format != "tsv" && FLAGS_format != "legacy")
+    Fail("--format is ", Quote(FLAGS_format), ", but needs word2vec, tsv or legacy.");
   CpuDevice host;
-  ExportTable(LoadModel(Required("model"), host), FLAGS_layer,
-              FLAGS_format == "tsv" ? VectorFormat::kTsv : VectorFormat::kWord2Vec, std::cout);
+  if (FLAGS_format != "legacy" && !IsGiven("save_dir")) {
+    ExportTable(LoadModel(Required("model"), host), FLAGS_layer,
+                FLAGS_format == "tsv" ? VectorFormat::kTsv : VectorFormat::kWord2Vec, std::cout);
+    return 0;
+  }
+  if (IsGiven("layer") || (IsGiven("format") && FLAGS_format != "legacy"))
+    Fail(
+        "--save_dir gets a pass folder with all the weights, and a table goes to standard output. "
+        "Leave out --save_dir, or --layer and --format.");
+  const std::string folder = Required("save_dir");
+  PrintNotes(WritePassFolder(LoadModel(Required("model"), host), folder));
   return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "math/gpu.h"
+#include "trainer/legacy_model.h"
 #include "trainer/model_file.h"
 
 namespace paddle_mini {
@@ -36,9 +37,24 @@ void ApplyFileSettings(const Arguments& arguments, Config& config) {
   }
 }
 
-Model ModelFromFlags(const Arguments& arguments, const std::string& /*data*/, Device& device) {
-  Model model = LoadModel(Required("model"), device);
-  ApplyFileSettings(arguments, model.config);
+Model ModelFromFlags(const Arguments& arguments, const std::string& data, Device& device) {
+  if (!IsGiven("config")) {
+    if (IsGiven("init_model_path"))
+      Fail("--init_model_path needs the --config that it goes with. Give a model file as --model.");
+    Model model = LoadModel(Required("model"), device);
+    ApplyFileSettings(arguments, model.config);
+    return model;
+  }
+  Config config = ConfigFromFlags(arguments);
+  if (IsGiven("model")) config.proto.set_init_model_path(FLAGS_model);
+  if (config.proto.init_model_path().empty())
+    Fail("--config needs the weights that go with it. Give --init_model_path, or only a --model.");
+  // With nothing else to fit on, the labels that a cost reads would have to be in this file.
+  if (IsGiven("data") && config.proto.data_config().train_data().empty())
+    config = ForPrediction(std::move(config), FLAGS_output_layer);
+  std::vector<std::string> notes;
+  Model model = OpenLegacyModel(config, data, device, notes);
+  PrintNotes(notes);
   return model;
 }
 
