@@ -14,6 +14,7 @@ int CheckConfig(const Config& config) {
   Devices devices(config);
   const Trial trial = PrepareTrial(config, kSamples, devices);
   PrintWarnings(trial.network);
+  WarnOfDataProvider(config);
   const GradientReport report = CheckGradients(trial.network, config.proto.seed(), trial.feed);
   if (report.items.empty())
     Fail(config.source.At(),

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "math/gpu.h"
+#include "paddle_mini/legacy_limits.h"
 #include "trainer/legacy_model.h"
 #include "trainer/model_file.h"
 
@@ -110,6 +111,11 @@ Trial PrepareTrial(const Config& config, int samples, Devices& devices) {
 
 void PrintWarnings(const Network& network) {
   for (const std::string& warning : network.warnings()) std::cerr << "warning: " << warning << '\n';
+}
+
+void WarnOfDataProvider(const Config& config) {
+  if (const std::string problem = DataProviderProblem(config); !problem.empty())
+    std::cerr << "warning: " << problem << '\n';
 }
 
 void PrintNotes(const std::vector<std::string>& notes) {

@@ -44,6 +44,8 @@ struct Trial {
 Trial PrepareTrial(const Config& config, int samples, Devices& devices);
 
 void PrintWarnings(const Network& network);
+// For a verb that needs no data, and so goes on without legacy's provider.
+void WarnOfDataProvider(const Config& config);
 
 void PrintNotes(const std::vector<std::string>& notes);
 

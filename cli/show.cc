@@ -119,6 +119,7 @@ int ShowVerb(const Arguments& arguments) {
   if (!IsGiven("model")) {
     const Config config = ConfigFromFlags(arguments);
     Print(config, Build(config, host));
+    WarnOfDataProvider(config);
     return 0;
   }
   if (IsGiven("config") || IsGiven("train_data") || IsGiven("set"))
