@@ -13,9 +13,17 @@ int RecommendVerb(const Arguments& arguments) {
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
   RecommendRequest request{.users = ReadTable(model.config, data_path), .top_k = top_k};
-  if (!FLAGS_exclude.empty()) request.excluded = ReadTable(model.config, FLAGS_exclude);
-  if (!FLAGS_items.empty())
+  if (!FLAGS_exclude.empty()) {
+    Table excluded = ReadTableOrNothing(model.config, FLAGS_exclude);
+    PrintNotes(excluded.notes);
+    if (excluded.num_rows == 0)
+      PrintNotes({excluded.path + ": it has no rows, so it leaves nothing out."});
+    if (excluded.num_rows > 0) request.excluded = std::move(excluded);
+  }
+  if (!FLAGS_items.empty()) {
     request.new_items = ReadTable(model.config, FLAGS_items, /*like_training_data=*/false);
+    PrintNotes(request.new_items->notes);
+  }
   PrintNotes(Recommend(model, std::move(request), opened.devices.host(),
                        [](std::string_view user, std::string_view item, float score) {
                          std::cout << Cat(AsCell(user), '\t', AsCell(item), '\t', score, '\n');

@@ -1,5 +1,7 @@
 #include "data/catalog.h"
 
+#include <algorithm>
+
 namespace paddle_mini {
 
 Catalog::Catalog(const std::string& noun, const std::vector<std::string>& columns)
@@ -17,6 +19,13 @@ Catalog::Catalog(const std::string& noun, const Stored& stored)
   }
   ids_ = Vocabulary(stored.at(0).cell());
   table_.num_rows = size();
+}
+
+bool Catalog::IsSound(const Stored& stored) {
+  if (stored.empty()) return false;
+  const int rows = Vocabulary(stored[0].cell()).size();
+  return std::ranges::all_of(
+      stored, [&](const StoredColumn& column) { return column.cell_size() == rows; });
 }
 
 void Catalog::AddFrom(const Table& source) {

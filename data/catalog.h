@@ -15,6 +15,9 @@ class Catalog {
   Catalog(const std::string& noun, const std::vector<std::string>& columns);
   Catalog(const std::string& noun, const Stored& stored);
 
+  // Whether it has columns of one length, of which the first has no id twice.
+  static bool IsSound(const Stored& stored);
+
   // Adds the first row of each id that is new. A side feature that the table lacks is left empty.
   void AddFrom(const Table& source);
 

@@ -34,7 +34,9 @@ struct EncodeCall {
   Table& table;  // For notes, and for taking a column that `may_take` allows.
   bool may_take;
 
-  const std::string& consumer() const { return slot.rules[0].owner; }
+  const std::string& consumer() const {
+    return slot.rules.empty() ? slot.name : slot.rules[0].owner;
+  }
   const TextColumn& text(int index = 0) const {
     return table.Text(fitted.column(index), consumer());
   }
@@ -46,6 +48,8 @@ struct EncoderSpec {
   std::vector<std::string> scalings;
   void (*fit)(const FitCall&, FittedFeed&);
   Dataset::Part (*encode)(const EncodeCall&);
+  // Whether a feed from a model file has the form and the sizes that `fit` gives.
+  bool (*is_sound)(const FittedFeed&) = nullptr;
 };
 
 using EncoderRegistry = Registry<EncoderSpec>;

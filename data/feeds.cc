@@ -5,22 +5,10 @@
 
 #include "data/encoder.h"
 #include "data/feed_choice.h"
-#include "data/reader.h"
 #include "paddle_mini/legacy_limits.h"
 
 namespace paddle_mini {
 namespace {
-
-const ReaderSpec& ReaderOf(const Config& config) {
-  const std::string& format = config.proto.data_config().format();
-  const std::string where = config.source.At("data_config.format");
-  if (format.empty()) {
-    Fail(where,
-         "the config gives no data format. Add data_config { format: \"libsvm\" }, or another of: ",
-         Join(ReaderRegistry::Types(), ", "), ".");
-  }
-  return ReaderRegistry::Find(format, where + "unknown data format");
-}
 
 void CheckSettings(const FeedConfig& feed, const std::string& where) {
   const EncoderSpec& spec = EncoderRegistry::Find(feed.encoder(), where + "unknown encoder");
@@ -115,23 +103,6 @@ void CheckDataConfig(const Config& config, const Graph& graph) {
     Fail(config.source.At("data_config"),
          "user_data and item_data are only for a model with a sampled cost. Remove them.");
   }
-}
-
-Table ReadTable(const Config& config, const std::string& path, bool like_training_data) {
-  const DataConfig& data = config.proto.data_config();
-  ReadCall call{
-      .path = path,
-      .config = data,
-      .wanted_columns = {data.label_column(), data.user_column(), data.item_column(), "text"},
-      .label_column = data.label_column()};
-  for (const FeedConfig& feed : data.feeds())
-    call.wanted_columns.insert(call.wanted_columns.end(), feed.column().begin(),
-                               feed.column().end());
-  if (like_training_data) call.known_columns.assign(data.columns().begin(), data.columns().end());
-  if (like_training_data && data.has_header()) call.header = data.header();
-  Table table = ReaderOf(config).read(call);
-  if (table.num_rows == 0) Fail(path, ": it has no rows. Check that it is the right file.");
-  return table;
 }
 
 FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& table) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "data/dataset.h"
-#include "data/table.h"
+#include "data/reader.h"
 #include "paddle_mini/config.h"
 #include "paddle_mini/network.h"
 #include "proto/model_file.pb.h"
@@ -19,9 +19,6 @@ using FittedFeeds = std::vector<FittedFeed>;
 
 // Finds the mistakes in the data section that need no data to find.
 void CheckDataConfig(const Config& config, const Graph& graph);
-
-// A file that is not `like_training_data` has columns of its own, and names them in a header.
-Table ReadTable(const Config& config, const std::string& path, bool like_training_data = true);
 
 // One for each data layer, in order.
 FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& table);

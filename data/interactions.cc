@@ -41,6 +41,7 @@ void Join(const std::string& noun, const std::string& id_column, const Table& si
   if (catalog.size() < side.num_rows)
     Fail(side.path, ": some ", noun, " has more than one row. Keep one for each.");
   catalog.JoinTo(table);
+  table.notes.insert(table.notes.end(), side.notes.begin(), side.notes.end());
 }
 
 std::shared_ptr<Retrieval> RetrievalOf(const Network& network, const FittedFeeds& feeds,
@@ -98,10 +99,17 @@ StoredInteractions Interactions::Store() const {
 }
 
 std::optional<Interactions> LoadInteractions(const StoredInteractions& stored) {
-  if (stored.users().empty() || stored.items().empty() ||
+  if (!Catalog::IsSound(stored.users()) || !Catalog::IsSound(stored.items()) ||
       stored.user_size() != stored.item_size() || stored.num_trained() < 1 ||
       stored.num_trained() > stored.user_size()) {
     return std::nullopt;
+  }
+  for (int i = 0; i < stored.user_size(); ++i) {
+    const int lowest = i < stored.num_trained() ? 0 : -1;
+    if (std::min(stored.user(i), stored.item(i)) < lowest ||
+        stored.user(i) >= stored.users(0).cell_size() ||
+        stored.item(i) >= stored.items(0).cell_size())
+      return std::nullopt;
   }
   return Interactions{
       Catalog("user", stored.users()),

@@ -38,10 +38,14 @@ void Table::Add(std::string name, Column column) {
 }
 
 std::optional<int> Table::IndexOf(const std::string& column) const {
-  auto found = std::ranges::find(names, column);
-  if (found == names.end())
-    found = std::ranges::find_if(names,
-                                 [&](const std::string& name) { return SameName(name, column); });
+  // Columns are mostly asked for in order. Starting at the last one keeps a wide table linear.
+  thread_local size_t last = 0;
+  for (size_t step = 0; step < names.size(); ++step) {
+    const size_t index = (last + step) % names.size();
+    if (names[index] == column) return static_cast<int>(last = index);
+  }
+  const auto found =
+      std::ranges::find_if(names, [&](const std::string& name) { return SameName(name, column); });
   if (found != names.end()) return static_cast<int>(found - names.begin());
   const int place = Parse<int>(column).value_or(0);
   return user_named && place >= 1 && place <= static_cast<int>(names.size())

@@ -14,21 +14,52 @@ namespace {
 
 namespace pb = google::protobuf;
 
-// Protobuf's message, or a better one where it is about a misspelt field.
-std::string Explain(const FirstError& error, std::string_view text, const std::string& name) {
-  const std::vector<std::string_view> parts = Split(error.message, '"');
-  if (parts.size() != 5 || parts[2] != " has no field named ") {
-    return Cat(name, ":", error.line, ": ", error.message,
-               " A config is protobuf text, such as: layers { name: \"x\" size: 3 }");
-  }
-  const pb::Descriptor* type =
-      pb::DescriptorPool::generated_pool()->FindMessageTypeByName(std::string(parts[1]));
-  // The parser reports the token after the name, which may be on a later line.
+// The parser reports the token after the one at fault, which may be on a later line.
+int LineOf(std::string_view token, const FirstError& error, std::string_view text) {
   const std::vector<std::string_view> lines = Split(text, '\n');
   int line = std::min<int>(error.line, lines.size());
-  while (line > 1 && lines[line - 1].find(parts[3]) == std::string_view::npos) --line;
-  return Cat(name, ":", line, ": ", type->name(), " has no field ", Quote(parts[3]), ". ",
-             Suggest(parts[3], FieldNames(*type)));
+  while (line > 1 && lines[line - 1].find(token) == std::string_view::npos) --line;
+  return line;
+}
+
+// What a field of this name, anywhere in the schema, may be set to.
+std::vector<std::string> EnumValues(const pb::Descriptor& type, std::string_view name, int depth) {
+  std::vector<std::string> values;
+  for (int i = 0; i < type.field_count() && values.empty(); ++i) {
+    const pb::FieldDescriptor& field = *type.field(i);
+    if (field.enum_type() && field.name() == name) values = ValueNames(*field.enum_type());
+    if (field.message_type() && depth > 0)
+      values = EnumValues(*field.message_type(), name, depth - 1);
+  }
+  return values;
+}
+
+// Protobuf's message, or a better one for the common mistakes.
+std::string Explain(const FirstError& error, std::string_view text, const std::string& name) {
+  const std::vector<std::string_view> parts = Split(error.message, '"');
+  if (parts.size() == 5 && parts[2] == " has no field named ") {
+    const pb::Descriptor& type =
+        *pb::DescriptorPool::generated_pool()->FindMessageTypeByName(std::string(parts[1]));
+    return Cat(name, ":", LineOf(parts[3], error, text), ": ", type.name(), " has no field ",
+               Quote(parts[3]), ". ", Suggest(parts[3], FieldNames(type)));
+  }
+  if (parts.size() == 5 && parts[0] == "Unknown enumeration value of ") {
+    return Cat(name, ":", LineOf(parts[1], error, text), ": ", parts[3], " cannot be ",
+               Quote(parts[1]), ". ",
+               Suggest(parts[1], EnumValues(*TrainerConfig::descriptor(), parts[3], 4)));
+  }
+  const std::string where = Cat(name, ":", error.line, ": ");
+  if (text.find('\0') != std::string_view::npos)
+    return where + "found a zero byte, but needs UTF-8 text or a binary config. Save it as UTF-8.";
+  if (error.message.starts_with("Interpreting non ascii")) {
+    return where +
+           "found a character that is not ASCII outside quotes. Look for curly quotes, "
+           "dashes or no-break spaces, and type them plainly.";
+  }
+  if (error.message.starts_with("Expected identifier, got: ") && error.message.ends_with(' '))
+    return where + "the file ends inside a section. Close each { with }.";
+  return Cat(where, error.message, error.message.ends_with('.') ? "" : ".",
+             " A config is protobuf text, such as: layers { name: \"x\" size: 3 }");
 }
 
 void MapLines(const pb::Message& message, const pb::TextFormat::ParseInfoTree& tree,
@@ -94,7 +125,7 @@ Config ParseConfig(const std::string& contents, const std::string& name) {
   if (ParseBinary(contents, config.proto)) return config;
   // The reading that got further is the one that was meant.
   const bool is_bare = std::tie(bare.line, bare.column) > std::tie(whole.line, whole.column);
-  throw Error(Explain(is_bare ? bare : whole, contents, name));
+  throw Error(Explain(is_bare ? bare : whole, WithNewlines(contents), name));
 }
 
 Config ReadConfig(const std::string& path) {
@@ -135,6 +166,13 @@ std::vector<std::string> ChangedFields(const pb::Message& message) {
     changed.emplace_back(field->name());
   }
   return changed;
+}
+
+std::vector<std::string> ValueNames(const pb::EnumDescriptor& type) {
+  std::vector<std::string> names;
+  names.reserve(type.value_count());
+  for (int i = 0; i < type.value_count(); ++i) names.emplace_back(type.value(i)->name());
+  return names;
 }
 
 std::vector<std::string> FieldNames(const pb::Descriptor& type) {

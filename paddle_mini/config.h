@@ -31,5 +31,6 @@ void Override(Config& config, std::string_view assignment, const std::string& or
 std::vector<std::string> ChangedFields(const google::protobuf::Message& message);
 
 std::vector<std::string> FieldNames(const google::protobuf::Descriptor& type);
+std::vector<std::string> ValueNames(const google::protobuf::EnumDescriptor& type);
 
 }  // namespace paddle_mini

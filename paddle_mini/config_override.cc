@@ -76,12 +76,7 @@ bool SetField(pb::Message& message, const pb::FieldDescriptor* field, std::strin
 
 std::string Expected(const pb::FieldDescriptor& field) {
   if (field.enum_type() == nullptr) return Cat("a value of type ", field.type_name());
-  std::vector<std::string> names;
-  names.reserve(field.enum_type()->value_count());
-  for (int i = 0; i < field.enum_type()->value_count(); ++i) {
-    names.emplace_back(field.enum_type()->value(i)->name());
-  }
-  return "one of " + Join(names, ", ");
+  return "one of " + Join(ValueNames(*field.enum_type()), ", ");
 }
 
 void SetOption(LayerConfig& layer, const std::string& key, std::string_view value) {

@@ -5,6 +5,7 @@
 #include "math/random.h"
 #include "math/sparse.h"
 #include "paddle_mini/error.h"
+#include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 
@@ -17,8 +18,9 @@ void RequireMemory(Device& device, std::span<const Parameter> parameters, int co
   if (bytes <= static_cast<double>(device.MemoryBytes())) return;
   const Parameter& largest = *std::ranges::max_element(parameters, {}, &Parameter::size);
   Fail(largest.where, "it has ", largest.rows, " x ", largest.cols, " values. The model needs ",
-       static_cast<int64_t>(bytes / (1 << 20)), " MiB in all, but there are only ",
-       device.MemoryBytes() >> 20, " MiB. Use a smaller size, or fewer features.");
+       InBinaryUnits(bytes), " in all, but there are only ",
+       InBinaryUnits(static_cast<double>(device.MemoryBytes())),
+       ". Use a smaller size, or fewer features.");
 }
 
 Weights InitialWeights(Device& device, std::span<const Parameter> parameters, uint64_t seed) {

@@ -57,7 +57,14 @@ Dataset::Part Encode(const EncodeCall& call) {
   return {std::move(rows)};
 }
 
-const RegisterEncoder kCategories({"categories", {"min_count", "buckets"}, {}, Fit, Encode});
+bool IsSound(const FittedFeed& fitted) {
+  return fitted.form() == FittedFeed::SPARSE &&
+         (fitted.settings().buckets() > 0 ||
+          fitted.classes_size() + fitted.column_size() <= fitted.width());
+}
+
+const RegisterEncoder kCategories(
+    {"categories", {"min_count", "buckets"}, {}, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

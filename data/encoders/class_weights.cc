@@ -47,7 +47,12 @@ Dataset::Part Encode(const EncodeCall& call) {
   return {std::move(rows)};
 }
 
-const RegisterEncoder kClassWeights({"class_weights", {"class_weight"}, {}, Fit, Encode});
+bool IsSound(const FittedFeed& fitted) {
+  return fitted.form() == FittedFeed::DENSE && fitted.width() == 1 && fitted.column_size() == 1 &&
+         fitted.scale_size() == fitted.classes_size();
+}
+
+const RegisterEncoder kClassWeights({"class_weights", {"class_weight"}, {}, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

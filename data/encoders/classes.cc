@@ -6,6 +6,7 @@
 
 #include "data/encoder.h"
 #include "data/vocabulary.h"
+#include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 namespace {
@@ -37,7 +38,8 @@ struct Labels {
       const std::vector<std::string_view> parts = Split(column[row], separator);
       if (kind != InputKind::kLabelSet && column[row].empty()) {
         Fail(table.At(row), "the label is missing, but ", consumer, " needs one.",
-             separator == ' ' ? " A label starts with __label__." : "");
+             separator == ' ' ? " A label starts with __label__." : "",
+             row == 0 ? " If this is a title, give --set=skip_rows=1." : "");
       }
       if (!several && parts.size() > 1) {
         Fail(table.At(row), "found the labels ", Quote(column[row]), ", but ", consumer,
@@ -136,6 +138,8 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
     fitted.set_width(declared);
     for (const auto& [key, seen] : classes) {
       if (*WholeNumber(key) >= declared) break;  // Encoding reports it.
+      RequireRoom(std::get<double>(key) * sizeof(int64_t), call.where + "counting its classes",
+                  "Leave the size out to have it fitted.");
       fitted.mutable_class_counts()->Resize(static_cast<int>(*WholeNumber(key)), 0);
       fitted.add_class_counts(seen.count);
     }
@@ -163,7 +167,9 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
       (known.contains(0.0) || known.contains(-1.0))) {
     known[0.0] = known[-1.0] = 0;
   }
-  const DataRule& rule = *std::ranges::min_element(call.slot.rules, {}, &DataRule::num_ids);
+  const DataRule rule = call.slot.rules.empty()
+                            ? DataRule{call.slot.kind, call.consumer(), fitted.width()}
+                            : std::ranges::min(call.slot.rules, {}, &DataRule::num_ids);
   std::vector<int> ids;
   int64_t unknown = 0;
   std::string example;
@@ -217,7 +223,12 @@ Dataset::Part Encode(const EncodeCall& call) {
   return {std::move(rows)};
 }
 
-const RegisterEncoder kClasses({"classes", {}, {}, Fit, Encode});
+bool IsSound(const FittedFeed& fitted) {
+  return fitted.form() != FittedFeed::DENSE && fitted.column_size() == 1 &&
+         fitted.classes_size() <= fitted.width();
+}
+
+const RegisterEncoder kClasses({"classes", {}, {}, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -5,6 +5,7 @@
 
 #include "data/encoder.h"
 #include "data/encoders/scaling.h"
+#include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 namespace {
@@ -44,11 +45,10 @@ void ForEachValue(const Column& column, int num_rows, const Visit& visit) {
 
 void RequireRoom(const Table& table, double bytes, const FittedFeed& fitted,
                  std::string_view purpose) {
-  if (bytes <= static_cast<double>(CpuDevice().MemoryBytes())) return;
-  Fail(table.path, ": ", purpose, " ", Count(table.num_rows, "row"), " of width ", fitted.width(),
-       " needs ", Short(bytes / (1 << 30), 3),
-       " GiB, which is more than there is. Keep the features sparse, with scaling "
-       "\"none\", or use fewer.");
+  paddle_mini::RequireRoom(bytes,
+                           Cat(table.path, ": ", purpose, " ", Count(table.num_rows, "row"),
+                               " of width ", fitted.width()),
+                           "Keep the features sparse, with scaling \"none\", or use fewer.");
 }
 
 void FitScaling(const FitCall& call, const Column& column, FittedFeed& fitted) {
@@ -137,6 +137,11 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
 Dataset::Part Encode(const EncodeCall& call) {
   const FittedFeed& fitted = call.fitted;
   Column& stored = call.table.columns[call.table.Find(fitted.column(0), call.consumer())];
+  if (std::holds_alternative<TextColumn>(stored)) {
+    Fail(call.table.path, ": the column ", Quote(fitted.column(0)),
+         " holds one cell a row, but layer ", Quote(fitted.layer()),
+         " needs many numbers. Check that it is the right file.");
+  }
   Column column = call.may_take ? std::move(stored) : Column(stored);
   const int width = fitted.width(), count = call.table.num_rows;
   if (!IsSparse(column) && WidthOf(column) != width) {
@@ -193,11 +198,18 @@ Dataset::Part Encode(const EncodeCall& call) {
   return part;
 }
 
+bool IsSound(const FittedFeed& fitted) {
+  return fitted.form() != FittedFeed::IDS && fitted.column_size() == 1 &&
+         (fitted.first_index() == 0 || fitted.first_index() == 1) &&
+         ScalesFit(fitted, fitted.width());
+}
+
 const RegisterEncoder kFeatures({"features",
                                  {"scaling", "first_index"},
                                  {"none", "max_abs", "standard", "log_standard"},
                                  Fit,
-                                 Encode});
+                                 Encode,
+                                 IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

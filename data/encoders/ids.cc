@@ -36,7 +36,12 @@ Dataset::Part Encode(const EncodeCall& call) {
   return {std::move(rows)};
 }
 
-const RegisterEncoder kIds({"ids", {"min_count"}, {}, Fit, Encode});
+bool IsSound(const FittedFeed& fitted) {
+  return fitted.form() == FittedFeed::IDS && fitted.column_size() == 1 &&
+         fitted.classes_size() <= fitted.width();
+}
+
+const RegisterEncoder kIds({"ids", {"min_count"}, {}, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -5,17 +5,25 @@
 namespace paddle_mini {
 namespace {
 
+bool IsValid(const FeedConfig& config) {
+  return config.popularity() >= 0 && config.popularity() <= 2;
+}
+
 void Fit(const FitCall& call, FittedFeed& fitted) {
   const int count = call.graph.node(call.node).size;
   if (count == 0)
     Fail(call.graph.Blame(call.node),
          "it needs a size: the number of items to sample, such as 64.");
-  if (!(call.config.popularity() >= 0 && call.config.popularity() <= 2))
-    Fail(call.where, "popularity needs to be from 0 to 2.");
+  if (!IsValid(call.config)) Fail(call.where, "popularity needs to be from 0 to 2.");
   fitted.set_width(count);
 }
 
-const RegisterEncoder kNegatives({"negatives", {"popularity", "shared"}, {}, Fit, nullptr});
+bool IsSound(const FittedFeed& fitted) {
+  return fitted.form() == FittedFeed::DENSE && IsValid(fitted.settings());
+}
+
+const RegisterEncoder kNegatives(
+    {"negatives", {"popularity", "shared"}, {}, Fit, nullptr, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

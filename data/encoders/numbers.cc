@@ -4,6 +4,7 @@
 #include "data/encoders/scaling.h"
 #include "data/encoders/table_columns.h"
 #include "data/finite_float.h"
+#include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 namespace {
@@ -19,10 +20,11 @@ std::vector<float> ReadColumn(const Table& table, const std::string& name,
     if (IsMissing(column[row])) continue;
     const std::optional<float> value = ParseFiniteFloat(column[row]);
     if (!value) {
-      Fail(table.At(row), "the column ", Quote(name), " is ", Quote(column[row]),
-           ", but needs a finite number, written plainly with a "
-           "decimal point. Mend it or leave it empty; or, for categories, list the column in that "
-           "feed.");
+      Fail(
+          table.At(row), "the column ", Quote(name), " is ", Quote(column[row]),
+          ", but needs a finite number, with a decimal point and no thousands marks or units. Mend "
+          "it or leave it empty. For decimal commas give --set=decimal_mark=, and for categories "
+          "list the column in that feed.");
     }
     values[row] = *value;
   }
@@ -36,15 +38,20 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
   const int bins = call.config.bins();
   if (bins < 0 || bins > kMostBins)
     Fail(call.where, "bins is ", bins, ", but needs to be from 0 to ", kMostBins, ".");
-  const std::string scaling = call.config.has_scaling() ? call.config.scaling() : "standard";
+  // A layer with one place for each column, as in a legacy model, takes the values as they are.
+  const bool plain = bins == 0 && call.graph.node(call.node).size == call.config.column_size();
+  const std::string scaling = call.config.has_scaling() ? call.config.scaling()
+                              : plain                   ? "none"
+                                                        : "standard";
   fitted.set_signed_log(scaling == "log_standard");
-  int width = 0;
+  int width = plain ? call.config.column_size() : 0;
   for (const std::string& name : call.config.column()) {
     std::vector<float> values = ReadColumn(call.table, name, call.Consumer());
     std::erase_if(values, [](float value) { return std::isnan(value); });
     Moments moments;
     for (const float value : values) moments.Add(fitted.signed_log() ? SignedLog(value) : value);
     if (scaling != "none") moments.Fit(scaling, 0, fitted);
+    if (plain) continue;
     Floats& knots = *fitted.add_knots();
     if (bins > 0) std::ranges::sort(values);
     for (int bin = 0; bins > 0 && !values.empty() && bin <= bins; ++bin) {
@@ -56,43 +63,65 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
   fitted.set_width(std::max(width, 1));  // A table may have no numbers.
 }
 
-// Ramps let a layer bend its response anywhere along a column, much as a tree does (Gorishniy,
-// Rubachev and Babenko, 2022). They are scaled so that together they weigh about as much as one
-// value.
 Dataset::Part Encode(const EncodeCall& call) {
   const FittedFeed& fitted = call.fitted;
   Rows rows{.width = fitted.width(), .count = call.table.num_rows};
-  if (const double bytes = 1.0 * rows.count * rows.width * sizeof(float);
-      bytes > static_cast<double>(CpuDevice().MemoryBytes())) {
-    Fail(call.table.path, ": its numbers and their bins need ", Short(bytes / (1 << 30), 3),
-         " GiB, which is more than there is. Use fewer bins.");
-  }
+  RequireRoom(1.0 * rows.count * rows.width * sizeof(float),
+              call.table.path + ": writing out its numbers and their bins", "Use fewer bins.");
   rows.values.resize(static_cast<size_t>(rows.count) * rows.width);
-  for (int col = 0, first = 0; col < fitted.column_size(); first += WidthOf(fitted.knots(col++))) {
-    const auto& knots = fitted.knots(col).value();
-    const float height = 4 / std::sqrt(static_cast<float>(std::max(knots.size(), 4)));
+  for (int col = 0, first = 0, width = 0; col < fitted.column_size(); ++col, first += width) {
     const std::vector<float> values = ReadColumn(call.table, fitted.column(col), call.consumer());
-    for (size_t row = 0; row < values.size(); ++row) {
-      float* out = &rows.values[row * rows.width + first];
-      if (std::isnan(values[row])) {
-        out[1] = 1;
-        continue;
+    for (int row = 0; row < rows.count; ++row) {
+      if (std::isnan(values[row]) && GivesPlainValues(fitted)) {
+        Fail(call.table.At(row), "the column ", Quote(fitted.column(col)),
+             " is missing, but layer ", Quote(fitted.layer()),
+             " has no room to say so. Fill the cell, or leave its size out.");
       }
-      out[0] = Scaled(fitted, col, values[row]);
-      for (int bin = 0; bin + 1 < knots.size(); ++bin) {
-        const double along =
-            (double{values[row]} - knots[bin]) / (double{knots[bin + 1]} - knots[bin]);
-        out[2 + bin] = height * static_cast<float>(std::clamp(along, 0.0, 1.0) - 0.5);
-      }
+      width = PutNumber(fitted, col, values[row],
+                        &rows.values[static_cast<size_t>(row) * rows.width + first]);
     }
   }
   return {std::move(rows)};
 }
 
-const RegisterEncoder kNumbers(
-    {"numbers", {"scaling", "bins"}, {"none", "max_abs", "standard", "log_standard"}, Fit, Encode});
+bool IsSound(const FittedFeed& fitted) {
+  int64_t width = GivesPlainValues(fitted) ? fitted.column_size() : 0;
+  for (const Floats& knots : fitted.knots()) width += WidthOf(knots);
+  return fitted.form() == FittedFeed::DENSE && fitted.width() == std::max<int64_t>(width, 1) &&
+         (GivesPlainValues(fitted) || fitted.knots_size() == fitted.column_size()) &&
+         ScalesFit(fitted, fitted.column_size());
+}
+
+const RegisterEncoder kNumbers({"numbers",
+                                {"scaling", "bins"},
+                                {"none", "max_abs", "standard", "log_standard"},
+                                Fit,
+                                Encode,
+                                IsSound});
 
 }  // namespace
+
+// Ramps let a layer bend its response anywhere along a column, much as a tree does (Gorishniy,
+// Rubachev and Babenko, 2022). They are scaled so that together they weigh about as much as one
+// value.
+int PutNumber(const FittedFeed& fitted, int col, float value, float* out) {
+  if (GivesPlainValues(fitted)) {
+    out[0] = Scaled(fitted, col, value);
+    return 1;
+  }
+  const auto& knots = fitted.knots(col).value();
+  if (std::isnan(value)) {
+    out[1] = 1;
+    return WidthOf(fitted.knots(col));
+  }
+  out[0] = Scaled(fitted, col, value);
+  const float height = 4 / std::sqrt(static_cast<float>(std::max(knots.size(), 4)));
+  for (int bin = 0; bin + 1 < knots.size(); ++bin) {
+    const double along = (double{value} - knots[bin]) / (double{knots[bin + 1]} - knots[bin]);
+    out[2 + bin] = height * static_cast<float>(std::clamp(along, 0.0, 1.0) - 0.5);
+  }
+  return WidthOf(fitted.knots(col));
+}
 
 bool NamesAnId(const std::string& name) {
   return SameName(name, "id") || name.ends_with("Id") ||

@@ -47,6 +47,12 @@ class Moments {
   double highest_ = 0;
 };
 
+// Whether there is a center and a scale for each of so many columns, or none.
+inline bool ScalesFit(const FittedFeed& fitted, int columns) {
+  return (fitted.center().empty() || fitted.center_size() == columns) &&
+         (fitted.scale().empty() || fitted.scale_size() == columns);
+}
+
 inline float CenterOf(const FittedFeed& fitted, int col) {
   return fitted.center().empty() ? 0 : fitted.center(col);
 }

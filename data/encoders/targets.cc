@@ -20,10 +20,10 @@ std::vector<float> ReadNumbers(const Table& table, const std::string& name, int 
         Fail(table.At(row), "the column ", Quote(name), " is ",
              column[row].empty() ? "missing" : Quote(column[row]), ", but ", consumer, " needs ",
              Count(width, "finite number"), ". ",
-             width > 1 ? "Join them by commas, or change the size."
-             : parts.size() > 1
-                 ? "Use a decimal point; for several targets, give the data layer that size."
-                 : "Mend the row, or name another column with --label_column.");
+             width > 1          ? "Join them by commas, or change the size."
+             : parts.size() > 1 ? "Use a decimal point or, in csv, --set=decimal_mark=, for a "
+                                  "comma; for several targets, give the data layer that size."
+                                : "Mend the row, or name another column with --label_column.");
       }
       values.push_back(*value);
     }
@@ -51,8 +51,13 @@ Dataset::Part Encode(const EncodeCall& call) {
   return {std::move(rows)};
 }
 
+bool IsSound(const FittedFeed& fitted) {
+  return fitted.form() == FittedFeed::DENSE && fitted.column_size() == 1 && ScalesFit(fitted, 1) &&
+         fitted.center_size() == fitted.scale_size();
+}
+
 const RegisterEncoder kTargets(
-    {"targets", {"scaling"}, {"none", "standard", "min_max"}, Fit, Encode});
+    {"targets", {"scaling"}, {"none", "standard", "min_max"}, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -6,6 +6,7 @@
 #include "data/encoders/hashing.h"
 #include "data/tokenizer.h"
 #include "data/vocabulary.h"
+#include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 namespace {
@@ -13,8 +14,7 @@ namespace {
 constexpr int kLongestNgram = 16, kDefaultBuckets = 1 << 17;
 
 void Cut(Tokenizer& tokenizer, const Table& table, const TextColumn& column, int row) {
-  if (!tokenizer.Cut(column[row]))
-    Fail(table.At(row), "the text is not UTF-8. Save the file as UTF-8.");
+  if (!tokenizer.Cut(column[row])) Fail(table.At(row), "the text is not UTF-8. Encode it as that.");
 }
 
 class Bagger {
@@ -71,23 +71,26 @@ class Bagger {
   int64_t unknown_words_ = 0;
 };
 
-// Returns whether it asks for n-grams.
-bool CheckSettings(const FitCall& call) {
-  CheckVocabularySettings(call);
-  const FeedConfig& config = call.config;
+bool HasNgrams(const FeedConfig& config) {
+  return config.word_ngrams() > 1 || config.max_char_ngram() > 0;
+}
+
+// Empty if there is none.
+std::string NgramProblem(const FeedConfig& config) {
   const int shortest = config.min_char_ngram(), longest = config.max_char_ngram();
   if (config.word_ngrams() < 1 || config.word_ngrams() > kLongestNgram)
-    Fail(call.where, "word_ngrams needs to be from 1 to ", kLongestNgram, ".");
+    return Cat("word_ngrams needs to be from 1 to ", kLongestNgram, ".");
   if ((shortest != 0 || longest != 0) &&
       (shortest < 1 || shortest > longest || longest > kLongestNgram)) {
-    Fail(call.where, "min_char_ngram and max_char_ngram need to rise, from 1 to at most ",
-         kLongestNgram, ". Try 3 and 5.");
+    return Cat("min_char_ngram and max_char_ngram need to rise, from 1 to at most ", kLongestNgram,
+               ". Try 3 and 5.");
   }
-  return config.word_ngrams() > 1 || longest > 0;
+  return "";
 }
 
 // The smoothed form: 1 + ln((1 + texts) / (1 + texts that have the term)).
 void FitIdf(const FitCall& call, FittedFeed& fitted) {
+  RequireRoom(3.0 * fitted.width() * sizeof(int), call.where + "idf", "Use fewer buckets.");
   Bagger bagger(fitted);
   std::vector<int> ids, counts(fitted.width()), last_seen(fitted.width(), -1);
   int texts = 0;
@@ -104,7 +107,10 @@ void FitIdf(const FitCall& call, FittedFeed& fitted) {
 }
 
 void Fit(const FitCall& call, FittedFeed& fitted) {
-  const bool has_ngrams = CheckSettings(call);
+  CheckVocabularySettings(call);
+  if (const std::string problem = NgramProblem(call.config); !problem.empty())
+    Fail(call.where, problem);
+  const bool has_ngrams = HasNgrams(call.config);
   Vocabulary seen;
   Tokenizer tokenizer;
   for (int col = 0; col < call.config.column_size(); ++col) {
@@ -150,12 +156,19 @@ Dataset::Part Encode(const EncodeCall& call) {
   return {std::move(rows)};
 }
 
+bool IsSound(const FittedFeed& fitted) {
+  return fitted.form() == FittedFeed::SPARSE && NgramProblem(fitted.settings()).empty() &&
+         fitted.classes_size() + (HasNgrams(fitted.settings()) ? 1 : 0) <= fitted.width() &&
+         (fitted.scale().empty() || fitted.scale_size() == fitted.width());
+}
+
 const RegisterEncoder kText({"text",
                              {"min_count", "buckets", "word_ngrams", "min_char_ngram",
                               "max_char_ngram", "idf"},
                              {},
                              Fit,
-                             Encode});
+                             Encode,
+                             IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

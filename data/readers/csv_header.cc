@@ -1,85 +1,148 @@
 #include "data/readers/csv_header.h"
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_set>
+
+#include "data/readers/csv_numbers.h"
 
 namespace paddle_mini {
 namespace {
 
-bool IsNumber(std::string_view cell) { return !IsMissing(cell) && Parse<double>(cell); }
+bool AnyColumn(const Table& table, const auto& holds) {
+  return std::ranges::any_of(
+      table.columns, [&](const Column& column) { return holds(std::get<TextColumn>(column)); });
+}
 
-bool IsWordAboveNumbers(const TextColumn& column) {
+int CountFilled(const Table& table, int row) {
+  return static_cast<int>(std::ranges::count_if(table.columns, [&](const Column& column) {
+    return !std::get<TextColumn>(column)[row].empty();
+  }));
+}
+
+bool IsWordAboveNumbers(const TextColumn& column, int top) {
+  if (IsMissing(column[top]) || IsNumber(column[top])) return false;
   int numbers = 0;
-  for (int row = 1; row < std::min(column.size(), 1000); ++row) {
-    if (!IsMissing(column[row]) && !IsNumber(column[row])) return false;
-    numbers += IsNumber(column[row]) ? 1 : 0;
+  for (int row = top + 1; row < std::min(column.size(), 1000); ++row) {
+    if (IsMissing(column[row]) || column[row] == column[top]) continue;
+    if (!IsNumber(column[row])) return false;
+    ++numbers;
   }
-  return numbers > 0 && !IsMissing(column[0]) && !IsNumber(column[0]);
+  return numbers > 0 && (top + 1 == column.size() || column[top + 1] != column[top]);
 }
 
 // As "category" is above labels, each of which comes again and again.
-bool IsStrangerAboveRepeats(const TextColumn& column) {
+bool IsStrangerAboveRepeats(const TextColumn& column, int top) {
   std::unordered_set<std::string_view> below;
-  for (int row = 1; row < column.size(); ++row) below.insert(column[row]);
-  return !IsNumber(column[0]) && !below.contains(column[0]) &&
-         2 * below.size() < static_cast<size_t>(column.size());
+  for (int row = top + 1; row < column.size(); ++row) below.insert(column[row]);
+  return !below.contains(column[top]) && 2 * std::ssize(below) < column.size() - top;
 }
 
-bool StartsWithHeader(Table& table, const ReadCall& call) {
-  if (call.header) return *call.header;
-  const auto any_column = [&](const auto& holds) {
-    return std::ranges::any_of(
-        table.columns, [&](const Column& column) { return holds(std::get<TextColumn>(column)); });
-  };
-  const auto has_expected_name = [&](const TextColumn& column) {
-    const auto matches = [&](const std::string& name) {
-      return SameName(name, column[0]) && !IsNumber(name);
-    };
-    return std::ranges::any_of(call.known_columns, matches) ||
-           std::ranges::any_of(call.wanted_columns, matches);
-  };
-  if (any_column(has_expected_name) || any_column(IsWordAboveNumbers)) return true;
+bool HasNumber(const Table& table, int row) {
+  return AnyColumn(table, [&](const TextColumn& column) { return IsNumber(column[row]); });
+}
+
+enum class Header { kNo, kLikely, kYes };
+
+Header IsHeader(const Table& table, int row, const ReadCall& call) {
+  if (AnyColumn(table, [&](const TextColumn& column) { return IsWordAboveNumbers(column, row); }) ||
+      AnyColumn(table, [&](const TextColumn& column) { return IsExpectedName(column[row], call); }))
+    return Header::kYes;
   // This is only a guess, which a small file to predict for would often lose a row to.
-  if (!call.known_columns.empty() || !any_column(IsStrangerAboveRepeats)) return false;
-  if (any_column([](const TextColumn& column) { return IsNumber(column[0]); })) return false;
-  table.notes.push_back(table.At(0) +
-                        "took this row as the header. If it is data, give --set=header=false.");
-  return true;
+  const bool likely = call.known_columns.empty() && !HasNumber(table, row) &&
+                      AnyColumn(table, [&](const TextColumn& column) {
+                        return IsStrangerAboveRepeats(column, row);
+                      });
+  return likely ? Header::kLikely : Header::kNo;
+}
+
+bool SameRows(const Table& table, int a, int b) {
+  return !AnyColumn(table, [&](const TextColumn& column) { return column[a] != column[b]; });
+}
+
+void RequireDistinctNames(const Table& table, int row) {
+  std::unordered_set<std::string_view> seen;
+  for (const std::string& name : table.names) {
+    if (!seen.insert(name).second)
+      Fail(table.At(row), "two columns are named ", Quote(name), ". Rename one.");
+  }
+}
+
+void NameByHeader(Table& table, int row) {
+  if (row + 1 < table.num_rows && CountFilled(table, row) == 1 && CountFilled(table, row + 1) > 1 &&
+      !std::get<TextColumn>(table.columns[0])[row].empty()) {
+    Fail(table.At(row), "this row names only one of ", table.columns.size(),
+         " columns. If it is a title, give --set=skip_rows=", table.lines[row + 1] - 1,
+         "; if it is the header, name the others.");
+  }
+  for (const Column& column : table.columns) {
+    const std::string_view cell = std::get<TextColumn>(column)[row];
+    table.names.push_back(cell.empty() ? Cat(table.names.size() + 1) : std::string(cell));
+  }
+  RequireDistinctNames(table, row);
+}
+
+void NameWithoutHeader(Table& table, const ReadCall& call) {
+  std::vector<std::string> known = call.known_columns;
+  if (known.size() == table.columns.size() + 1) std::erase(known, call.config.label_column());
+  if (!known.empty() && known.size() != table.columns.size()) {
+    Fail(table.At(0), "the file has no header and ", Count(table.columns.size(), "column"),
+         ", so it is not clear which of these they are: ", Join(call.known_columns, ", "),
+         ". Add a header, or give --set=separator or --set=skip_rows if it has one.");
+  }
+  if (!known.empty() && !call.header && (known != call.known_columns || known[0] != "1")) {
+    table.notes.push_back(
+        Cat(table.At(0),
+            "this is no header that the model knows, so it is read as data, with the columns ",
+            Join(known, ", "), ". If it is a header, use those names."));
+  }
+  for (size_t i = 0; i < table.columns.size(); ++i)
+    table.names.push_back(known.empty() ? Cat(i + 1) : known[i]);
+  RequireDistinctNames(table, 0);
+  table.advice = "The file seems to have no header, so its columns go by their places.";
 }
 
 }  // namespace
 
-Table NameColumns(Table table, const ReadCall& call) {
-  std::vector<std::string> known = call.known_columns;
-  if (known.size() == table.columns.size() + 1) std::erase(known, call.label_column);
-  const bool has_header = StartsWithHeader(table, call);
-  for (size_t i = 0; i < table.columns.size(); ++i) {
-    const std::string_view cell = std::get<TextColumn>(table.columns[i])[0];
-    std::string name = has_header && !cell.empty()                           ? std::string(cell)
-                       : !has_header && known.size() == table.columns.size() ? known[i]
-                                                                             : Cat(i + 1);
-    if (std::ranges::count(table.names, name) > 0)
-      Fail(table.At(0), "two columns are named ", Quote(name), ". Rename one.");
-    table.names.push_back(std::move(name));
-  }
-  if (!has_header) {
-    if (!known.empty() && known.size() != table.columns.size()) {
-      Fail(table.At(0), "the file has no header and ", Count(table.columns.size(), "column"),
-           ", so it is not clear which of these they are: ", Join(call.known_columns, ", "),
-           ". Add a header.");
-    }
-    if (!known.empty() && !call.header && (known != call.known_columns || known[0] != "1")) {
-      table.notes.push_back(
-          Cat(table.At(0),
-              "this is no header that the model knows, so it is read as data, with the columns ",
-              Join(known, ", "), ". If it is a header, use those names."));
-    }
-    table.advice = "The file seems to have no header, so its columns go by their places.";
+bool IsExpectedName(std::string_view cell, const ReadCall& call) {
+  const auto matches = [&](const std::string& name) { return SameName(name, cell); };
+  return !IsNumber(cell) && (std::ranges::any_of(call.known_columns, matches) ||
+                             std::ranges::any_of(call.wanted_columns, matches));
+}
+
+bool IsClearHeader(const Table& table, int row, const ReadCall& call) {
+  return call.header.value_or(true) && !HasNumber(table, row) &&
+         IsHeader(table, row, call) != Header::kNo;
+}
+
+int CountPaddedTitleRows(const Table& table, const ReadCall& call) {
+  constexpr int kMostTitleRows = 20;
+  int fullest = 0, row = 0;
+  for (int i = 0; i < std::min(table.num_rows, kMostTitleRows + 1); ++i)
+    fullest = std::max(fullest, CountFilled(table, i));
+  while (fullest > 1 && 2 * CountFilled(table, row) <= fullest) ++row;
+  return row > 0 && IsClearHeader(table, row, call) ? row : 0;
+}
+
+Table NameColumns(Table table, int first, const ReadCall& call) {
+  const Header header =
+      call.header ? (*call.header ? Header::kYes : Header::kNo) : IsHeader(table, first, call);
+  if (header == Header::kNo) {
+    NameWithoutHeader(table, call);
     return table;
   }
-  std::vector<int> rows(table.num_rows - 1);
-  std::iota(rows.begin(), rows.end(), 1);
+  if (header == Header::kLikely) {
+    table.notes.push_back(table.At(first) +
+                          "took this row as the header. If it is data, give --set=header=false.");
+  }
+  NameByHeader(table, first);
+  std::vector<int> rows;
+  for (int row = first + 1; row < table.num_rows; ++row) {
+    if (!SameRows(table, row, first)) rows.push_back(row);
+  }
+  // Files that were joined end to end have a header each.
+  if (const size_t repeats = table.num_rows - first - 1 - rows.size(); repeats > 0)
+    table.notes.push_back(
+        Cat(table.path, ": skipped ", Count(repeats, "repeat"), " of the header."));
   Table body = table.Take(rows);
   body.notes = std::move(table.notes);
   return body;

@@ -4,8 +4,17 @@
 
 namespace paddle_mini {
 
-// Names a table's columns by its first row, which it then drops, if that is a header; and otherwise
-// as in the training data, or by their places.
-Table NameColumns(Table table, const ReadCall& call);
+// Whether the config or the model knows a column of this name.
+bool IsExpectedName(std::string_view cell, const ReadCall& call);
+
+// Whether a row is plainly a header, so that what is above it is a title.
+bool IsClearHeader(const Table& table, int row, const ReadCall& call);
+
+// How many of the first rows are a title that a spreadsheet padded with empty cells.
+int CountPaddedTitleRows(const Table& table, const ReadCall& call);
+
+// Keeps the rows from `first` on. That one names the columns, if it is a header; otherwise they are
+// named as in the training data, or by their places.
+Table NameColumns(Table table, int first, const ReadCall& call);
 
 }  // namespace paddle_mini

@@ -10,7 +10,8 @@ namespace {
 
 Table ReadFastText(const ReadCall& call) {
   constexpr std::string_view kPrefix = "__label__";
-  InputFile file(call.path);
+  InputFile file(call);
+  const int64_t title_lines = file.line();
   Table table{.path = call.path};
   TextColumn labels(' '), texts;
   std::string spaced, label, text;
@@ -34,9 +35,8 @@ Table ReadFastText(const ReadCall& call) {
     table.lines.push_back(file.line());
     ++table.num_rows;
   }
-  if (file.line() > table.num_rows)
-    table.notes.push_back(
-        Cat(call.path, ": skipped ", Count(file.line() - table.num_rows, "blank line"), "."));
+  if (const int64_t blank = file.line() - title_lines - table.num_rows; blank > 0)
+    table.notes.push_back(Cat(call.path, ": skipped ", Count(blank, "blank line"), "."));
   table.Add("label", std::move(labels));
   table.Add("text", std::move(texts));
   return table;

@@ -9,6 +9,7 @@
 #include "data/input_file.h"
 #include "data/reader.h"
 #include "paddle_mini/graph.h"
+#include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 namespace {
@@ -64,7 +65,7 @@ IdxArray ReadArray(const std::string& path) {
   const size_t promised = static_cast<size_t>(array.rows) * array.width * BytesOfType(array.type);
   while (array.bytes.size() < promised) {
     const size_t done = array.bytes.size();
-    array.bytes.resize(std::min(promised, done + (size_t{64} << 20)));
+    array.bytes.resize(std::min(promised, done + (size_t{1} << 20)));
     if (const size_t found = done + file.Read(&array.bytes[done], array.bytes.size() - done);
         found < array.bytes.size()) {
       Fail(path, ": its header promises ", promised, " bytes of values, but there are ", found,
@@ -96,6 +97,8 @@ std::string LabelsBeside(const std::filesystem::path& images) {
 Column FeatureColumn(IdxArray array, const Table& table) {
   if (array.type == kUnsignedByte) return ByteColumn{array.width, std::move(array.bytes)};
   Rows rows{.width = array.width, .count = array.rows};
+  RequireRoom(1.0 * array.rows * array.width * sizeof(float), table.path + ": reading its values",
+              "Use a part of it.");
   rows.values.resize(static_cast<size_t>(array.rows) * array.width);
   for (size_t i = 0; i < rows.values.size(); ++i) {
     if (!(std::abs(array.At(i)) <= std::numeric_limits<float>::max())) {
@@ -147,7 +150,7 @@ Table ReadIdx(const ReadCall& call) {
   return table;
 }
 
-const RegisterReader kIdx({"idx", ReadIdx});
+const RegisterReader kIdx({"idx", ReadIdx, {}});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -14,9 +14,11 @@
 namespace paddle_mini {
 namespace {
 
+constexpr std::string_view kTitleAdvice = "Start a title with #, or give --set=skip_rows=1.";
+
 class LibsvmParser {
  public:
-  explicit LibsvmParser(const std::string& path) : file_(path), table_{.path = path} {}
+  explicit LibsvmParser(const ReadCall& call) : file_(call), table_{.path = call.path} {}
 
   Table Parse() {
     while (const auto line = file_.NextLine()) {
@@ -33,6 +35,7 @@ class LibsvmParser {
       Fail(table_.At(0),
            "no line has an index:value pair, so this looks like CSV. Check data_config.format.");
     }
+    RejectTitle();
     features_.count = table_.num_rows;
     table_.Add("features", std::move(features_));
     table_.Add("label", std::move(labels_));
@@ -42,6 +45,19 @@ class LibsvmParser {
   }
 
  private:
+  // A title of one word would pass for a row of a class of its own.
+  void RejectTitle() const {
+    if (table_.num_rows < 2 || features_.row_starts[1] > 0 || features_.ids.empty()) return;
+    const auto is_number = [&](int row) {
+      return paddle_mini::Parse<double>(Split(labels_[row], ',')[0]);
+    };
+    for (int row = 1; row < table_.num_rows; ++row) {
+      if (is_number(0) || !is_number(row)) return;
+    }
+    Fail(table_.At(0), "found only ", Quote(labels_[0]),
+         ", but the other lines have a number for a label. ", kTitleAdvice);
+  }
+
   void ParseRow(std::string_view text) {
     std::string label;
     std::string_view word = NextWord(text);
@@ -93,8 +109,7 @@ class LibsvmParser {
     if (colon == std::string_view::npos || !index) {
       Fail(file_.Here(), "found ", Quote(word),
            ", but needs index:value. A line reads `label qid:7 1:0.5 3:2`, ",
-           "where qid is optional. ",
-           table_.num_rows == 0 ? "Start a title or header with #." : "");
+           "where qid is optional. ", table_.num_rows == 0 ? kTitleAdvice : "");
     }
     if (*index < 0 || *index >= Graph::kMostWidth) {
       Fail(file_.Here(), "feature index ", *index, " is out of range; indices run from 0 to ",
@@ -130,8 +145,8 @@ std::optional<std::string> FileBeside(const std::string& path, std::string_view 
   return std::nullopt;
 }
 
-void ReadQuerySizes(const std::string& path, Table& table) {
-  InputFile file(path);
+void ReadQuerySizes(const std::string& path, const std::string& encoding, Table& table) {
+  InputFile file(path, encoding);
   int64_t total = 0;
   for (int query = 0; const auto line = file.NextLine();) {
     if (Trim(*line).empty()) continue;
@@ -147,8 +162,8 @@ void ReadQuerySizes(const std::string& path, Table& table) {
   }
 }
 
-void ReadWeights(const std::string& path, Table& table) {
-  InputFile file(path);
+void ReadWeights(const std::string& path, const std::string& encoding, Table& table) {
+  InputFile file(path, encoding);
   TextColumn weights;
   while (const auto line = file.NextLine()) {
     const std::string_view weight = Trim(*line);
@@ -173,10 +188,11 @@ void ReadWeights(const std::string& path, Table& table) {
 
 Table ReadLibsvm(const ReadCall& call) {
   const std::string& path = call.path;
-  Table table = LibsvmParser(path).Parse();
+  Table table = LibsvmParser(call).Parse();
   if (const auto sizes = FileBeside(path, ".query"); sizes && table.queries.empty())
-    ReadQuerySizes(*sizes, table);
-  if (const auto weights = FileBeside(path, ".weight")) ReadWeights(*weights, table);
+    ReadQuerySizes(*sizes, call.config.encoding(), table);
+  if (const auto weights = FileBeside(path, ".weight"))
+    ReadWeights(*weights, call.config.encoding(), table);
   table.advice = Cat("Weights come from ", path, ".weight, one a line.");
   return table;
 }

@@ -2,8 +2,6 @@
 
 #include <omp.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -15,6 +13,7 @@
 #endif
 
 #include "math/cpu/gemm.h"
+#include "math/cpu/memory_limit.h"
 
 namespace paddle_mini {
 namespace {
@@ -46,6 +45,8 @@ CpuDevice::CpuDevice(int threads)
 void* CpuDevice::Allocate(size_t bytes) {
   // Rows of a large table are read at random, and with small pages each read misses the TLB.
   const bool large = bytes >= kHugePage;
+  // Under a control group this would succeed, and the process be killed when it used the memory.
+  if (large && bytes > MemoryBytes()) throw std::bad_alloc();
   void* memory = nullptr;
   if (posix_memalign(&memory, large ? kHugePage : kCacheLine, bytes) != 0) throw std::bad_alloc();
   if (large) madvise(memory, bytes, MADV_HUGEPAGE);
@@ -54,11 +55,7 @@ void* CpuDevice::Allocate(size_t bytes) {
 
 void CpuDevice::Free(void* memory) noexcept { std::free(memory); }
 
-size_t CpuDevice::MemoryBytes() const {
-  rlimit cap{};
-  getrlimit(RLIMIT_AS, &cap);
-  return std::min<size_t>(cap.rlim_cur, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-}
+size_t CpuDevice::MemoryBytes() const { return cpu::MemoryLimit(); }
 
 void CpuDevice::Copy(void* to, const void* from, size_t bytes) {
   if (bytes > 0) std::memcpy(to, from, bytes);

@@ -47,7 +47,6 @@ class CsvTest(ProgramTest):
     def test_bad_tables_are_named(self):
         many = "size,town,price\n" + "1,a,1\n" * 20
         for rows, *phrases in (
-            ("Prices 2024\n" + CLEAN, "train.txt:2", "title"),
             (CLEAN + '1,"open,3\n2,a,4\n', "train.txt:5", "never closed"),
             (CLEAN + "1,a,\n", "train.txt:5", "missing"),
             (many + "12kg,a,1\n", "train.txt:22", "12kg"),

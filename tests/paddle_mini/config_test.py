@@ -83,7 +83,7 @@ class ConfigTest(ProgramTest):
             "--set=score.size=1000000000",
             status=1,
         )
-        self.assert_logged("_score.w0", "MiB")
+        self.assert_logged("_score.w0", "GiB")
 
     def test_bare_and_binary_configs_read_alike(self):
         expected = self.run_program("show", "--config", self.write("whole", GOOD))

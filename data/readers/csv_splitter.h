@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace paddle_mini {
+
+// Cuts lines into rows of cells, as RFC 4180 says, less the spaces round each. It is not a library
+// because Debian and conda-forge have none in common that takes a newline inside quotes.
+class CsvSplitter {
+ public:
+  enum class Result {
+    kRow,
+    kLooseRow,    // It has a quote that no CSV writer would put there, as in: 5" nail.
+    kOpen,        // A quoted cell goes on in the next line.
+    kStrayQuote,  // Such a cell has a quote in its middle, so it may have swallowed other rows.
+  };
+
+  explicit CsvSplitter(char separator) : separator_(separator) {}
+
+  Result Add(std::string_view line);
+
+  bool is_open() const { return open_; }
+
+  // Those of the row that the last line ended.
+  const std::vector<std::string>& cells() const { return cells_; }
+
+ private:
+  bool TakeQuoted(std::string_view& text);
+
+  char separator_;
+  std::vector<std::string> cells_;
+  bool open_ = false;
+};
+
+}  // namespace paddle_mini

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// Checks that refuse a job before it allocates more than there is.
+
+namespace paddle_mini {
+
+class Network;
+
+// Fails with "`what` needs 3 GiB, but there are only 2 GiB. `advice`" unless the host has `bytes`.
+void RequireRoom(double bytes, std::string_view what, std::string_view advice);
+
+// Fails unless the outputs and gradients of a batch of so many rows fit on the network's device.
+void RequireBatchRoom(const Network& network, int64_t rows);
+
+// "1.5 GiB" or "300 MiB".
+std::string InBinaryUnits(double bytes);
+
+}  // namespace paddle_mini
