@@ -6,6 +6,7 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
+#include "paddle_mini/memory.h"
 #include "paddle_mini/random_feed.h"
 #include "trainer/optimizer.h"
 #include "trainer/stopwatch.h"
@@ -105,6 +106,7 @@ int TimeVerb(const Arguments& arguments) {
     Fail(config.source.At("model_config"), "the model has no cost, so no step to time. Add one.");
   PrintWarnings(trial.network);
   RequireTrainingMemory(config, trial.network);
+  if (!trial.feed) RequireBatchRoom(trial.network, samples);
 
   const Feed feed =
       trial.feed ? *trial.feed : RandomFeed(trial.network, samples, config.proto.seed());

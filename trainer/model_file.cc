@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "data/stored_feeds.h"
 #include "paddle_mini/files.h"
 #include "trainer/atomic_file.h"
 
@@ -119,9 +120,9 @@ class ModelReader {
 
     const Config config{header.config(), SourceMap(path_)};
     FittedFeeds feeds(header.feeds().begin(), header.feeds().end());
-    Network network(Graph(config), ShapesOf(feeds), device);
-    if (!std::ranges::equal(feeds, network.data(), {}, &FittedFeed::layer, &DataSlot::name))
-      Damaged();
+    Graph graph(config);
+    if (!AreSound(feeds, graph)) Damaged();
+    Network network(std::move(graph), ShapesOf(feeds), device);
     uint64_t promised =
         sizeof preamble + preamble.header_bytes + header.state_bytes() + sizeof(uint64_t);
     for (const Parameter& parameter : network.parameters())

@@ -1,6 +1,7 @@
 #include "trainer/trainer.h"
 
 #include "math/random.h"
+#include "paddle_mini/memory.h"
 #include "proto/run_state.pb.h"
 
 namespace paddle_mini {
@@ -19,6 +20,7 @@ Trainer::Trainer(Model& model, const Dataset& data, CpuDevice& host)
       divergence_(model.network.device()),
       state_{model, model.config.proto.num_passes(), batches_.num_batches(),
              batches_.num_samples()} {
+  RequireBatchRoom(model.network, data.num_rows / state_.num_batches);
   position_.total_batches = int64_t{state_.num_passes} * state_.num_batches;
   state_.running_cost = [this] {
     return Download(model_.network.device(), meter_.objective())[0] / state_.samples_done;
