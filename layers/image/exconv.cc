@@ -21,9 +21,13 @@ struct Settings {
   int64_t filter_channels = 0;
 };
 
+bool HasConf(const LayerConfig& config, int input) {
+  return config.inputs_size() > 0 && config.inputs(input).has_conv_conf();
+}
+
 Settings ReadSettings(const LayerSetup& setup, int input) {
   const LayerConfig& config = setup.config();
-  if (config.inputs_size() == 0 || !config.inputs(input).has_conv_conf()) {
+  if (!HasConf(config, input)) {
     return {.field = "options",
             .window = {ExtentOption(setup, "filter_size"), ExtentOption(setup, "stride"),
                        ExtentOption(setup, "padding"), ExtentOption(setup, "dilation")},
@@ -78,7 +82,7 @@ ConvolutionShape ReadShape(const LayerSetup& setup, int input, int filters) {
 // Legacy's schema has it off unless the config says so.
 bool SharesBiases(const LayerSetup& setup) {
   const std::string& given = setup.options().Text("shared_biases");
-  return given == "auto" ? setup.config().inputs_size() == 0 : given == "true";
+  return given == "auto" ? !HasConf(setup.config(), 0) : given == "true";
 }
 
 float* ScratchOf(LayerCall& call, int64_t floats) {
@@ -150,21 +154,22 @@ LayerSpec Spec(const std::string& type, const std::string& doc) {
       .inputs =
           {{.name = "image", .kind = InputKind::kDense, .repeated = true, .has_parameter = true}},
       .has_bias = true,
-      .options = {{"num_filters", OptionType::kInteger, "0", "Channels of the output. Required."},
-                  {"filter_size", OptionType::kText, "3",
-                   "Pixels a side, or height and width as in `3x5`; so too the next three."},
-                  {"stride", OptionType::kText, "1", "Pixels from one window to the next."},
-                  {"padding", OptionType::kText, "0", "Zeros added on each side."},
-                  {"dilation", OptionType::kText, "1", "Pixels from one tap to the next."},
-                  {"groups", OptionType::kInteger, "1",
-                   "Run j of the channels feeds only run j of the filters."},
-                  {"channels", OptionType::kInteger, "0",
-                   "Of a square input whose size is not known. 0: the input's own, or else 1."},
-                  {"shared_biases",
-                   OptionType::kText,
-                   "auto",
-                   "A bias for each filter, not each output value. `auto`: in the short form.",
-                   {"auto", "true", "false"}}},
+      .options =
+          {{"num_filters", OptionType::kInteger, "0", "Channels of the output. Required."},
+           {"filter_size", OptionType::kText, "3",
+            "Pixels a side, or height and width as in `3x5`; so too the next three."},
+           {"stride", OptionType::kText, "1", "Pixels from one window to the next."},
+           {"padding", OptionType::kText, "0", "Zeros added on each side."},
+           {"dilation", OptionType::kText, "1", "Pixels from one tap to the next."},
+           {"groups", OptionType::kInteger, "1",
+            "Run j of the channels feeds only run j of the filters."},
+           {"channels", OptionType::kInteger, "0",
+            "Of a square input whose size is not known. 0: the input's own, or else 1."},
+           {"shared_biases",
+            OptionType::kText,
+            "auto",
+            "A bias for each filter, not each output value. `auto`: unless it has a conv_conf.",
+            {"auto", "true", "false"}}},
       .fields = {"conv_conf", "height", "width"},
       .example = Cat(
           R"(layers { name: "x" type: "data" size: 40 height: 5 width: 4 }

@@ -2,6 +2,7 @@
 
 #include "layers/image/geometry.h"
 #include "math/launch.h"
+#include "math/short_loop.h"
 #include "paddle_mini/text.h"
 #include "proto/model_config.pb.h"
 
@@ -21,12 +22,14 @@ constexpr PoolType kPoolTypes[] = {
     {"cudnn-avg-pool", Pooling::kMeanOfPixels}, {"cudnn-avg-incl-pad-pool", Pooling::kMeanOfWindow},
 };
 
-// Passes on a NaN in either.
-PM_HOST_DEVICE float Larger(float a, float b) { return b != b ? b : Max(a, b); }
-
 // `value` or 0. A branch here would be taken at random.
 PM_HOST_DEVICE float Where(bool condition, float value) {
   return BitCast<float>(BitCast<int32_t>(value) & -static_cast<int32_t>(condition));
+}
+
+// Passes on a NaN in either, with no branch: a float whose bits are all set is one.
+PM_HOST_DEVICE float Larger(float a, float b) {
+  return BitCast<float>(BitCast<int32_t>(Max(a, b)) | -static_cast<int32_t>(b != b));
 }
 
 // A kernel's item is one plane of one image.
@@ -143,7 +146,7 @@ struct TwoByTwoKernel {
     float* out = planes.Out(y, plane);
     for (int row = 0; row < planes.windows.y.out; ++row, top += 4 * cols, out += cols) {
       const float* bottom = top + 2 * cols;
-      lanes.For(planes.windows.x.out, [&](int64_t o) {
+      ShortFor(lanes, planes.windows.x.out, [&](int64_t o) {
         out[o] =
             Larger(Larger(top[2 * o], top[2 * o + 1]), Larger(bottom[2 * o], bottom[2 * o + 1]));
       });
@@ -166,7 +169,7 @@ struct TwoByTwoSlopeKernel {
     const float *out = planes.Out(y, plane), *arriving = planes.Out(dy, plane);
     float* to = planes.In(dx, plane);
     for (int64_t row = 0; row < planes.windows.y.out; ++row) {
-      lanes.For(planes.windows.x.out, [&](int64_t col) {
+      ShortFor(lanes, planes.windows.x.out, [&](int64_t col) {
         const float most = out[row * cols + col], slope = arriving[row * cols + col];
         const auto put = [&](int64_t i) { to[i] = Where(in[i] == most, slope); };
         const int64_t top = 4 * row * cols + 2 * col, bottom = top + 2 * cols;

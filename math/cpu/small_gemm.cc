@@ -26,6 +26,7 @@ constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
 constexpr int kPanelCols = kTileVectors * kLanes;
 constexpr int kPanelDepth = 256;
 constexpr int kBlockRows = 64 * kTileRows;  // So much of `a` stays in L2 from panel to panel.
+constexpr int kCompactValues = 4096;        // A `b` within this span stays in L1 with no packing.
 
 struct Tile {
   const float* a;
@@ -146,10 +147,10 @@ void MultiplyPanel(const Product& p, int col) {
   ConstMatrixView panel = packed;
   if (p.transpose_b) {
     PackTransposed(p.b.Rows(col, cols), packed);
-  } else if (p.c.rows > kTileRows || ragged) {
+  } else if (ragged || (p.c.rows > kTileRows && int64_t{p.depth()} * p.b.stride > kCompactValues)) {
     Pack(p.b.Cols(col, cols), packed);
   } else {
-    panel = p.b.Cols(col, cols);  // Read only once, so not worth packing.
+    panel = p.b.Cols(col, cols);  // Read only once, or compact already.
   }
   for (int row = 0; row < p.c.rows; row += kTileRows) {
     const Tile tile{.a = p.transpose_a ? &p.a(0, row) : &p.a(row, 0),

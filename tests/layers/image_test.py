@@ -126,8 +126,9 @@ class ImageTest(ProgramTest):
 
     def test_the_shipped_network_learns(self):
         config = f"--config={ROOT}/configs/fashion_cnn.pbtxt"
-        report = self.run_program("train", config, *self.write_stripes(), "--num_passes=10")
-        self.assertEqual(json.loads(report)["test"]["accuracy"], 1)
+        self.run_program("train", config, *self.write_stripes(), "--num_passes=10")
+        report = self.run_program("test", "--model=run", "--test_data=images")
+        self.assertEqual(json.loads(report)["accuracy"], 1)
 
     def test_moving_statistics_are_saved_with_the_model(self):
         model = (
