@@ -1,4 +1,5 @@
 #include <iostream>
+#include <set>
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
@@ -10,6 +11,10 @@ namespace paddle_mini {
 namespace {
 
 std::string Width(const Shape& shape) {
+  if (const int64_t pixels = int64_t{shape.image.height} * shape.image.width;
+      pixels > 1 && shape.width % pixels == 0)
+    return Cat(shape.width, " (", shape.width / pixels, "x", shape.image.height, "x",
+               shape.image.width, ")");
   return shape.form == Form::kDense ? Cat(shape.width)
                                     : Cat(shape.width, " ", FormName(shape.form));
 }
@@ -65,20 +70,32 @@ std::string DotText(std::string_view text) {
   return escaped;
 }
 
+std::string DotNode(const Network& network, int index) {
+  const Graph::Node& node = network.graph().node(index);
+  int64_t weights = 0;
+  for (const ParameterId id : network.node(index).parameters)
+    weights += network.parameters()[id.index].size();
+  const char* color = node.is_data()   ? "#d6e8f7"
+                      : node.is_cost() ? "#fde0c8"
+                      : weights > 0    ? "#e3f1dc"
+                                       : "white";
+  return Cat("  n", index, " [label=\"", DotText(node.name), "\\n", DotText(Kind(node)),
+             weights > 0 ? "\\n" + Count(weights, "weight") : "", "\" fillcolor=\"", color,
+             "\"]\n");
+}
+
 std::string Dot(const Network& network) {
   const Graph& graph = network.graph();
-  std::string dot =
-      "digraph model {\n  node [shape=box style=\"rounded,filled\" fontname=Helvetica]\n  edge "
-      "[fontname=Helvetica fontsize=10]\n";
+  std::string dot = R"(digraph model {
+  ranksep=0.25
+  node [shape=box style="rounded,filled" color=gray50 fontname=Helvetica fontsize=11 margin="0.15,0.06"]
+  edge [color=gray50 arrowsize=0.7 fontname=Helvetica fontsize=10]
+)";
   for (int i = 0; i < graph.num_nodes(); ++i) {
-    const Graph::Node& node = graph.node(i);
-    dot +=
-        Cat("  n", i, " [label=\"", DotText(node.name), "\\n", DotText(Kind(node)), "\" fillcolor=",
-            node.is_data()   ? "lightblue"
-            : node.is_cost() ? "peachpuff"
-                             : "white",
-            "]\n");
-    for (const Graph::Input& input : node.inputs) {
+    dot += DotNode(network, i);
+    std::set<int> drawn;  // Legacy's batch_norm names one layer three times.
+    for (const Graph::Input& input : graph.node(i).inputs) {
+      if (!drawn.insert(input.node).second) continue;
       dot += Cat("  n", input.node, " -> n", i, " [label=\" ",
                  Width(network.node(input.node).shape), "\"]\n");
     }
