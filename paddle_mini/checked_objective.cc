@@ -54,9 +54,10 @@ void CheckedObjective::Differentiate() {
 
 std::vector<float> CheckedObjective::Seed(int node) {
   const Graph::Node& config = network_.graph().node(node);
-  const ConstMatrixView output = workspace_.output(node).value;
+  const Argument& output = workspace_.output(node);
   Random random(SubKey(SubKey(seed_, "projection"), config.name));
-  std::vector<float> seed(output.size());
+  std::vector<float> seed(output.form == Form::kDense ? output.value.size()
+                                                      : output.sparse.num_entries);
   for (float& value : seed) {
     value =
         static_cast<float>(config.is_cost() ? config.coeff * random.Uniform() : random.Normal());
@@ -96,11 +97,11 @@ Rows CheckedObjective::Output(int node) const {
   Rows rows{.width = output.value.cols,
             .count = output.rows,
             .values = Download(network_.device(), output.value)};
-  if (output.form == Form::kIds) {
+  if (output.form != Form::kDense && output.sparse.row_starts == nullptr) {
     const std::vector<int> ids =
-        Download(network_.device(), View(output.sparse.ids, output.rows, 1));
+        Download(network_.device(), View(output.sparse.ids, output.sparse.num_entries, 1));
     rows.values.assign(ids.begin(), ids.end());
-    rows.width = 1;
+    rows.width = output.sparse.entries_per_row;
   }
   return rows;
 }

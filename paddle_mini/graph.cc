@@ -157,7 +157,10 @@ int Graph::DeclaredWidth(Use use) const {
   if (spec.width > 0) return spec.width;
   if (consumer.options.Has(spec.as_wide_as)) return consumer.options.Integer(spec.as_wide_as);
   const std::optional<int> partner = WidthPartner(use);
-  return partner ? nodes_[consumer.inputs[*partner].node].size : 0;
+  if (!partner) return 0;
+  const Input& other = consumer.inputs[*partner];
+  const int size = nodes_[other.node].size;
+  return size > 0 ? size + other.spec->fewer_classes - spec.fewer_classes : 0;
 }
 
 std::string Graph::Describe(int node) const {

@@ -32,7 +32,10 @@ int Network::NodeBuilder::WantedWidth(int input) const {
   const std::optional<int> partner = graph_.WidthPartner({index_, input});
   if (!partner) return graph_.DeclaredWidth({index_, input});
   // The earlier of two sets the width, unless it has none.
-  return *partner < input || ShapeOf(input).width == 0 ? ShapeOf(*partner).width : 0;
+  const int width = *partner < input || ShapeOf(input).width == 0 ? ShapeOf(*partner).width : 0;
+  if (width == 0) return 0;
+  return width + config_.inputs[*partner].spec->fewer_classes -
+         config_.inputs[input].spec->fewer_classes;
 }
 
 void Network::NodeBuilder::ConnectInput(int input) {
@@ -75,8 +78,10 @@ void Network::NodeBuilder::ConnectInput(int input) {
              "else \"sigmoid\"."));
   }
   if (edge.spec->sequence && !node_.shape.sequence) {
-    RejectInput(input, "rows grouped into lists",
-                "Give the data qid: fields or a .query file, or give a feed sequence_starts.");
+    RejectInput(input, "rows grouped into lists or sequences",
+                SlotOf(input)
+                    ? "Give its feed sequence_starts."
+                    : "Feed it from a layer before the pooling, or give the feed sequence_starts.");
   }
   node_.ports.push_back({.width = wanted > 0 ? wanted : shape.width});
   if (DataSlot* slot = SlotOf(input)) slot->rules.push_back(std::move(rule));
@@ -141,7 +146,7 @@ int Network::NodeBuilder::RequiredSize() const {
       // Two classes given to a soft label are one probability.
       if (shape.form == Form::kIds && other.spec->kind == InputKind::kSoftLabel && shape.width <= 2)
         return 1;
-      if (shape.width > 0) return shape.width;
+      if (shape.width > 0) return shape.width + other.spec->fewer_classes;
     }
     if (const int width = graph_.DeclaredWidth(use); width > 0) return width;
   }

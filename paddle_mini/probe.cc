@@ -5,16 +5,23 @@
 #include <algorithm>
 #include <cmath>
 
+#include "paddle_mini/decoder.h"
 #include "paddle_mini/workspace.h"
 #include "proto/probe.pb.h"
 
 namespace paddle_mini {
 namespace {
 
+// CTC's labels may all be empty.
+bool HasOnlyEmptySequences(const ProbeValues& given) {
+  return given.sequence_starts_size() > 1 && given.value().empty() && given.ids().empty() &&
+         given.row_starts().empty();
+}
+
 Form FormOf(const ProbeValues& given) {
-  return given.row_starts_size() > 0 ? Form::kSparse
-         : given.ids_size() > 0      ? Form::kIds
-                                     : Form::kDense;
+  return given.row_starts_size() > 0                            ? Form::kSparse
+         : given.ids_size() > 0 || HasOnlyEmptySequences(given) ? Form::kIds
+                                                                : Form::kDense;
 }
 
 Network BuildNetwork(const Config& config, const ProbeFeed& feed, const std::string& where,
@@ -53,7 +60,7 @@ Rows RowsOf(const ProbeValues& given, const DataSlot& slot, const std::string& w
          " has both ids and value. Add row_starts for sparse rows, or remove one.");
   }
   CheckRows(slot, rows, where);
-  if (rows.count == 0)
+  if (rows.count == 0 && !(HasOnlyEmptySequences(given) && IsLabel(slot.kind)))
     Fail(where, "data layer ", Quote(slot.name), " has no rows. Give it value or ids.");
   return rows;
 }
@@ -78,14 +85,38 @@ Weights WeightsOf(const Network& network, const ProbeFeed& feed, uint64_t seed,
   return weights;
 }
 
-std::string ValuesToJson(const ProbeResult::Values& all) {
+// The ids that a layer outputs, or finds on the way to its output.
+std::optional<std::vector<int>> IdsOf(Workspace& workspace, int node) {
+  const Network& network = workspace.network();
+  const Argument& output = workspace.output(node);
+  if (output.form != Form::kDense)
+    return Download(network.device(), View(output.sparse.ids, output.sparse.num_entries, 1));
+  const auto* decoder = network.As<Decoder>(node);
+  if (decoder == nullptr || network.graph().node(node).is_cost()) return std::nullopt;
+  Array<int> ids(network.device(), output.rows, 1);
+  decoder->Decode(workspace.CallFor(node), ids.view());
+  return Download(ids);
+}
+
+template <class T>
+std::string ListToJson(const std::vector<T>& values) {
+  std::vector<std::string> numbers;
+  numbers.reserve(values.size());
+  for (const T value : values) {
+    if constexpr (std::is_integral_v<T>) {
+      numbers.push_back(Cat(value));
+    } else {
+      numbers.push_back(Json(value + 0.f));  // Adding 0 turns -0 into 0.
+    }
+  }
+  return Cat("[", Join(numbers, ", "), "]");
+}
+
+std::string ValuesToJson(const ProbeResult::Values& all, const ProbeResult::Ids& ids = {}) {
   std::vector<std::string> members;
   for (const auto& [name, values] : all) {
-    std::vector<std::string> numbers;
-    numbers.reserve(values.size());
-    for (const float value : values)
-      numbers.push_back(Json(value + 0.f));  // Adding 0 turns -0 into 0.
-    members.push_back(Cat(Json(name), ": {\"value\": [", Join(numbers, ", "), "]}"));
+    members.push_back(Cat(Json(name), ": {\"value\": ", ListToJson(values),
+                          ids.contains(name) ? ", \"ids\": " + ListToJson(ids.at(name)) : "", "}"));
   }
   return Cat("{", Join(members, ", "), "}");
 }
@@ -93,7 +124,7 @@ std::string ValuesToJson(const ProbeResult::Values& all) {
 }  // namespace
 
 std::string ProbeResult::ToJson() const {
-  return Cat("{\"cost\": ", Json(cost), ", \"outputs\": ", ValuesToJson(outputs),
+  return Cat("{\"cost\": ", Json(cost), ", \"outputs\": ", ValuesToJson(outputs, ids),
              ", \"gradients\": ", ValuesToJson(gradients), "}");
 }
 
@@ -117,15 +148,6 @@ ProbeResult Probe(const Config& config, const std::string& feed_json, const std:
                        : Rows{});
   }
 
-  for (size_t i = 0; i < feed.size(); ++i) {
-    for (size_t j = 0; j < i; ++j) {
-      const std::vector<int>&a = feed[i].sequence_starts, &b = feed[j].sequence_starts;
-      if (a.empty() || b.empty() || a == b || a.back() != b.back()) continue;
-      Fail(where, Quote(network.data()[j].name), " and ", Quote(network.data()[i].name),
-           " have different sequence_starts for the same rows. Make them agree.");
-    }
-  }
-
   std::vector<int> layers;
   for (int node = 0; node < graph.num_nodes(); ++node) {
     if (!graph.node(node).is_data()) layers.push_back(node);
@@ -140,8 +162,14 @@ ProbeResult Probe(const Config& config, const std::string& feed_json, const std:
   workspace.Backward();
 
   ProbeResult result{.cost = Download(cost)[0], .warnings = network.warnings()};
-  for (const int node : layers)
-    result.outputs[graph.node(node).name] = Download(device, workspace.output(node).value);
+  for (const int node : layers) {
+    std::vector<float>& values = result.outputs[graph.node(node).name];
+    values = Download(device, workspace.output(node).value);
+    if (const auto ids = IdsOf(workspace, node)) {
+      result.ids[graph.node(node).name] = *ids;
+      if (values.empty()) values.assign(ids->begin(), ids->end());
+    }
+  }
   for (const DataSlot& slot : network.data()) {
     Gradient* gradient = workspace.gradient(slot.node);
     if (gradient && slot.is_model_input)

@@ -12,9 +12,11 @@ namespace paddle_mini {
 // One forward and backward pass, with dropout off. Values are flat and row-major.
 struct ProbeResult {
   using Values = std::map<std::string, std::vector<float>>;
+  using Ids = std::map<std::string, std::vector<int>>;
 
-  double cost = 0;   // The objective, summed over the batch.
-  Values outputs;    // Of every layer that is not a data layer.
+  double cost = 0;  // The objective, summed over the batch.
+  Values outputs;   // Of every layer that is not a data layer.
+  Ids ids;  // Of the layers that choose ids. If that is all that one outputs, they are its values.
   Values gradients;  // Of every trainable parameter, and dense data that is not only a label or
                      // weight.
   std::vector<std::string> warnings;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "math/random.h"
+#include "paddle_mini/row_layout.h"
 
 namespace paddle_mini {
 namespace {
@@ -53,25 +54,31 @@ Rows RandomRows(const DataSlot& slot, int count, bool positive, Random random) {
   return rows;
 }
 
+// Every data layer draws the same steps.
+std::vector<int> RandomStarts(RowLayout layout, int samples, uint64_t seed) {
+  Random steps(SubKey(seed, "lengths"));
+  std::vector<int> starts = {0};
+  for (int i = 0; i < samples; ++i)
+    starts.push_back(starts.back() + layout.RowsFor(1 + steps.Below(7)));
+  return starts;
+}
+
 }  // namespace
 
 Feed RandomFeed(const Network& network, int samples, uint64_t seed, bool positive) {
-  Random lengths(SubKey(seed, "lengths"));
-  std::vector<int> starts = {0};
-  for (int i = 0; i < samples; ++i) starts.push_back(starts.back() + 1 + lengths.Below(7));
-  const bool grouped = network.graph().takes_sequences();
   const Graph& graph = network.graph();
+  const std::vector<RowLayout> layouts = LayOutRows(network);
   const int negatives = graph.matcher() ? network.node(*graph.matcher()).ports[2].width : 0;
   Feed feed;
   for (const DataSlot& slot : network.data()) {
-    if (negatives > 0 && graph.Tower(1)[slot.node]) {
-      feed.push_back(
-          RandomRows(slot, samples + negatives, positive, Random(SubKey(seed, slot.name))));
-      continue;
-    }
-    feed.push_back(RandomRows(slot, grouped ? starts.back() : samples, positive,
-                              Random(SubKey(seed, slot.name))));
-    if (grouped) feed.back().sequence_starts = starts;
+    const RowLayout layout = layouts[slot.node];
+    const bool has_negatives = negatives > 0 && graph.Tower(1)[slot.node];
+    std::vector<int> starts;
+    if (graph.takes_sequences() && !has_negatives && !layout.per_sequence())
+      starts = RandomStarts(layout, samples, seed);
+    const int rows = starts.empty() ? samples + (has_negatives ? negatives : 0) : starts.back();
+    feed.push_back(RandomRows(slot, rows, positive, Random(SubKey(seed, slot.name))));
+    feed.back().sequence_starts = std::move(starts);
   }
   return feed;
 }

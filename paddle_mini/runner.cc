@@ -2,11 +2,13 @@
 
 #include <glog/logging.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "math/dense.h"
 #include "math/random.h"
 #include "math/sparse.h"
+#include "paddle_mini/row_layout.h"
 
 namespace paddle_mini {
 
@@ -60,12 +62,7 @@ void Workspace::Runner::BindInputs(bool features_only) {
     }
   }
   if (regrouper_ && !features_only) {
-    const Regrouper::Output output = regrouper_->OutputRows(*this);
-    result_ = {
-        .rows = output.rows, .sequences = output.sequences, .host_starts = output.host_starts};
-    if (config_.weighted && inputs_.back().argument.rows != output.rows)
-      Reject(Cat("its weight has ", Count(inputs_.back().argument.rows, "row"), ", but needs ",
-                 output.rows, ": one for each sequence."));
+    Regroup();
   } else {
     CheckRowCounts(features_only);
   }
@@ -93,12 +90,56 @@ void Workspace::Runner::CheckRowCounts(bool features_only) const {
            Count(rows, "row"), ", but its first input has ", result_.rows,
            ". Give every data layer the same rows.");
     }
-    if (edge.spec->sequence && !result_.sequences) {
-      Fail(graph.Blame(index_, edge.field),
-           "it needs rows grouped into lists. Give the data qid: "
-           "fields or a .query file, or give a feed sequence_starts.");
-    }
+    if (edge.spec->sequence && !result_.sequences) RejectUngrouped(edge);
+    if (rows == result_.rows && inputs_[i].argument.sequences)
+      RequireSameSequences(edge, inputs_[i].argument.host_starts, result_.host_starts);
   }
+}
+
+// A Regrouper's inputs are sequences, the first of which sets how many there are, or else have a
+// row for each of those.
+void Workspace::Runner::Regroup() {
+  const Graph& graph = workspace_.network_.graph();
+  const Argument* steps = nullptr;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const Graph::Input& edge = config_.inputs[i];
+    Argument& argument = inputs_[i].argument;
+    if (!edge.spec->sequence) continue;
+    if (!argument.sequences && argument.rows == result_.rows && (i == 0 || steps)) {
+      argument.sequences = result_.sequences;
+      argument.host_starts = result_.host_starts;
+    }
+    if (!argument.sequences) RejectUngrouped(edge);
+    if (steps == nullptr) steps = &argument;
+    if (!IsTranscript(*edge.spec))
+      RequireSameSequences(edge, argument.host_starts, steps->host_starts);
+  }
+  for (size_t i = 0; steps && i < inputs_.size(); ++i) {
+    const Graph::Input& edge = config_.inputs[i];
+    const Argument& argument = inputs_[i].argument;
+    const int count = edge.spec->sequence ? argument.sequences.count : argument.rows;
+    if (count == steps->sequences.count) continue;
+    Fail(graph.Blame(index_, edge.field), graph.Describe(edge.node), " gives it ",
+         Count(count, edge.spec->sequence ? "sequence" : "row"), ", but it needs ",
+         steps->sequences.count, ". Give it one for each sequence.");
+  }
+  const Regrouper::Output output = regrouper_->OutputRows(*this);
+  result_ = {.rows = output.rows, .sequences = output.sequences, .host_starts = output.host_starts};
+}
+
+void Workspace::Runner::RejectUngrouped(const Graph::Input& edge) const {
+  const Graph& graph = workspace_.network_.graph();
+  Fail(graph.Blame(index_, edge.field), "it needs the rows of ", graph.Describe(edge.node),
+       " grouped into lists or sequences. Give its data sequence_starts.");
+}
+
+void Workspace::Runner::RequireSameSequences(const Graph::Input& edge, std::span<const int> starts,
+                                             std::span<const int> others) const {
+  if (starts.data() == others.data() || std::ranges::equal(starts, others)) return;
+  const Graph& graph = workspace_.network_.graph();
+  Fail(graph.Blame(index_, edge.field), graph.Describe(edge.node),
+       " and an earlier input have different sequence_starts, but it needs the same rows from "
+       "both. Make them agree.");
 }
 
 void Workspace::Runner::Convert(int input) {

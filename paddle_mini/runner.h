@@ -50,6 +50,10 @@ class Workspace::Runner final : public LayerCall {
   Runner& Producer(int input) const { return *workspace_.runners_[config_.inputs[input].node]; }
   void Convert(int input);
   void CheckRowCounts(bool features_only) const;
+  void Regroup();
+  [[noreturn]] void RejectUngrouped(const Graph::Input& edge) const;
+  void RequireSameSequences(const Graph::Input& edge, std::span<const int> starts,
+                            std::span<const int> others) const;
   MatrixView RowFactors();
   void Activate();
   void Weigh();

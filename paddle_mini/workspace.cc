@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "math/dense.h"
+#include "paddle_mini/decoder.h"
 #include "paddle_mini/runner.h"
 
 namespace paddle_mini {
@@ -136,7 +137,8 @@ LayerCall& Workspace::CallFor(int node) {
 }
 
 std::vector<int> TargetsFor(const Network& network, int node) {
-  if (!network.As<ClassScorer>(node) && !network.As<Matcher>(node)) return {node};
+  if (!network.As<ClassScorer>(node) && !network.As<Matcher>(node) && !network.As<Decoder>(node))
+    return {node};
   std::vector<int> features;
   for (const Graph::Input& input : network.graph().node(node).inputs) {
     if (IsModelInput(input.spec->kind)) features.push_back(input.node);

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "layers/sequence/grouping.h"
+
+namespace paddle_mini {
+
+// A layer that reduces each group of rows to one. A group is a sequence, or a window of one.
+class Pooling : public Layer, public Regrouper {
+ public:
+  // Completes a registration that has its type, doc, example and own options.
+  static LayerSpec Spec(LayerSpec spec);
+
+  Output OutputRows(LayerCall& call) const final;
+
+ protected:
+  static constexpr int kFreeSlot = 2;  // The scratch slots below it are taken.
+
+  // Where a sequence does not divide into windows, the short one is the last or else the first.
+  explicit Pooling(LayerSetup& setup, bool short_window_first = false);
+
+  // The input rows of each output row.
+  Sequences Groups(LayerCall& call) const;
+
+  static int64_t WorkPerGroup(LayerCall& call);
+
+ private:
+  int stride_;
+  bool short_window_first_;
+};
+
+}  // namespace paddle_mini
