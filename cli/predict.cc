@@ -1,5 +1,6 @@
 #include <cmath>
 #include <iostream>
+#include <utility>
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
@@ -9,22 +10,37 @@
 namespace paddle_mini {
 namespace {
 
-// Adds each of the batch's rows to its line, with a tab after every cell.
-void AppendCells(Prediction& prediction, const Dataset& data, const Batch& batch,
-                 std::vector<std::string>& lines) {
-  const Prediction::Best best =
-      FLAGS_top_k > 0 ? prediction.Top(batch.feed, FLAGS_top_k)
-                      : Prediction::Best{prediction.width(), {}, prediction.Values(batch.feed)};
-  for (size_t i = 0; i < best.scores.size(); ++i) {
-    const int row = batch.rows[i / best.count];
-    if (!std::isfinite(best.scores[i])) {
+// A line for each row of the file that has one, with a tab after every cell.
+using Lines = std::vector<std::optional<std::string>>;
+
+std::string& LineOf(int row, Lines& lines) {
+  return lines[row] ? *lines[row] : lines[row].emplace();
+}
+
+void AppendLabels(Prediction& prediction, const Batch& batch, Lines& lines) {
+  const std::span<const int> labels = prediction.Labels(batch.feed),
+                             rows = prediction.FileRows(batch);
+  for (size_t i = 0; i < labels.size(); ++i) {
+    std::string& line = LineOf(rows[i / prediction.labels_per_row()], lines);
+    if (labels[i] != Decoder::kNoLabel) line += AsCell(prediction.ClassName(labels[i])) + '\t';
+  }
+}
+
+void AppendScores(Prediction& prediction, const Dataset& data, const Batch& batch, Lines& lines) {
+  const Prediction::Best* best =
+      FLAGS_top_k > 0 ? &prediction.Top(batch.feed, FLAGS_top_k) : nullptr;
+  const std::span<const float> scores = best ? best->scores : prediction.Values(batch.feed);
+  const std::span<const int> rows = prediction.FileRows(batch);
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const int row = rows[i / (best ? best->count : prediction.width())];
+    if (!std::isfinite(scores[i])) {
       Fail(data.path, ":", data.lines.empty() ? row + 1 : data.lines[row],
            ": the prediction for this row is not finite. Check it for values far beyond those of "
            "the training data.");
     }
-    std::string& line = lines[row];
-    if (!best.classes.empty()) line += AsCell(prediction.ClassName(best.classes[i])) + '\t';
-    Append(line, best.scores[i]);
+    std::string& line = LineOf(row, lines);
+    if (best) line += AsCell(prediction.ClassName(best->classes[i])) + '\t';
+    Append(line, scores[i]);
     line += '\t';
   }
 }
@@ -48,14 +64,21 @@ int PredictVerb(const Arguments& arguments) {
   const Dataset data = EncodeWithNotes(model, std::move(table), prediction.targets());
   Batcher batches = BatchesForReading(model.network, data, opened.devices.host());
   // A query's rows may lie apart in the file, so a line waits for those before it.
-  std::vector<std::string> lines(data.num_rows);
-  for (int batch = 0, next = 0; batch < batches.num_batches() && std::cout; ++batch) {
-    AppendCells(prediction, data, batches.Get(batch), lines);
-    for (; next < data.num_rows && !lines[next].empty(); ++next) {
-      std::string line = std::move(lines[next]);
-      line.back() = '\n';
+  Lines lines(data.num_rows);
+  std::vector<bool> done(data.num_rows);
+  for (int index = 0, next = 0; index < batches.num_batches() && std::cout; ++index) {
+    const Batch& batch = batches.Get(index);
+    if (prediction.labels_per_row() > 0 && FLAGS_top_k == 0) {
+      AppendLabels(prediction, batch, lines);
+    } else {
+      AppendScores(prediction, data, batch, lines);
+    }
+    for (const int row : batch.rows) done[row] = true;
+    for (; next < data.num_rows && done[next]; ++next) {
+      const std::optional<std::string> line = std::exchange(lines[next], std::nullopt);
+      if (!line) continue;
       if (ids) std::cout << AsCell((*ids)[next]) << '\t';
-      std::cout << line;
+      std::cout << std::string_view(*line).substr(0, line->size() - 1) << '\n';
     }
   }
   return 0;

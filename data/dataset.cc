@@ -71,6 +71,22 @@ void Batcher::Shuffle(uint64_t key) {
   Random(key_ = key).Shuffle(std::span(order_));
 }
 
+void Batcher::Fill(const Dataset::Part& part, Rows& out) {
+  if (part.once_a_query) return Gather(part, batch_.first_rows, host_, out);
+  if (!part.has_sequence_cells()) {
+    out.sequence_starts = sequence_starts_;
+    return Gather(part, batch_.rows, host_, out);
+  }
+  const std::vector<int>& starts = part.rows.sequence_starts;
+  steps_.clear();
+  out.sequence_starts.assign(1, 0);
+  for (const int row : batch_.rows) {
+    for (int step = starts[row]; step < starts[row + 1]; ++step) steps_.push_back(step);
+    out.sequence_starts.push_back(static_cast<int>(steps_.size()));
+  }
+  Gather(part, steps_, host_, out);
+}
+
 const Batch& Batcher::Get(int index) {
   const int first = index * batch_size_;
   const auto samples =
@@ -78,18 +94,19 @@ const Batch& Batcher::Get(int index) {
   batch_.num_samples = static_cast<int>(samples.size());
   if (query_rows_.empty()) {
     batch_.rows.assign(samples.begin(), samples.end());
+    batch_.first_rows = batch_.rows;
   } else {
     batch_.rows.clear();
+    batch_.first_rows.clear();
     sequence_starts_.assign(1, 0);
     for (const int query : samples) {
+      batch_.first_rows.push_back(query_rows_[query][0]);
       batch_.rows.insert(batch_.rows.end(), query_rows_[query].begin(), query_rows_[query].end());
       sequence_starts_.push_back(static_cast<int>(batch_.rows.size()));
     }
   }
   for (size_t i = 0; i < data_.parts.size(); ++i) {
-    if (!data_.parts[i]) continue;
-    Gather(*data_.parts[i], batch_.rows, host_, batch_.feed[i]);
-    batch_.feed[i].sequence_starts = sequence_starts_;
+    if (data_.parts[i]) Fill(*data_.parts[i], batch_.feed[i]);
   }
   if (data_.add_negatives)
     data_.add_negatives(SubKey(SubKey(key_, "negatives"), index), host_, batch_);

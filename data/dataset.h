@@ -23,6 +23,10 @@ struct Dataset {
     std::vector<uint8_t> bytes = {};
     std::vector<float> center = {};
     std::vector<float> scale = {};
+    bool once_a_query = false;  // A batch has only the first row of each.
+
+    // Whether each row of the file gave a whole sequence of rows here.
+    bool has_sequence_cells() const { return !rows.sequence_starts.empty(); }
   };
 
   std::string path;
@@ -30,7 +34,8 @@ struct Dataset {
   std::vector<std::optional<Part>> parts =
       {};                               // In the order of Network::data(); some may be unread.
   std::vector<int> queries = {};        // As in Table.
-  int num_unknown_labels = 0;           // Rows that are left out of the cost.
+  int num_unknown_labels = 0;           // Rows or steps that are left out of the cost.
+  bool labels_steps = false;            // A sample has a label for each of its steps.
   std::vector<std::string> notes = {};  // What was left out, for the user.
   std::vector<int64_t> lines = {};
 
@@ -42,10 +47,12 @@ struct Dataset {
 struct Batch {
   Feed feed;
   int num_samples = 0;
-  std::vector<int> rows;  // Each row's place in the file.
+  std::vector<int> rows;        // Each row's place in the file.
+  std::vector<int> first_rows;  // The same, for the first row of each sample.
 };
 
-// Cuts a data set into batches of samples, where a sample is a row or else a whole query.
+// Cuts a data set into batches of samples, where a sample is a row, or else a whole query or
+// sentence.
 class Batcher {
  public:
   Batcher(const Dataset& data, bool whole_queries, int batch_size, CpuDevice& host);
@@ -61,6 +68,8 @@ class Batcher {
   const Batch& Get(int index);
 
  private:
+  void Fill(const Dataset::Part& part, Rows& out);
+
   const Dataset& data_;
   const int batch_size_;
   CpuDevice& host_;
@@ -68,6 +77,7 @@ class Batcher {
   uint64_t key_ = 0;
   std::vector<int> order_;
   std::vector<int> sequence_starts_;
+  std::vector<int> steps_;
   Batch batch_;
 };
 

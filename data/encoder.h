@@ -2,6 +2,7 @@
 
 #include "data/dataset.h"
 #include "data/table.h"
+#include "data/vocabulary.h"
 #include "paddle_mini/data_slot.h"
 #include "paddle_mini/graph.h"
 #include "proto/model_file.pb.h"
@@ -33,6 +34,7 @@ struct EncodeCall {
   const DataSlot& slot;
   Table& table;  // For notes, and for taking a column that `may_take` allows.
   bool may_take;
+  const Vocabulary& known;  // The fitted classes, for looking up.
 
   const std::string& consumer() const {
     return slot.rules.empty() ? slot.name : slot.rules[0].owner;

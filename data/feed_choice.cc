@@ -70,6 +70,19 @@ class FeedChooser {
     return choice.config.encoder() == "numbers" || choice.config.encoder() == "categories";
   }
 
+  static bool ReadsText(const FeedChoice& choice) {
+    const std::string& encoder = choice.config.encoder();
+    return encoder == "text" || encoder == "words" || encoder == "tokens";
+  }
+
+  // Whether a layer asks for it as sequences, which only its cells can hold.
+  bool NeedsSequenceCells(const FeedChoice& choice) const {
+    return table_.queries.empty() &&
+           std::ranges::any_of(graph_.node(choice.node).uses, [&](Graph::Use use) {
+             return graph_.node(use.node).inputs[use.input].spec->sequence;
+           });
+  }
+
   bool ReadsLabel(const FeedChoice& choice) const {
     const InputKind kind = graph_.KindOf(choice.node);
     const bool is_label = IsLabel(kind) && kind != InputKind::kNegatives;
@@ -113,8 +126,8 @@ class FeedChooser {
     if (!choice.config.column().empty() || choice.config.encoder() == "negatives") return;
     for (const std::string& name : table_.names) {
       const bool is_input = table_.user_named
-                                ? choice.config.encoder() != "text" || !NamesAnId(name)
-                                : name == "features" || name == "text";
+                                ? !ReadsText(choice) || !NamesAnId(name)
+                                : name == "features" || name == "text" || name == "word";
       if (is_input && !taken_.contains(name) && !graph_.matcher()) return Take(choice, name);
     }
     Fail(choice.where, "it is not clear what it reads in ", table_.path,
@@ -142,17 +155,22 @@ class FeedChooser {
     const FitCall call{graph_, choice.node, config, choice.where, table_};
     if (!std::holds_alternative<TextColumn>(table_.columns[*table_.IndexOf(config.column(0))])) {
       config.set_encoder("features");
+    } else if (call.kind() == InputKind::kClassLabel && NeedsSequenceCells(choice)) {
+      config.set_encoder("tokens");
     } else if (!IsModelInput(call.kind())) {
       config.set_encoder(NamesClasses(call) ? "classes" : "targets");
     } else if (config.column(0) == "text" && !table_.user_named) {
-      config.set_encoder("text");
+      config.set_encoder(graph_.takes_sequences() ? "words" : "text");
+    } else if (!table_.user_named && table_.IndexOf("word")) {
+      config.set_encoder("ids");
     } else if (graph_.matcher() && (SameName(config.column(0), data_.user_column()) ||
                                     SameName(config.column(0), data_.item_column()))) {
       config.set_encoder("ids");
     } else {
       Fail(choice.where, "it is not clear how to read the column ", Quote(config.column(0)),
            ". Add feeds { layer: ", Quote(config.layer()),
-           " encoder: ... } to data_config, with one of: text, ids, numbers, categories.");
+           " encoder: ... } to data_config, with one of: text, words, tokens, ids, numbers, "
+           "categories.");
     }
   }
 

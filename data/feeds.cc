@@ -5,6 +5,8 @@
 
 #include "data/encoder.h"
 #include "data/feed_choice.h"
+#include "data/grouping.h"
+#include "data/vocabulary_file.h"
 #include "paddle_mini/legacy_limits.h"
 
 namespace paddle_mini {
@@ -26,7 +28,9 @@ void CheckSettings(const FeedConfig& feed, const std::string& where) {
 
 // The weight that a data layer's ids pick rows of, or nothing.
 std::string TableOf(const Graph& graph, const FeedChoice& choice) {
-  if (choice.config.encoder() != "text" && choice.config.encoder() != "ids") return "";
+  const std::set<std::string> pick_rows = {"text", "ids", "words", "tokens"};
+  if (!pick_rows.contains(choice.config.encoder()) || !IsModelInput(graph.KindOf(choice.node)))
+    return "";
   const std::vector<Graph::Use>& uses = graph.node(choice.node).uses;
   return uses.empty() ? "" : graph.node(uses[0].node).inputs[uses[0].input].parameter;
 }
@@ -52,12 +56,37 @@ FeedConfig WithSharers(const Graph& graph, const FeedChoice& own,
   return *joint;
 }
 
-int CountRowsWithNoLabel(const DataSlot& slot, const Rows& rows) {
+int CountRowsWithNoLabel(const DataSlot& slot, const Dataset::Part& part, const Dataset& data) {
   if (!IsLabel(slot.kind) || slot.kind == InputKind::kLabelSet) return 0;
-  auto count = static_cast<int>(std::ranges::count(rows.ids, Rows::kUnknownId));
-  for (size_t row = 1; row < rows.row_starts.size(); ++row)
-    count += rows.row_starts[row] == rows.row_starts[row - 1] ? 1 : 0;
+  const Rows& rows = part.rows;
+  int count = 0;
+  for (int row = 0, queries = 0; rows.form != Form::kDense && row < rows.count; ++row) {
+    if (part.once_a_query && data.queries[row] != queries) continue;
+    ++queries;
+    const bool has_none = rows.form == Form::kIds
+                              ? rows.ids[row] == Rows::kUnknownId
+                              : rows.row_starts[row] == rows.row_starts[row + 1];
+    count += has_none ? 1 : 0;
+  }
   return count;
+}
+
+void CountUnknownLabels(const Network& network, Dataset& data) {
+  const bool has_queries = network.graph().takes_sequences() && !data.queries.empty();
+  for (size_t i = 0; i < data.parts.size(); ++i) {
+    if (!data.parts[i]) continue;
+    const Dataset::Part& part = *data.parts[i];
+    const int count = CountRowsWithNoLabel(network.data()[i], part, data);
+    if (count <= data.num_unknown_labels) continue;
+    data.num_unknown_labels = count;
+    data.labels_steps = part.has_sequence_cells() || (has_queries && !part.once_a_query);
+  }
+}
+
+int FileRowOf(const Dataset::Part& part, int row) {
+  if (!part.has_sequence_cells()) return row;
+  const std::vector<int>& starts = part.rows.sequence_starts;
+  return static_cast<int>(std::ranges::upper_bound(starts, row) - starts.begin()) - 1;
 }
 
 }  // namespace
@@ -118,6 +147,8 @@ FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& tabl
     fitted.set_sequence(graph.takes_sequences() || !table.queries.empty());
     *fitted.mutable_settings() = joint;
     fitted.mutable_settings()->clear_column();
+    fitted.mutable_settings()->clear_vocabulary_file();
+    ReadVocabularyFile(joint, choice.where, fitted);
     EncoderRegistry::Find(joint.encoder(), "")
         .fit({graph, choice.node, joint, choice.where, table}, fitted);
   }
@@ -141,16 +172,8 @@ std::map<std::string, Shape> ShapesOf(const FittedFeeds& feeds) {
 }
 
 Dataset Encode(const Network& network, const FittedFeeds& feeds, Table table,
-               const std::vector<int>& targets) {
-  const Graph& graph = network.graph();
-  const std::vector<bool> needed = graph.Upstream(targets);
-  for (int node = 0; table.queries.empty() && node < graph.num_nodes(); ++node) {
-    if (!needed[node] || !graph.node(node).takes_sequences()) continue;
-    Fail(table.path, ": ", graph.Describe(node),
-         " needs rows grouped into queries. Give each libsvm line a qid:, or put the size of each "
-         "query in ",
-         table.path, ".query.");
-  }
+               const std::vector<int>& targets, std::span<const Vocabulary> vocabularies) {
+  const std::vector<bool> needed = network.graph().Upstream(targets);
   Dataset data{.path = table.path, .num_rows = table.num_rows, .queries = std::move(table.queries)};
   data.parts.resize(feeds.size());
   for (size_t i = 0; i < feeds.size(); ++i) {
@@ -159,12 +182,14 @@ Dataset Encode(const Network& network, const FittedFeeds& feeds, Table table,
         EncoderRegistry::Find(feeds[i].encoder(), "the model has the unknown encoder");
     if (!needed[slot.node] || encoder.encode == nullptr) continue;
     const bool alone = std::ranges::count(feeds, feeds[i].encoder(), &FittedFeed::encoder) == 1;
-    data.parts[i] = encoder.encode({feeds[i], slot, table, alone});
-    const Rows& rows = data.parts[i]->rows;
-    if (const auto bad = FindBadRow(slot, rows, /*allow_unknown_ids=*/true))
-      Fail(table.At(bad->row), bad->problem);
-    data.num_unknown_labels = std::max(data.num_unknown_labels, CountRowsWithNoLabel(slot, rows));
+    const Vocabulary built = vocabularies.empty() ? Vocabulary(feeds[i].classes()) : Vocabulary();
+    const Dataset::Part& part = data.parts[i].emplace(encoder.encode(
+        {feeds[i], slot, table, alone, vocabularies.empty() ? built : vocabularies[i]}));
+    if (const auto bad = FindBadRow(slot, part.rows, /*allow_unknown_ids=*/true))
+      Fail(table.At(FileRowOf(part, bad->row)), bad->problem);
   }
+  MatchPartsToLayers(network, needed, table, data);
+  CountUnknownLabels(network, data);
   data.lines = std::move(table.lines);
   data.notes = std::move(table.notes);
   return data;

@@ -15,6 +15,8 @@
 
 namespace paddle_mini {
 
+class Vocabulary;
+
 using FittedFeeds = std::vector<FittedFeed>;
 
 // Finds the mistakes in the data section that need no data to find.
@@ -25,8 +27,9 @@ FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& tabl
 
 std::map<std::string, Shape> ShapesOf(const FittedFeeds& feeds);
 
-// Reads only the data layers that `targets` are computed from.
+// Reads only the data layers that `targets` are computed from. A caller that encodes often can keep
+// each feed's classes as a Vocabulary, and pass them.
 Dataset Encode(const Network& network, const FittedFeeds& feeds, Table table,
-               const std::vector<int>& targets);
+               const std::vector<int>& targets, std::span<const Vocabulary> vocabularies = {});
 
 }  // namespace paddle_mini

@@ -3,14 +3,36 @@
 #include <algorithm>
 
 #include "data/interactions.h"
+#include "paddle_mini/decoder.h"
 #include "trainer/evaluator_choice.h"
 
 namespace paddle_mini {
+namespace {
+
+// A crf's weight has a row for each sequence, but its tags are measured row by row.
+bool WeighsSequences(const Network& network, const EvaluatorChoice& choice) {
+  const Graph::Node& scores = network.graph().node(choice.inputs[0]);
+  return network.As<Decoder>(choice.inputs[0]) && scores.weighted &&
+         choice.weight == scores.inputs.back().node && choice.spec->inputs.back() == "label";
+}
+
+// The nodes that an evaluator reads row by row.
+std::vector<int> AlignedNodes(const Network& network, const EvaluatorChoice& choice) {
+  if (choice.spec->inputs.back() == "transcript") return {};
+  std::vector<int> nodes = choice.inputs;
+  if (network.As<Decoder>(nodes[0]) && choice.spec->inputs.size() > 1)
+    nodes[0] = TargetsFor(network, nodes[0])[0];
+  if (choice.weight >= 0) nodes.push_back(choice.weight);
+  return nodes;
+}
+
+}  // namespace
 
 Meter::Meter(const Network& network, bool training)
     : targets_(network.graph().objective_nodes()), objective_(network.device(), 1, 1) {
   objective_.Zero();
-  for (const EvaluatorChoice& choice : ChooseEvaluators(network.graph())) {
+  for (EvaluatorChoice& choice : ChooseEvaluators(network.graph())) {
+    if (WeighsSequences(network, choice)) choice.weight = -1;
     const EvaluatorSetup setup{network, choice.name, choice.inputs, choice.weight, choice.options};
     std::string need = choice.spec->unmet(setup);
     if (choice.weight >= 0) {
@@ -24,12 +46,27 @@ Meter::Meter(const Network& network, bool training)
     const bool cheap = choice.spec->in_training && !network.As<ClassScorer>(choice.inputs[0]);
     if (!need.empty() || (training && !cheap)) continue;
     evaluators_.push_back(choice.spec->make(setup));
+    aligned_.push_back({choice.name, AlignedNodes(network, choice)});
     targets_.insert(targets_.end(), choice.inputs.begin(), choice.inputs.end());
     if (choice.weight >= 0) targets_.push_back(choice.weight);
   }
 }
 
+void Meter::RequireSameRows(const Workspace& workspace) const {
+  const Graph& graph = workspace.network().graph();
+  for (const auto& [evaluator, nodes] : aligned_) {
+    for (const int node : nodes) {
+      const int rows = workspace.output(node).rows, first = workspace.output(nodes[0]).rows;
+      if (rows == first) continue;
+      Fail(graph.source().At(), "evaluator ", Quote(evaluator), " gets ", Count(first, "row"),
+           " from ", graph.Describe(nodes[0]), ", but ", rows, " from ", graph.Describe(node),
+           ". Give it inputs that have the same rows.");
+    }
+  }
+}
+
 void Meter::Add(Workspace& workspace) {
+  RequireSameRows(workspace);
   workspace.AddObjective(objective_.data());
   for (const auto& evaluator : evaluators_) evaluator->Add(workspace);
 }
@@ -63,8 +100,12 @@ Batcher BatchesForReading(const Network& network, const Dataset& data, CpuDevice
       widest = std::max(widest, network.node(i).shape.width);
   }
   const int rows = std::clamp(kMostValues / widest, 1, kMostRows);
-  const int rows_a_sample =
+  int rows_a_sample =
       data.queries.empty() ? 1 : data.num_rows / (std::ranges::max(data.queries) + 1);
+  for (const auto& part : data.parts) {
+    if (part && part->has_sequence_cells())
+      rows_a_sample = std::max(rows_a_sample, part->rows.count / data.num_rows);
+  }
   return {data, /*whole_queries=*/true, std::max(rows / rows_a_sample, 1), host};
 }
 
@@ -97,8 +138,8 @@ Metrics Tester::Run(const Dataset& data) {
   }
   if (data.retrieval) Rank(*data.retrieval);
   const bool by_query = workspace_.network().graph().takes_sequences();
-  Metrics metrics =
-      meter_.Finish(by_query ? batches.num_samples() : data.num_rows - data.num_unknown_labels);
+  Metrics metrics = meter_.Finish((by_query ? batches.num_samples() : data.num_rows) -
+                                  (data.labels_steps ? 0 : data.num_unknown_labels));
   if (data.num_unknown_labels > 0) {
     metrics.push_back(
         {"unknown_labels", static_cast<double>(data.num_unknown_labels), Metric::Better::kNeither});

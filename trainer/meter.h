@@ -27,12 +27,20 @@ class Meter {
   Metrics Finish(int64_t samples);
 
  private:
+  struct Aligned {
+    std::string evaluator;
+    std::vector<int> nodes;
+  };
+
+  void RequireSameRows(const Workspace& workspace) const;
+
   std::vector<int> targets_;
+  std::vector<Aligned> aligned_;
   std::vector<std::unique_ptr<Evaluator>> evaluators_;
   Array<double> objective_;
 };
 
-// Batches of a size that suits testing and predicting. Queries stay whole.
+// Batches of a size that suits testing and predicting. Queries and sequences stay whole.
 Batcher BatchesForReading(const Network& network, const Dataset& data, CpuDevice& host);
 
 // Measures a model on whole data sets, with dropout off.

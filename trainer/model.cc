@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "paddle_mini/row_layout.h"
+
 namespace paddle_mini {
 
 Model FitModel(const Config& config, Graph graph, Table& table, Device& device) {
@@ -49,7 +51,9 @@ const FittedFeed* LabelOf(const Model& model, int node) {
       if (IsLabel(input.spec->kind) && slot >= 0) return &model.feeds[slot];
     }
   }
-  return nullptr;
+  // Ids are chosen from scores, which a cost may have trained.
+  const bool chooses_ids = model.network.node(node).ids_per_row > 0;
+  return chooses_ids ? LabelOf(model, graph.node(node).inputs[0].node) : nullptr;
 }
 
 int PredictionNode(const Config& config, const Graph& graph) {
@@ -62,10 +66,16 @@ int PredictionNode(const Config& config, const Graph& graph) {
   }
   std::set<int> scored;
   for (const int cost : graph.objective_nodes()) {
-    for (const Graph::Input& input : graph.node(cost).inputs) {
-      // A cost with weights of its own holds the classifier, and a sampled one scores the pair.
+    const std::vector<Graph::Input>& inputs = graph.node(cost).inputs;
+    // A cost with weights of its own holds the classifier, a sampled one scores the pair, and one
+    // with a transcript decodes it.
+    const bool predicts =
+        graph.matcher() == cost || std::ranges::any_of(inputs, [](const Graph::Input& input) {
+          return IsTranscript(*input.spec);
+        });
+    for (const Graph::Input& input : inputs) {
       if (IsModelInput(input.spec->kind))
-        scored.insert(input.spec->has_parameter || graph.matcher() == cost ? cost : input.node);
+        scored.insert(input.spec->has_parameter || predicts ? cost : input.node);
     }
   }
   // Legacy's configs for inference have no cost.

@@ -5,74 +5,134 @@
 
 namespace paddle_mini {
 
+namespace {
+
+// As Download, but into memory that is there already. The rows must have no gaps.
+template <class T>
+void DownloadTo(Device& device, View<const T> from, std::vector<T>& to) {
+  to.resize(from.size());
+  if (!to.empty()) device.Download(to.data(), from.data, to.size() * sizeof(T));
+}
+
+}  // namespace
+
 Prediction::Prediction(const Model& model, int node)
     : model_(model),
       node_(node),
       scorer_(model.network.As<ClassScorer>(node)),
+      decoder_(model.network.As<Decoder>(node)),
       targets_(TargetsFor(model.network, node)),
       label_(LabelOf(model, node)),
       workspace_(model.network, model.weights, {.targets = targets_}),
+      dense_(model.network.device()),
       scores_(model.network.device()),
       classes_(model.network.device()) {}
 
 int Prediction::width() const {
+  if (scorer_) return scorer_->num_classes();
+  if (labels_per_row() > 0) return labels_per_row();
   const Shape& shape = model_.network.node(node_).shape;
-  return scorer_ ? scorer_->num_classes() : shape.form == Form::kIds ? 1 : shape.width;
+  return shape.form == Form::kIds ? 1 : shape.width;
 }
 
-std::vector<float> Prediction::Values(const Feed& feed) {
+int Prediction::labels_per_row() const {
+  return decoder_ ? 1 : model_.network.node(node_).ids_per_row;
+}
+
+void Prediction::Run(const Feed& feed) {
   workspace_.Load(feed);
   workspace_.Forward();
-  if (const auto* matcher = model_.network.As<Matcher>(node_)) {
-    const ConstMatrixView users = workspace_.output(targets_[0]).value;
-    RowDots(scores_.device(), matcher->scale(), users, workspace_.output(targets_[1]).value,
-            scores_.Resize(users.rows, 1));
-    return Download(scores_);
+}
+
+std::span<const float> Prediction::Values(const Feed& feed) {
+  if (labels_per_row() > 0 && !scorer_) {
+    const std::span<const int> labels = Labels(feed);
+    values_.assign(labels.begin(), labels.end());
+    return values_;
   }
-  if (!scorer_) {
-    std::vector<float> values =
-        Download(scores_.device(), AsDense(workspace_.output(node_), width(), scores_));
+  Run(feed);
+  Device& device = scores_.device();
+  const Argument& first = workspace_.output(targets_[0]);
+  if (const auto* matcher = model_.network.As<Matcher>(node_)) {
+    RowDots(device, matcher->scale(), first.value, workspace_.output(targets_[1]).value,
+            scores_.Resize(first.rows, 1));
+    DownloadTo<float>(device, scores_.view(), values_);
+  } else if (scorer_) {
+    scorer_->ScoreAll(workspace_.CallFor(node_), scores_.Resize(first.rows, width()));
+    DownloadTo<float>(device, scores_.view(), values_);
+  } else {
+    DownloadTo(device, AsDense(first, width(), dense_), values_);
     if (label_ && label_->encoder() == "targets" && !label_->scale().empty() &&
         !model_.network.graph().node(node_).is_cost()) {
-      for (float& value : values) value = value / label_->scale(0) + label_->center(0);
+      for (float& value : values_) value = value / label_->scale(0) + label_->center(0);
     }
-    return values;
   }
-  LayerCall& call = workspace_.CallFor(node_);
-  scorer_->ScoreAll(call, scores_.Resize(call.input(0).rows, width()));
-  return Download(scores_);
+  return values_;
 }
 
-Prediction::Best Prediction::Top(const Feed& feed, int k) {
+void Prediction::RankYesAndNo(const Feed& feed, int k) {
   const Graph& graph = model_.network.graph();
+  if (graph.KindOf(node_) != InputKind::kProbabilities &&
+      graph.node(node_).activation->name != "sigmoid") {
+    Fail(graph.Describe(node_),
+         " gives one number a row that is no probability, so it has no top k. Predict without "
+         "--top_k.");
+  }
+  best_.count = std::min(k, 2);
+  best_.classes.clear();
+  best_.scores.clear();
+  for (const float yes : Values(feed)) {
+    for (int place = 0; place < best_.count; ++place) {
+      best_.classes.push_back((yes > 0.5f) == (place == 0) ? 1 : 0);
+      best_.scores.push_back(best_.classes.back() == 1 ? yes : 1 - yes);
+    }
+  }
+}
+
+const Prediction::Best& Prediction::Top(const Feed& feed, int k) {
+  if (labels_per_row() > 0 && !scorer_) {
+    Fail(model_.network.graph().Describe(node_),
+         " chooses labels and gives them no scores, so it has no top k. Predict without --top_k.");
+  }
   if (width() == 1) {
-    if (graph.KindOf(node_) != InputKind::kProbabilities &&
-        graph.node(node_).activation->name != "sigmoid") {
-      Fail(graph.Describe(node_),
-           " gives one number a row that is no probability, so it has no top k. Predict without "
-           "--top_k.");
-    }
-    Best best{std::min(k, 2)};
-    for (const float yes : Values(feed)) {
-      for (int place = 0; place < best.count; ++place) {
-        best.classes.push_back((yes > 0.5f) == (place == 0) ? 1 : 0);
-        best.scores.push_back(best.classes.back() == 1 ? yes : 1 - yes);
-      }
-    }
-    return best;
+    RankYesAndNo(feed, k);
+    return best_;
   }
-  workspace_.Load(feed);
-  workspace_.Forward();
-  const int rows = workspace_.output(targets_[0]).rows;
-  k = std::min(k, width());
+  Run(feed);
+  Device& device = scores_.device();
+  const Argument& first = workspace_.output(targets_[0]);
+  best_.count = std::min(k, width());
+  const View<int> classes = classes_.Resize(first.rows, best_.count);
+  const MatrixView scores = scores_.Resize(first.rows, best_.count);
   if (scorer_) {
-    scorer_->ScoreTop(workspace_.CallFor(node_), classes_.Resize(rows, k), scores_.Resize(rows, k));
+    scorer_->ScoreTop(workspace_.CallFor(node_), classes, scores);
   } else {
-    Matrix room(scores_.device());
-    TopK(scores_.device(), AsDense(workspace_.output(node_), width(), room),
-         classes_.Resize(rows, k), scores_.Resize(rows, k));
+    TopK(device, AsDense(first, width(), dense_), classes, scores);
   }
-  return {k, Download(classes_), Download(scores_)};
+  DownloadTo<int>(device, classes, best_.classes);
+  DownloadTo<float>(device, scores, best_.scores);
+  return best_;
+}
+
+std::span<const int> Prediction::Labels(const Feed& feed) {
+  Run(feed);
+  const Argument& first = workspace_.output(targets_[0]);
+  if (decoder_) decoder_->Decode(workspace_.CallFor(node_), classes_.Resize(first.rows, 1));
+  DownloadTo<int>(classes_.device(),
+                  {decoder_ ? classes_.data() : first.sparse.ids, first.rows, labels_per_row()},
+                  best_.classes);
+  return best_.classes;
+}
+
+std::span<const int> Prediction::FileRows(const Batch& batch) {
+  const Argument& result = workspace_.output(targets_[0]);
+  const bool samples_are_rows = batch.num_samples == std::ssize(batch.rows);
+  if (!samples_are_rows && result.rows == std::ssize(batch.rows)) return batch.rows;
+  if (!result.sequences) return batch.first_rows;
+  file_rows_.clear();
+  for (int i = 0; i < result.sequences.count; ++i)
+    file_rows_.resize(result.host_starts[i + 1], batch.first_rows[i]);
+  return file_rows_;
 }
 
 std::string Prediction::ClassName(int id) const {

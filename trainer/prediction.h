@@ -1,15 +1,17 @@
 #pragma once
 
+#include "paddle_mini/decoder.h"
 #include "paddle_mini/workspace.h"
 #include "trainer/model.h"
 
 namespace paddle_mini {
 
-// Reads one node of a model as a prediction: its values, or its best classes.
+// Reads one node of a model as a prediction: its values, its best classes, or the labels that it
+// chooses. Results are row-major, on the host, and valid until the next call.
 class Prediction {
  public:
   struct Best {
-    int count;  // For each row.
+    int count = 0;  // For each row.
     std::vector<int> classes;
     std::vector<float> scores;
   };
@@ -19,24 +21,42 @@ class Prediction {
   const std::vector<int>& targets() const { return targets_; }
   int width() const;
 
-  // Row-major and on the host. Predictions of a scaled target are in the data's own units.
-  std::vector<float> Values(const Feed& feed);
+  // Predictions of a scaled target are in the data's own units. A node that has only labels to give
+  // gives their ids.
+  std::span<const float> Values(const Feed& feed);
 
   // Each row's `k` best classes, or all if there are fewer. One probability stands for two classes.
-  Best Top(const Feed& feed, int k);
+  const Best& Top(const Feed& feed, int k);
+
+  // For a node that chooses labels, as a crf or a maxid does, how many for each row; or else 0.
+  int labels_per_row() const;
+  // Some may be Decoder::kNoLabel.
+  std::span<const int> Labels(const Feed& feed);
+
+  // For each row of the last result, which was for `batch`, the row of the file that it belongs to.
+  // A cell that is a sequence has one for each step. What pools a query belongs to its first row.
+  std::span<const int> FileRows(const Batch& batch);
 
   // As the training data spelled it.
   std::string ClassName(int id) const;
 
  private:
+  void Run(const Feed& feed);
+  void RankYesAndNo(const Feed& feed, int k);
+
   const Model& model_;
   const int node_;
   const ClassScorer* scorer_;
+  const Decoder* decoder_;
   const std::vector<int> targets_;
   const FittedFeed* label_;
   Workspace workspace_;
+  Matrix dense_;
   Matrix scores_;
   Array<int> classes_;
+  std::vector<float> values_;
+  Best best_;
+  std::vector<int> file_rows_;
 };
 
 }  // namespace paddle_mini

@@ -32,7 +32,7 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
 
 Dataset::Part Encode(const EncodeCall& call) {
   const FittedFeed& fitted = call.fitted;
-  const Vocabulary known(fitted.classes());
+  const Vocabulary& known = call.known;
   const int columns = fitted.column_size();
   Rows rows{.form = Form::kSparse, .width = fitted.width(), .count = call.table.num_rows};
   rows.ids.resize(static_cast<size_t>(rows.count) * columns);

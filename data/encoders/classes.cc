@@ -117,6 +117,15 @@ void CheckOtherUses(const FitCall& call, const Classes& classes) {
   }
 }
 
+// The classes are there already, from a vocabulary_file.
+void CountListed(const Classes& seen, FittedFeed& fitted) {
+  fitted.set_width(fitted.classes_size());
+  for (const std::string& name : fitted.classes()) {
+    const auto found = seen.find(KeyOf(name));
+    fitted.add_class_counts(found == seen.end() ? 0 : found->second.count);
+  }
+}
+
 void Fit(const FitCall& call, FittedFeed& fitted) {
   const InputKind kind = call.kind();
   const bool binary = kind == InputKind::kBinaryLabel ||
@@ -132,6 +141,7 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
         labels.spellings.count(id);
   }
   fitted.set_form(several ? FittedFeed::SPARSE : FittedFeed::IDS);
+  if (call.config.has_vocabulary_file()) return CountListed(classes, fitted);
 
   const auto is_id = [](const auto& entry) { return WholeNumber(entry.first).value_or(-1) >= 0; };
   if (declared > 0 && !binary && std::ranges::all_of(classes, is_id)) {
@@ -165,7 +175,7 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
   // Files write the negative of two classes as 0 or as -1.
   if (fitted.form() == FittedFeed::IDS && known.size() == 2 && known.contains(1.0) &&
       (known.contains(0.0) || known.contains(-1.0))) {
-    known[0.0] = known[-1.0] = 0;
+    known[0.0] = known[-1.0] = 1 - known[1.0];
   }
   const DataRule rule = call.slot.rules.empty()
                             ? DataRule{call.slot.kind, call.consumer(), fitted.width()}
@@ -228,7 +238,7 @@ bool IsSound(const FittedFeed& fitted) {
          fitted.classes_size() <= fitted.width();
 }
 
-const RegisterEncoder kClasses({"classes", {}, {}, Fit, Encode, IsSound});
+const RegisterEncoder kClasses({"classes", {"vocabulary_file"}, {}, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

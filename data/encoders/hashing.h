@@ -19,8 +19,23 @@ inline void CheckVocabularySettings(const FitCall& call) {
     Fail(call.where, "buckets needs to be from 0 to ", kMostBuckets, ".");
 }
 
-// Gives a row to each name that came at least min_count times.
+// The id of a name that is not known.
+inline int UnknownWordId(const EncodeCall& call) {
+  const FeedConfig& settings = call.fitted.settings();
+  return settings.has_unknown_word() ? call.known.Find(settings.unknown_word()) : Rows::kUnknownId;
+}
+
+// What becomes of such a name, to end a note with.
+inline std::string FateOfUnknown(const EncodeCall& call) {
+  const FeedConfig& settings = call.fitted.settings();
+  return settings.has_unknown_word() ? Cat("read as ", Quote(settings.unknown_word()), ".")
+                                     : "read as a vector of zeros.";
+}
+
+// Gives a row to each name that came at least min_count times, unless a vocabulary_file has
+// decided.
 inline void KeepCommon(const FitCall& call, const Vocabulary& seen, FittedFeed& fitted) {
+  if (call.config.has_vocabulary_file()) return;
   for (int id = 0; id < seen.size(); ++id) {
     if (seen.count(id) >= call.config.min_count()) fitted.add_classes(seen.name(id));
   }

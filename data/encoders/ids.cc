@@ -24,14 +24,14 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
 }
 
 Dataset::Part Encode(const EncodeCall& call) {
-  const Vocabulary known(call.fitted.classes());
   const TextColumn& column = call.text();
   Rows rows{.form = Form::kIds, .width = call.fitted.width(), .count = column.size()};
-  for (int row = 0; row < column.size(); ++row) rows.ids.push_back(known.Find(column[row]));
+  for (int row = 0; row < column.size(); ++row) rows.ids.push_back(call.known.Find(column[row]));
   if (const auto unknown = std::ranges::count(rows.ids, Rows::kUnknownId); unknown > 0) {
-    call.table.notes.push_back(Cat(call.table.path, ": in ", Count(unknown, "row"), " the ",
-                                   Quote(call.fitted.column(0)),
-                                   " is one that training never saw, so its vector is zero."));
+    call.table.notes.push_back(
+        Cat(call.table.path, ": in ", Count(unknown, "row"), " the ", Quote(call.fitted.column(0)),
+            " was rare or unseen in training, so it is ", FateOfUnknown(call)));
+    std::ranges::replace(rows.ids, Rows::kUnknownId, UnknownWordId(call));
   }
   return {std::move(rows)};
 }
@@ -41,7 +41,8 @@ bool IsSound(const FittedFeed& fitted) {
          fitted.classes_size() <= fitted.width();
 }
 
-const RegisterEncoder kIds({"ids", {"min_count"}, {}, Fit, Encode, IsSound});
+const RegisterEncoder kIds(
+    {"ids", {"min_count", "vocabulary_file", "unknown_word"}, {}, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

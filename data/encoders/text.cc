@@ -19,10 +19,8 @@ void Cut(Tokenizer& tokenizer, const Table& table, const TextColumn& column, int
 
 class Bagger {
  public:
-  explicit Bagger(const FittedFeed& fitted)
-      : settings_(fitted.settings()),
-        known_(fitted.classes()),
-        buckets_(fitted.width() - known_.size()) {}
+  Bagger(const FittedFeed& fitted, const Vocabulary& known)
+      : settings_(fitted.settings()), known_(known), buckets_(fitted.width() - known_.size()) {}
 
   int64_t unknown_words() const { return unknown_words_; }
 
@@ -63,7 +61,7 @@ class Bagger {
   }
 
   const FeedConfig& settings_;
-  const Vocabulary known_;
+  const Vocabulary& known_;
   const int buckets_;
   Tokenizer tokenizer_;
   std::string marked_;
@@ -91,7 +89,8 @@ std::string NgramProblem(const FeedConfig& config) {
 // The smoothed form: 1 + ln((1 + texts) / (1 + texts that have the term)).
 void FitIdf(const FitCall& call, FittedFeed& fitted) {
   RequireRoom(3.0 * fitted.width() * sizeof(int), call.where + "idf", "Use fewer buckets.");
-  Bagger bagger(fitted);
+  const Vocabulary known(fitted.classes());
+  Bagger bagger(fitted, known);
   std::vector<int> ids, counts(fitted.width()), last_seen(fitted.width(), -1);
   int texts = 0;
   for (int col = 0; col < call.config.column_size(); ++col) {
@@ -132,7 +131,7 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
 }
 
 Dataset::Part Encode(const EncodeCall& call) {
-  Bagger bagger(call.fitted);
+  Bagger bagger(call.fitted, call.known);
   std::vector<const TextColumn*> columns;
   columns.reserve(call.fitted.column_size());
   for (int col = 0; col < call.fitted.column_size(); ++col) columns.push_back(&call.text(col));
@@ -164,7 +163,7 @@ bool IsSound(const FittedFeed& fitted) {
 
 const RegisterEncoder kText({"text",
                              {"min_count", "buckets", "word_ngrams", "min_char_ngram",
-                              "max_char_ngram", "idf"},
+                              "max_char_ngram", "idf", "vocabulary_file"},
                              {},
                              Fit,
                              Encode,

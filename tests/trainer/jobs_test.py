@@ -15,6 +15,7 @@ JOBS = {
     "svm_hinge": ("synthetic_binary.txt", "accuracy", 0.95),
     "regression_huber": ("synthetic_table.csv", "mae", 12000),
     "click_through": ("synthetic_clicks.csv", "auc", 0.75),
+    "tagger_crf": ("synthetic_tags.conll", "accuracy", 0.95),
     "multilabel": ("synthetic_multilabel.txt", "micro_f1", 0.9),
 }
 TESTED_ELSEWHERE = {"fashion_cnn", "fashion_mlp", "rank_lambda"}

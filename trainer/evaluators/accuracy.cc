@@ -1,4 +1,5 @@
 #include "math/launch.h"
+#include "paddle_mini/decoder.h"
 #include "trainer/evaluator.h"
 
 namespace paddle_mini {
@@ -51,6 +52,17 @@ struct ListedKernel {
   }
 };
 
+struct ChosenKernel {
+  const int* chosen;
+  const int* labels;
+  Verdicts verdicts;
+
+  template <class Lanes>
+  PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
+    verdicts.Put(lanes, row, labels[row] >= 0 && chosen[row] == labels[row] ? 1 : 0);
+  }
+};
+
 struct YesOrNoKernel {
   float threshold;
   ConstMatrixView scores;
@@ -74,6 +86,8 @@ class Accuracy final : public Evaluator {
   static std::string Unmet(const EvaluatorSetup& setup) {
     const bool ids = setup.shape(1).form == Form::kIds;
     if (setup.network.As<ClassScorer>(setup.inputs[0])) return ids ? "" : "class labels";
+    if (setup.network.As<Decoder>(setup.inputs[0]) || setup.shape(0).form == Form::kIds)
+      return ids && setup.options.Integer("top_k") == 1 ? "" : "class labels, and top_k 1";
     if (setup.shape(0).form != Form::kDense) return "dense scores";
     if (!ids && setup.network.graph().KindOf(setup.inputs[1]) == InputKind::kClassLabel)
       return "one label a row; for several, use precision";
@@ -97,6 +111,8 @@ class Accuracy final : public Evaluator {
     const Argument& label = workspace.output(setup_.inputs[1]);
     totals_.Add(label.rows, [&](MatrixView terms) {
       const Verdicts verdicts{ColumnView(workspace, setup_.weight), terms};
+      if (const int* chosen = top_k_ == 1 ? Chosen(workspace, label.rows) : nullptr)
+        return ForEachRow(device, label.rows, 1, ChosenKernel{chosen, label.sparse.ids, verdicts});
       if (const auto* scorer = setup_.network.As<ClassScorer>(setup_.inputs[0])) {
         const int listed = std::min(top_k_, scorer->num_classes() - 1) + 1;
         scorer->ScoreTop(workspace.CallFor(setup_.inputs[0]), best_.Resize(label.rows, listed),
@@ -126,6 +142,14 @@ class Accuracy final : public Evaluator {
   }
 
  private:
+  // The label that the scores' layer chooses for each row, or null if it only scores them.
+  const int* Chosen(Workspace& workspace, int rows) {
+    const auto* decoder = setup_.network.As<Decoder>(setup_.inputs[0]);
+    if (decoder == nullptr) return workspace.output(setup_.inputs[0]).sparse.ids;
+    decoder->Decode(workspace.CallFor(setup_.inputs[0]), best_.Resize(rows, 1));
+    return best_.data();
+  }
+
   EvaluatorSetup setup_;
   int top_k_;
   float threshold_;
@@ -139,7 +163,7 @@ const RegisterEvaluator<Accuracy> kAccuracy({
     .doc = "The share of rows whose label is among the top_k scores; a tie counts against it. With "
            "one score, or with sets of labels, the share of yes-or-no answers that are right; a "
            "label above 0.5 is a yes. The "
-           "scores may be an hsigmoid layer.",
+           "scores may be an hsigmoid layer, ids, or a crf, whose best tagging is judged.",
     .inputs = {"scores", "label"},
     .options = {{"top_k", OptionType::kInteger, "1", "How many of the best scores count."},
                 ThresholdOption()},

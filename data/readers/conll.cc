@@ -1,0 +1,133 @@
+// A token a line and a blank line after each sentence: CoNLL's plain columns, and CoNLL-U.
+
+#include <algorithm>
+#include <array>
+
+#include "data/input_file.h"
+#include "data/reader.h"
+
+namespace paddle_mini {
+namespace {
+
+constexpr std::array kConlluNames = {"id",    "form", "lemma",  "upos", "xpos",
+                                     "feats", "head", "deprel", "deps", "misc"};
+constexpr size_t kUpos = 3;
+
+// A line with tabs is cut only at those, as a word may then hold a space.
+std::vector<std::string_view> CellsOf(std::string_view line) {
+  line = Trim(line);
+  std::vector<std::string_view> cells = Split(line, line.find('\t') != line.npos ? '\t' : ' ');
+  for (std::string_view& cell : cells) cell = Trim(cell);
+  std::erase(cells, "");
+  return cells;
+}
+
+// A word's "3", a multiword token's "3-4", or an empty node's "3.1".
+bool IsConlluId(std::string_view cell) {
+  const size_t mark = cell.find_first_of("-.");
+  return Parse<unsigned>(cell.substr(0, mark)) &&
+         (mark == cell.npos || Parse<unsigned>(cell.substr(mark + 1)));
+}
+
+bool EndsSentence(const std::vector<std::string_view>& cells) {
+  return cells.empty() || cells[0] == "-DOCSTART-";
+}
+
+class ConllReader {
+ public:
+  explicit ConllReader(const ReadCall& call) : table_{.path = call.path} {
+    InputFile file(call);
+    first_line_ = file.line() + 1;
+    while (const auto line = file.NextLine()) lines_.Add(*line);
+  }
+
+  Table Read() {
+    FindForm();
+    for (int i = 0; i < lines_.size(); ++i) ReadLine(CellsOf(lines_[i]), first_line_ + i);
+    NameColumns();
+    return std::move(table_);
+  }
+
+ private:
+  // The first line that cannot be a comment shows it.
+  void FindForm() {
+    for (int i = 0; i < lines_.size(); ++i) {
+      const std::vector<std::string_view> cells = CellsOf(lines_[i]);
+      if (EndsSentence(cells) || cells[0].starts_with('#')) continue;
+      columns_.resize(cells.size());
+      is_conllu_ = cells.size() == kConlluNames.size() && IsConlluId(cells[0]);
+      form_line_ = first_line_ + i;
+      return;
+    }
+  }
+
+  // In plain columns, # and #hashtag can be words.
+  bool IsComment(const std::vector<std::string_view>& cells) const {
+    const bool like_a_token =
+        cells.size() == columns_.size() && !(cells.size() > 2 && cells[2] == "=");
+    return cells[0].starts_with('#') && (is_conllu_ || (place_ == 0 && !like_a_token));
+  }
+
+  void ReadLine(const std::vector<std::string_view>& cells, int64_t line) {
+    if (EndsSentence(cells)) place_ = 0;
+    if (EndsSentence(cells) || IsComment(cells)) return;
+    if (cells.size() != columns_.size()) {
+      Fail(
+          table_.path, ":", line, ": found ", Count(cells.size(), "column"), ", but line ",
+          form_line_, " has ", columns_.size(),
+          ". Give each token a line with the same columns, and part them with tabs if a word holds "
+          "a space.");
+    }
+    if (is_conllu_) {
+      if (!IsConlluId(cells[0])) {
+        Fail(table_.path, ":", line, ": found ", Quote(cells[0]),
+             ", but a line of CoNLL-U starts with the word's number, or with # for a comment.");
+      }
+      if (!Parse<unsigned>(cells[0])) return;
+      if (cells[0] == "1") place_ = 0;
+    }
+    if (place_++ == 0) ++num_sentences_;
+    is_numbered_ &= Parse<int>(cells[0]) == place_;
+    for (size_t col = 0; col < cells.size(); ++col) columns_[col].Add(cells[col]);
+    sentences_.Add(Cat(num_sentences_));
+    table_.queries.push_back(num_sentences_ - 1);
+    table_.lines.push_back(line);
+    ++table_.num_rows;
+  }
+
+  void NameColumns() {
+    if (columns_.empty()) return;
+    const size_t word = is_conllu_ || (is_numbered_ && columns_.size() > 1) ? 1 : 0;
+    table_.Add("word", columns_[word]);
+    if (is_conllu_) {
+      TextColumn labels;
+      for (int row = 0; row < table_.num_rows; ++row)
+        labels.Add(columns_[kUpos][row] == "_" ? "" : columns_[kUpos][row]);
+      table_.Add("label", std::move(labels));
+    } else if (word + 1 < columns_.size()) {
+      table_.Add("label", columns_.back());
+    } else {
+      table_.advice = "Put each word's tag after it.";
+    }
+    table_.Add("sentence", std::move(sentences_));
+    for (size_t col = 0; col < columns_.size(); ++col)
+      table_.Add(is_conllu_ ? kConlluNames[col] : Cat(col + 1), std::move(columns_[col]));
+  }
+
+  Table table_;
+  TextColumn lines_;
+  int64_t first_line_ = 1;
+  int64_t form_line_ = 0;
+  bool is_conllu_ = false;
+  bool is_numbered_ = true;  // The first column counts each sentence's tokens.
+  std::vector<TextColumn> columns_;
+  TextColumn sentences_;
+  int num_sentences_ = 0;
+  int place_ = 0;  // Tokens so far in this sentence.
+};
+
+const RegisterReader kConll({"conll",
+                             [](const ReadCall& call) { return ConllReader(call).Read(); }});
+
+}  // namespace
+}  // namespace paddle_mini
