@@ -254,7 +254,7 @@ LayerSpec Spec(const std::string& type, const std::string& doc) {
                    "Outside training, use the moving averages and not the batch's statistics."},
                   {"channels", OptionType::kInteger, "0",
                    "Of an input whose size is not known. 0: the image's, or else each column."}},
-      .fields = {"image_conf", "height", "width"},
+      .fields = {"image_conf"},
       .example = Cat(R"(layers { name: "x" type: "data" size: 12 height: 3 width: 2 }
                         layers { name: "y" type: )",
                      Quote(type), R"( input: "x" active_type: "tanh" })")};

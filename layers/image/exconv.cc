@@ -170,7 +170,7 @@ LayerSpec Spec(const std::string& type, const std::string& doc) {
             "auto",
             "A bias for each filter, not each output value. `auto`: unless it has a conv_conf.",
             {"auto", "true", "false"}}},
-      .fields = {"conv_conf", "height", "width"},
+      .fields = {"conv_conf"},
       .example = Cat(
           R"(layers { name: "x" type: "data" size: 40 height: 5 width: 4 }
                         layers { name: "y" type: )",

@@ -280,7 +280,7 @@ const RegisterLayer<Pool> kPool({
                  "A mean divides by the pixels in the window, and not by its whole area."},
                 {"channels", OptionType::kInteger, "0",
                  "Of a square input whose size is not known. 0: the input's own, or else 1."}},
-    .fields = {"pool_conf", "height", "width"},
+    .fields = {"pool_conf"},
     .example = R"pb(layers { name: "x" type: "data" size: 72 height: 6 width: 6 }
                     layers { name: "halved" type: "pool" input: "x" }
                     layers { name: "overlapped" type: "pool" input: "halved" options { key: "stride" value: "1" } }

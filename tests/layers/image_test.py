@@ -87,7 +87,7 @@ class ImageTest(ProgramTest):
         x = image(3, 4, 6)
         for model, message in [
             (data("x", 12) + conv(), "Give the data layer a height and a width"),
-            (layer("x", "data", size=7, height=2, width=2) + conv(), "whole channels of 2 x 2"),
+            (data("x", 7) + conf("filter_size: 1 img_size: 2"), "whole channels of 2 x 2"),
             (x + conv(channels=2), "2 channels of 4 x 6 pixels"),
             (x + conv(filters=0), "1 filter or more"),
             (x + conv(filters=2**30), "weights. Use fewer filters"),
