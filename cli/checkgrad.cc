@@ -2,23 +2,14 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "paddle_mini/gradient_check.h"
+#include "trainer/trial.h"
 
 namespace paddle_mini {
 namespace {
 
-// Every row adds kinks and rounding, and none adds proof.
-constexpr int kSamples = 4;
-
 int CheckConfig(const Config& config) {
-  Devices devices(config);
-  const Trial trial = PrepareTrial(config, kSamples, devices);
-  PrintWarnings(trial.network);
   WarnOfDataProvider(config);
-  const GradientReport report = CheckGradients(trial.network, config.proto.seed(), trial.feed);
-  if (report.items.empty())
-    Fail(config.source.At(),
-         "it has no trainable parameter and no dense input, so nothing to check.");
+  const GradientReport report = CheckGradients(config, std::cerr);
   std::cout << report.Table();
   return report.passed() ? 0 : 1;
 }

@@ -12,22 +12,25 @@ int RecommendVerb(const Arguments& arguments) {
   if (top_k < 1) Fail("--top_k is ", top_k, ", but needs to be 1 or more.");
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
-  RecommendRequest request{.users = ReadTable(model.config, data_path), .top_k = top_k};
+  Table users = ReadTable(model.config, data_path);
+  std::optional<Table> excluded, new_items;
   if (!FLAGS_exclude.empty()) {
-    Table excluded = ReadTableOrNothing(model.config, FLAGS_exclude);
-    PrintNotes(excluded.notes);
-    if (excluded.num_rows == 0)
-      PrintNotes({excluded.path + ": it has no rows, so it leaves nothing out."});
-    if (excluded.num_rows > 0) request.excluded = std::move(excluded);
+    excluded = ReadTableOrNothing(model.config, FLAGS_exclude);
+    PrintNotes(excluded->notes);
+    if (excluded->num_rows == 0) {
+      PrintNotes({excluded->path + ": it has no rows, so it leaves nothing out."});
+      excluded.reset();
+    }
   }
   if (!FLAGS_items.empty()) {
-    request.new_items = ReadTable(model.config, FLAGS_items, /*like_training_data=*/false);
-    PrintNotes(request.new_items->notes);
+    new_items = ReadTable(model.config, FLAGS_items, /*like_training_data=*/false);
+    PrintNotes(new_items->notes);
   }
-  PrintNotes(Recommend(model, std::move(request), opened.devices.host(),
-                       [](std::string_view user, std::string_view item, float score) {
-                         std::cout << Cat(AsCell(user), '\t', AsCell(item), '\t', score, '\n');
-                       }));
+  const auto print = [](const std::string& user, const std::string& item, float score) {
+    std::cout << Cat(AsCell(user), '\t', AsCell(item), '\t', score, '\n');
+  };
+  const Recommender recommender(model, new_items, opened.devices.host());
+  PrintNotes(recommender.Recommend(std::move(users), excluded, top_k, print));
   return 0;
 }
 

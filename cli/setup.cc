@@ -2,26 +2,13 @@
 
 #include <algorithm>
 #include <iostream>
-#include <numeric>
 
-#include "math/gpu.h"
 #include "paddle_mini/legacy_limits.h"
 #include "trainer/legacy_model.h"
 #include "trainer/model_file.h"
 
 namespace paddle_mini {
 namespace {
-
-constexpr int kMostThreads = 1024;
-
-int ThreadsOf(const Config& config) {
-  const int threads = config.proto.threads();
-  if (threads < 0 || threads > kMostThreads) {
-    Fail(config.source.At("threads"), "threads is ", threads, ", but needs to be from 1 to ",
-         kMostThreads, ", or 0 for every core.");
-  }
-  return threads;
-}
 
 // A trained model cannot be changed, but a file may have been saved in another way than its first.
 void ApplyFileSettings(const Arguments& arguments, Config& config) {
@@ -81,32 +68,6 @@ Config ApplyFlags(Config config, const Arguments& arguments) {
              Cat("--", flag));
   }
   return config;
-}
-
-Devices::Devices(const Config& config) : host_(ThreadsOf(config)) {
-  if (config.proto.tf32() && !config.proto.use_gpu())
-    Fail(config.source.At("tf32"), "tf32 is only for a GPU. Add --use_gpu, or leave it out.");
-  if (!config.proto.use_gpu()) return;
-  try {
-    gpu_ = OpenGpu(config.proto.tf32());
-  } catch (const std::runtime_error& error) {
-    Fail(config.source.At("use_gpu"), error.what());
-  }
-}
-
-Trial PrepareTrial(const Config& config, int samples, Devices& devices) {
-  Graph graph(config);
-  const std::string& path = config.proto.data_config().train_data();
-  if (path.empty()) return {Network(std::move(graph), {}, devices.main()), std::nullopt};
-  CheckDataConfig(config, graph);
-  Table table = ReadTable(config, path);
-  Model model = FitModel(config, std::move(graph), table, devices.main());
-  std::vector<int> every_node(model.network.graph().num_nodes());
-  std::iota(every_node.begin(), every_node.end(), 0);
-  const Dataset data = EncodeWithNotes(model, std::move(table), every_node);
-  Batcher batches(data, model.network.graph().takes_sequences(), samples, devices.host());
-  batches.Shuffle(config.proto.seed());
-  return {std::move(model.network), batches.Get(0).feed};
 }
 
 void PrintWarnings(const Network& network) {

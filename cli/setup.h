@@ -1,9 +1,7 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
 #include "cli/flags.h"
+#include "trainer/devices.h"
 #include "trainer/model.h"
 
 // What the verbs share: turning flags into a config, devices and a network.
@@ -14,18 +12,6 @@ namespace paddle_mini {
 Config ConfigFromFlags(const Arguments& arguments);
 Config ApplyFlags(Config config, const Arguments& arguments);
 
-class Devices {
- public:
-  explicit Devices(const Config& config);
-
-  CpuDevice& host() { return host_; }
-  Device& main() { return gpu_ ? *gpu_ : host_; }
-
- private:
-  CpuDevice host_;
-  std::unique_ptr<Device> gpu_;
-};
-
 // The model that --model names, or that --config and --init_model_path make, with its devices.
 struct OpenedModel {
   Devices devices;
@@ -34,14 +20,6 @@ struct OpenedModel {
   // `data` is the file that the model is about to read.
   OpenedModel(const Arguments& arguments, const std::string& data);
 };
-
-// A network with one batch to run it on.
-struct Trial {
-  Network network;
-  std::optional<Feed> feed;  // From the training data, if the config has any.
-};
-
-Trial PrepareTrial(const Config& config, int samples, Devices& devices);
 
 void PrintWarnings(const Network& network);
 // For a verb that needs no data, and so goes on without legacy's provider.

@@ -10,6 +10,7 @@
 #include "paddle_mini/random_feed.h"
 #include "trainer/optimizer.h"
 #include "trainer/stopwatch.h"
+#include "trainer/trial.h"
 
 namespace paddle_mini {
 namespace {
@@ -101,7 +102,7 @@ int TimeVerb(const Arguments& arguments) {
   CheckOptimizerConfig(config);
   Devices devices(config);
   const int samples = config.proto.opt_config().batch_size();
-  const Trial trial = PrepareTrial(config, samples, devices);
+  const Trial trial = PrepareTrial(config, samples, devices, std::cerr);
   if (trial.network.graph().objective_nodes().empty())
     Fail(config.source.At("model_config"), "the model has no cost, so no step to time. Add one.");
   PrintWarnings(trial.network);

@@ -106,8 +106,7 @@ int Import(const std::string& path, const FittedFeed& feed, Matrix& table) {
 
 }  // namespace
 
-void ExportTable(const Model& model, const std::string& layer, VectorFormat format,
-                 std::ostream& out) {
+Embeddings ReadEmbeddings(const Model& model, const std::string& layer) {
   std::vector<std::string> names;
   std::optional<EmbeddingTable> chosen;
   for (const EmbeddingTable& table : TablesOf(model)) {
@@ -129,20 +128,27 @@ void ExportTable(const Model& model, const std::string& layer, VectorFormat form
   const Matrix& table = model.weights[chosen->parameter];
   const FittedFeed& feed = *chosen->feed;
   const int rows = feed.classes().empty() ? table.rows() : feed.classes_size();
+  Embeddings read{{}, table.cols(), Download(table.device(), table.view().Rows(0, rows))};
+  for (int row = 0; row < rows; ++row)
+    read.names.push_back(feed.classes().empty() ? Cat(row + feed.first_index())
+                                                : feed.classes(row));
+  return read;
+}
+
+void ExportTable(const Model& model, const std::string& layer, VectorFormat format,
+                 std::ostream& out) {
+  const auto [names, width, values] = ReadEmbeddings(model, layer);
   Vocabulary spellings;
-  for (const std::string& name : feed.classes()) {
+  for (const std::string& name : names) {
     if (spellings.count(spellings.Add(Spelled(name, format))) == 1) continue;
     Fail("two rows would both be named ", Quote(Spelled(name, format)),
          ", as this format cannot hold the spaces or tabs in ", "one of them. Try --format=tsv.");
   }
-  const std::vector<float> values = Download(table.device(), table.view().Rows(0, rows));
-  if (format == VectorFormat::kWord2Vec) out << Cat(rows, " ", table.cols(), "\n");
-  for (int row = 0; row < rows; ++row) {
-    std::string line =
-        feed.classes().empty() ? Cat(row + feed.first_index()) : Spelled(feed.classes(row), format);
-    for (int col = 0; col < table.cols(); ++col)
-      line +=
-          Cat(format == VectorFormat::kTsv ? '\t' : ' ', values[int64_t{row} * table.cols() + col]);
+  if (format == VectorFormat::kWord2Vec) out << Cat(names.size(), " ", width, "\n");
+  for (int row = 0; row < spellings.size(); ++row) {
+    std::string line = spellings.name(row);
+    for (int col = 0; col < width; ++col)
+      line += Cat(format == VectorFormat::kTsv ? '\t' : ' ', values[int64_t{row} * width + col]);
     out << line << '\n';
   }
 }

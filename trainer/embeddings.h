@@ -10,8 +10,16 @@ namespace paddle_mini {
 
 enum class VectorFormat { kWord2Vec, kTsv };
 
+struct Embeddings {
+  std::vector<std::string> names;
+  int width;
+  std::vector<float> values;  // A row for each name.
+};
+
 // `layer` names a layer or a parameter; it may be empty if the model has only one table. Rows that
 // have no name, as hashed ones do, are left out, unless none has: then they are numbered.
+Embeddings ReadEmbeddings(const Model& model, const std::string& layer);
+
 void ExportTable(const Model& model, const std::string& layer, VectorFormat format,
                  std::ostream& out);
 

@@ -35,19 +35,23 @@ void ItemScorer::Embed(int side, const Dataset& data, float factor, Matrix& vect
 
 void ItemScorer::Score(const Dataset& users, const Dataset& items, const Rows& excluded,
                        const Visit& visit) {
+  EmbedItems(items, items_);
+  Score(users, items_.view(), excluded, visit);
+}
+
+void ItemScorer::Score(const Dataset& users, ConstMatrixView items, const Rows& excluded,
+                       const Visit& visit) {
   constexpr int kMostScores = 1 << 21;
   if (users.num_rows == 0) return;
   Device& device = scores_.device();
   Embed(0, users, user_tower_.network().As<Matcher>(matcher_)->scale(), users_);
-  Embed(1, items, 1, items_);
   excluded_ids_.Upload(excluded.ids);
   excluded_starts_.Upload(excluded.row_starts);
-  const int step = std::max(kMostScores / items.num_rows, 1);
+  const int step = std::max(kMostScores / items.rows, 1);
   for (int first = 0; first < users.num_rows; first += step) {
-    const MatrixView scores =
-        scores_.Resize(std::min(step, users.num_rows - first), items.num_rows);
+    const MatrixView scores = scores_.Resize(std::min(step, users.num_rows - first), items.rows);
     device.Multiply({.a = users_.view().Rows(first, scores.rows),
-                     .b = items_.view(),
+                     .b = items,
                      .c = scores,
                      .transpose_b = true});
     SetEntries(device,

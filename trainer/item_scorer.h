@@ -16,6 +16,10 @@ class ItemScorer {
   // `excluded` has a sparse row for each user.
   void Score(const Dataset& users, const Dataset& items, const Rows& excluded, const Visit& visit);
 
+  // The same in two steps, for a caller that keeps the items' vectors.
+  void EmbedItems(const Dataset& items, Matrix& vectors) { Embed(1, items, 1, vectors); }
+  void Score(const Dataset& users, ConstMatrixView items, const Rows& excluded, const Visit& visit);
+
  private:
   void Embed(int side, const Dataset& data, float factor, Matrix& vectors);
 

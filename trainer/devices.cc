@@ -1,0 +1,33 @@
+#include "trainer/devices.h"
+
+#include "math/gpu.h"
+#include "paddle_mini/error.h"
+
+namespace paddle_mini {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+int ThreadsOf(const Config& config) {
+  const int threads = config.proto.threads();
+  if (threads < 0 || threads > kMostThreads) {
+    Fail(config.source.At("threads"), "threads is ", threads, ", but needs to be from 1 to ",
+         kMostThreads, ", or 0 for every core.");
+  }
+  return threads;
+}
+
+}  // namespace
+
+Devices::Devices(const Config& config) : host_(ThreadsOf(config)) {
+  if (config.proto.tf32() && !config.proto.use_gpu())
+    Fail(config.source.At("tf32"), "tf32 is only for a GPU. Add --use_gpu, or leave it out.");
+  if (!config.proto.use_gpu()) return;
+  try {
+    gpu_ = OpenGpu(config.proto.tf32());
+  } catch (const std::runtime_error& error) {
+    Fail(config.source.At("use_gpu"), error.what());
+  }
+}
+
+}  // namespace paddle_mini
