@@ -1,2 +1,5 @@
 add_executable(gemm_bench gemm_bench.cc)
 target_link_libraries(gemm_bench PRIVATE pm_math)
+
+add_executable(latency_bench latency.cc)
+target_link_libraries(latency_bench PRIVATE pm_library pm_flags)

@@ -1,6 +1,6 @@
 pm_folder_sources(sources)
 add_executable(paddle_mini ${sources})
 target_compile_definitions(paddle_mini PRIVATE PM_VERSION="${PROJECT_VERSION}")
-pm_link_whole(paddle_mini pm_trainer pm_data pm_layers)
-target_link_libraries(paddle_mini PRIVATE pm::gflags)
+pm_link_library(paddle_mini)
+target_link_libraries(paddle_mini PRIVATE pm::gflags pm::glog)
 pm_precompile(paddle_mini proto/model_file.pb.h)

@@ -25,6 +25,7 @@ DEFINE_string(model, "", "A model file, or the save_dir of a run.");
 DEFINE_int32(num_passes, 0, "How many times to go over the training data.");
 DEFINE_string(output_layer, "", "The layer to print, in place of the one that the cost scores.");
 DEFINE_bool(overwrite, false, "Replaces a model that is already in save_dir.");
+DEFINE_string(plugin, "", "A shared library that adds layers or other types. Repeatable.");
 DEFINE_string(save_dir, "", "The folder to write to.");
 DEFINE_uint64(seed, 1, "Decides every random draw.");
 DEFINE_string(
@@ -79,6 +80,7 @@ Arguments ParseFlags(const std::vector<std::string>& args, const std::string& ve
         Fail("--", name, " needs a value: ", InfoOf(name).description);
       value = args[++i];
     }
+    if (name == "plugin") parsed.plugins.push_back(value);
     if (name == "set") parsed.assignments.push_back(value);
     if (gflags::SetCommandLineOption(name.c_str(), value.c_str()).empty()) {
       Fail("--", name, " is ", Quote(value), ", but needs ",

@@ -37,6 +37,7 @@ namespace paddle_mini {
 struct Arguments {
   std::vector<std::string> words;
   std::vector<std::string> assignments;  // Of --set, which may be repeated.
+  std::vector<std::string> plugins;      // Likewise of --plugin.
 };
 
 // Sets the flags in `args`, and fails on any that is not `allowed`. gflags' own parser would exit

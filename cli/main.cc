@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "api/include/paddle_mini/predictor.h"
 #include "cli/verbs.h"
 #include "paddle_mini/error.h"
 #include "paddle_mini/files.h"
@@ -18,6 +19,12 @@ struct Verb {
   std::string details;
   std::vector<std::string> flags;
   size_t most_words = 0;
+
+  std::vector<std::string> AllFlags() const {
+    std::vector<std::string> all = flags;
+    all.emplace_back("plugin");
+    return all;
+  }
 };
 
 const Verb kVerbs[] = {
@@ -105,7 +112,7 @@ std::string Overview() {
 
 std::string Help(const Verb& verb) {
   return Cat("usage: paddle_mini ", verb.name, " ", verb.usage, "\n\n", verb.summary, "\n",
-             verb.details, verb.details.empty() ? "\n" : "\n\n", DescribeFlags(verb.flags));
+             verb.details, verb.details.empty() ? "\n" : "\n\n", DescribeFlags(verb.AllFlags()));
 }
 
 // Takes the verb out of `args`: the first word, or legacy's --job.
@@ -146,11 +153,12 @@ int Run(std::vector<std::string> args) {
       std::cout << Help(verb);
       return 0;
     }
-    const Arguments arguments = ParseFlags(args, name, verb.flags);
+    const Arguments arguments = ParseFlags(args, name, verb.AllFlags());
     if (arguments.words.size() > verb.most_words) {
       Fail("found ", Quote(arguments.words.back()), ", but needs a flag. Usage: paddle_mini ", name,
            " ", verb.usage);
     }
+    for (const std::string& plugin : arguments.plugins) LoadPlugin(plugin);
     return verb.run(arguments);
   }
   Fail("unknown verb ", Quote(name), ". ", Suggest(name, names));

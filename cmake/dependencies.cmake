@@ -1,4 +1,8 @@
-find_package(Protobuf REQUIRED)
+# From version 22 only protobuf's own package knows what it has to be linked with. Debian has none.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(ZLIB REQUIRED)
 
@@ -13,13 +17,16 @@ function(pm_find_library name header)
 endfunction()
 
 pm_find_library(archive archive.h)
-pm_find_library(csv csv.h)
 pm_find_library(dnnl dnnl.h)
 pm_find_library(gflags gflags/gflags.h)
 pm_find_library(glog glog/logging.h)
 pm_find_library(hwy hwy/highway.h)
 pm_find_library(utf8proc utf8proc.h)
 pm_find_library(xxhash xxhash.h)
+
+if(EXISTS ${glog_INCLUDE_DIR}/glog/flags.h) # From version 0.7.
+  target_compile_definitions(pm::glog INTERFACE GLOG_USE_GLOG_EXPORT)
+endif()
 
 if(PM_CUDA)
   if(NOT CMAKE_CUDA_ARCHITECTURES)

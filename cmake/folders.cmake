@@ -1,7 +1,7 @@
 # What every file is compiled with. The two math flags let loops vectorise; they change no result.
 add_library(pm_flags INTERFACE)
-set(pm_host_flags -Wall -Wextra -Wno-missing-field-initializers -fopenmp -fno-math-errno
-  -fno-trapping-math)
+set(pm_math_flags -fno-math-errno -fno-trapping-math)
+set(pm_host_flags -Wall -Wextra -Wno-missing-field-initializers -fopenmp ${pm_math_flags})
 list(JOIN pm_host_flags "," pm_joined_flags)
 target_compile_options(pm_flags INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${pm_host_flags}>"
@@ -47,4 +47,10 @@ function(pm_link_whole target)
       "-Wl,--whole-archive,$<TARGET_FILE:${folder}>,--no-whole-archive")
   endforeach()
   target_link_libraries(${target} PRIVATE ${ARGN})
+endfunction()
+
+# For what uses the folders' own headers, and takes their code from the shared library.
+function(pm_link_library target)
+  target_link_libraries(${target} PRIVATE pm_library pm_flags protobuf::libprotobuf)
+  target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 endfunction()

@@ -3,7 +3,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 include(GoogleTest)
 
 # Each folder has to link with only the folders that it may use.
-foreach(folder math core layers data trainer)
+foreach(folder math core layers data trainer api)
   add_executable(links_${folder} support/empty_main.cc)
   pm_link_whole(links_${folder} pm_${folder})
 endforeach()
@@ -18,10 +18,10 @@ function(pm_add_gtest name)
 endfunction()
 
 pm_folder_sources(sources)
-list(FILTER sources EXCLUDE REGEX "empty_main")
+list(FILTER sources EXCLUDE REGEX "empty_main|/tests/outside/")
 pm_add_gtest(unit_tests ${sources})
 pm_precompile(unit_tests gtest/gtest.h proto/model_file.pb.h)
-pm_link_whole(unit_tests pm_trainer pm_data pm_layers)
+pm_link_whole(unit_tests pm_api pm_trainer pm_data pm_layers)
 
 # The real CUDA device, linked to a stand-in for NVIDIA's libraries.
 if(PM_CUDA)
@@ -39,6 +39,7 @@ function(pm_add_script name script)
 endfunction()
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS *_test.py)
+list(FILTER scripts EXCLUDE REGEX "/tests/outside/")
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
   pm_add_script(${name} ${script})

@@ -1,0 +1,106 @@
+#include <algorithm>
+
+#include "api/include/paddle_mini/predictor.h"
+#include "paddle_mini/error.h"
+
+struct PmPredictor {
+  paddle_mini::Predictor predictor;
+};
+
+namespace paddle_mini {
+namespace {
+
+// Of a fixed size, so that reporting a lack of memory needs none.
+thread_local char last_error[2048];
+
+// No exception may cross into C.
+template <class Call>
+int Guard(const Call& call) noexcept {
+  try {
+    return call();
+  } catch (const std::exception& error) {
+    last_error[std::string_view(error.what()).copy(last_error, sizeof last_error - 1)] = '\0';
+    return -1;
+  }
+}
+
+template <class T>
+T* Needed(T* pointer, std::string_view name) {
+  if (pointer == nullptr) Fail("the argument `", name, "` is NULL.");
+  return pointer;
+}
+
+template <class T>
+std::span<T> SpanOf(T* first, int count, std::string_view name) {
+  if (count < 0) Fail("the count of `", name, "` is ", count, ", but needs to be 0 or more.");
+  return {count == 0 ? first : Needed(first, name), static_cast<size_t>(count)};
+}
+
+// Has ask(predictor, inputs, results) fill a vector, and copies that to the caller's array.
+template <class Result, class Ask>
+int Answer(const PmPredictor* handle, const PmInput* inputs, int num_inputs, Result* out, int room,
+           const Ask& ask) {
+  return Guard([&] {
+    thread_local std::vector<Result> results;
+    const std::span<Result> space = SpanOf(out, room, "results");
+    ask(Needed(handle, "predictor")->predictor, SpanOf(inputs, num_inputs, "inputs"), results);
+    if (results.size() > space.size()) {
+      Fail("the request has ", Count(results.size(), "result"), ", but there is room for ", room,
+           ". Pass a larger array.");
+    }
+    std::ranges::copy(results, space.begin());
+    return static_cast<int>(results.size());
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+const char* pm_last_error() { return last_error; }
+
+int pm_load_plugin(const char* path) {
+  return Guard([&] {
+    LoadPlugin(Needed(path, "path"));
+    return 0;
+  });
+}
+
+PmPredictor* pm_open(const char* model, const char* output_layer) {
+  PmPredictor* opened = nullptr;
+  Guard([&] {
+    opened = new PmPredictor{Predictor(Needed(model, "model"), output_layer ? output_layer : "")};
+    return 0;
+  });
+  return opened;
+}
+
+void pm_close(PmPredictor* predictor) { delete predictor; }
+
+int pm_width(const PmPredictor* predictor) {
+  return Guard([&] { return Needed(predictor, "predictor")->predictor.width(); });
+}
+
+int pm_scores(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, float* scores,
+              int room) {
+  return Answer(predictor, inputs, num_inputs, scores, room,
+                [](const Predictor& model, auto given, auto& out) { model.Scores(given, out); });
+}
+
+int pm_top_labels(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, int k,
+                  PmChoice* labels, int room) {
+  return Answer(
+      predictor, inputs, num_inputs, labels, room,
+      [&](const Predictor& model, auto given, auto& out) { model.TopLabels(given, k, out); });
+}
+
+int pm_top_items(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
+                 const char* const* exclude, int num_excluded, PmChoice* items, int room) {
+  return Answer(predictor, inputs, num_inputs, items, room,
+                [&](const Predictor& model, auto given, auto& out) {
+                  model.TopItems(given, SpanOf(exclude, num_excluded, "exclude"), room, out);
+                });
+}
+
+}  // extern "C"
+}  // namespace paddle_mini

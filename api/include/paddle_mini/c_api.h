@@ -1,0 +1,64 @@
+// Predictions from a model file, for C and for any language that can call it. docs/serving.md has
+// the details. A call runs on the caller's thread, and never exits or prints. Any number of threads
+// may share a predictor.
+
+#pragma once
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// One column of a request. Zero it, and then set the fields of one form:
+//   text                                a cell for each row, as a data file would spell it;
+//   values                              a number for each row;
+//   values, width                       a dense matrix, row after row;
+//   values, width, row_starts, indices  a sparse matrix (CSR), whose indices count from 0.
+// Numbers are in the units of the training data; the model scales them.
+typedef struct PmInput {
+  const char* name;  // As in the training data. A request of one input can leave it NULL.
+  int rows;
+  const char* const* text;
+  const float* values;
+  int width;
+  const int* row_starts;
+  const int* indices;
+} PmInput;
+
+// A label or an item. The name lives as long as the predictor does.
+typedef struct PmChoice {
+  const char* name;
+  float score;
+} PmChoice;
+
+typedef struct PmPredictor PmPredictor;
+
+// Why this thread's last failed call failed. A call that fails returns NULL or -1.
+const char* pm_last_error(void);
+
+// Adds a shared library's layer types. Call it before other threads use this interface.
+int pm_load_plugin(const char* path);
+
+// `model` is a model file or a save_dir. `output_layer` may be NULL, for the model's prediction.
+PmPredictor* pm_open(const char* model, const char* output_layer);
+void pm_close(PmPredictor* predictor);
+
+// How many scores each row has.
+int pm_width(const PmPredictor* predictor);
+
+// These write up to `room` results, and return how many. They fail if that is too little room.
+
+// The scores of each row.
+int pm_scores(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, float* scores,
+              int room);
+
+// Each row's `k` best labels, best first, or all if there are fewer.
+int pm_top_labels(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, int k,
+                  PmChoice* labels, int room);
+
+// A recommender's best items for the one user in `inputs`, less those in `exclude`.
+int pm_top_items(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
+                 const char* const* exclude, int num_excluded, PmChoice* items, int room);
+
+#ifdef __cplusplus
+}
+#endif

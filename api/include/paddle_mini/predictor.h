@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "c_api.h"
+
+// Predictions from a model file; docs/serving.md has the details. A call runs on the caller's
+// thread, and never exits or prints: a mistake throws std::runtime_error, and harms no later call.
+
+namespace paddle_mini {
+
+using Input = PmInput;
+using Choice = PmChoice;
+
+class Service;
+
+// Adds a shared library's types to the registries. Call it before other threads use this library.
+void LoadPlugin(const std::string& path);
+
+// Any number of threads may share one, and copies share the model. Results replace the contents of
+// a vector, so a caller that keeps the vector allocates nothing for requests that are all numbers.
+class Predictor {
+ public:
+  // `model` is a model file or a save_dir. With no `output_layer`, it reads the model's prediction.
+  explicit Predictor(const std::string& model, const std::string& output_layer = "");
+
+  // The columns that Scores and TopLabels read, in the order of the training data.
+  const std::vector<std::string>& columns() const;
+
+  // How many scores each row has.
+  int width() const;
+
+  void Scores(std::span<const Input> inputs, std::vector<float>& scores) const;
+
+  // Each row's `k` best labels, best first, or all if there are fewer.
+  void TopLabels(std::span<const Input> inputs, int k, std::vector<Choice>& labels) const;
+
+  // A recommender's `k` best items for one user, less those in `exclude`.
+  void TopItems(std::span<const Input> user, std::span<const char* const> exclude, int k,
+                std::vector<Choice>& items) const;
+
+ private:
+  std::shared_ptr<const Service> service_;
+};
+
+}  // namespace paddle_mini

@@ -1,0 +1,227 @@
+#include "api/service.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "api/array_feed.h"
+#include "trainer/model_file.h"
+#include "trainer/prediction.h"
+
+namespace paddle_mini {
+namespace {
+
+// So few rows never go to oneDNN, which allocates, and whose bits depend on the batch.
+constexpr int kBatchRows = 30;
+
+std::vector<Vocabulary> VocabulariesOf(const FittedFeeds& feeds) {
+  std::vector<Vocabulary> vocabularies;
+  for (const FittedFeed& feed : feeds) vocabularies.emplace_back(feed.classes());
+  return vocabularies;
+}
+
+std::vector<std::string> ColumnsRead(const Model& model, const std::vector<bool>& needed) {
+  std::vector<std::string> columns;
+  for (size_t i = 0; i < model.feeds.size(); ++i) {
+    for (const std::string& column : model.feeds[i].column()) {
+      if (needed[model.network.data()[i].node] && std::ranges::count(columns, column) == 0)
+        columns.push_back(column);
+    }
+  }
+  const auto& in_file = model.config.proto.data_config().columns();
+  std::ranges::stable_sort(columns, {}, [&](const std::string& column) {
+    return std::ranges::find(in_file, column) - in_file.begin();
+  });
+  return columns;
+}
+
+// Whether rows are steps of a sequence. A cell that is cut into words is a sequence by itself.
+bool ReadsGroups(const Model& model, const std::vector<bool>& needed) {
+  bool takes_sequences = false;
+  for (int node = 0; node < model.network.graph().num_nodes(); ++node) {
+    if (!needed[node]) continue;
+    takes_sequences |= model.network.graph().node(node).takes_sequences();
+    const int slot = model.network.node(node).slot;
+    const std::string encoder = slot < 0 ? "" : model.feeds[slot].encoder();
+    if (encoder == "words" || encoder == "tokens") return false;
+  }
+  return takes_sequences;
+}
+
+void RequireSome(int k) {
+  if (k < 1) Fail("k is ", k, ", but needs to be 1 or more.");
+}
+
+// A query's rows may lie apart in a table. Each of `rows` has an equal share of the results.
+template <class Result>
+std::vector<Result> InRowOrder(const std::vector<Result>& results, const std::vector<int>& rows) {
+  std::vector<size_t> order(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t place) { return rows[place]; });
+  const size_t share = results.size() / rows.size();
+  std::vector<Result> sorted;
+  for (const size_t place : order)
+    std::copy_n(&results[place * share], share, std::back_inserter(sorted));
+  return sorted;
+}
+
+float ScoreOf(float score) { return score; }
+float ScoreOf(const Choice& choice) { return choice.score; }
+
+}  // namespace
+
+// All that one call writes to.
+struct Service::Session {
+  explicit Session(const Service& service)
+      : prediction(service.model_, service.node_),
+        arrays(service.model_.network, service.model_.feeds, service.targets_) {}
+
+  Request request{"the request"};
+  Prediction prediction;
+  ArrayFeed arrays;
+};
+
+// A session for the length of a call. There are only ever as many as calls have run at once.
+class Service::Loan {
+ public:
+  explicit Loan(const Service& service) : service_(service) {
+    {
+      const std::lock_guard lock(service.mutex_);
+      if (!service.idle_.empty()) held_.splice(held_.end(), service.idle_, service.idle_.begin());
+    }
+    if (held_.empty()) held_.emplace_back(service);
+  }
+  ~Loan() {
+    const std::lock_guard lock(service_.mutex_);
+    service_.idle_.splice(service_.idle_.begin(), held_);
+  }
+
+  Session* operator->() { return &held_.front(); }
+
+ private:
+  const Service& service_;
+  std::list<Session> held_;
+};
+
+Service::Service(const std::string& model, const std::string& output_layer)
+    : model_(LoadModel(model, device_)),
+      node_(output_layer.empty() ? PredictionNode(model_.config, model_.network.graph())
+                                 : model_.network.graph().Find(output_layer, "output_layer: ")),
+      targets_(TargetsFor(model_.network, node_)),
+      vocabularies_(VocabulariesOf(model_.feeds)) {
+  const Graph& graph = model_.network.graph();
+  const std::vector<bool> needed = graph.Upstream(targets_);
+  columns_ = ColumnsRead(model_, needed);
+  reads_groups_ = ReadsGroups(model_, needed);
+  if (model_.interactions) recommender_.emplace(model_, std::nullopt, device_, vocabularies_);
+  Loan session(*this);
+  width_ = session->prediction.width();
+  labels_per_row_ = session->prediction.labels_per_row();
+  // Labels are chosen from the columns of the node's first input.
+  const int classes = labels_per_row_ > 0 ? model_.network.node(node_).ports[0].width : width_;
+  for (int id = 0; id < std::max({classes, width_, 2}); ++id)
+    class_names_.push_back(session->prediction.ClassName(id));
+}
+
+Service::~Service() = default;
+
+Dataset Service::EncodeTable(Table table) const {
+  if (reads_groups_ && table.queries.empty()) table.queries.resize(table.num_rows);
+  if (model_.interactions) {
+    model_.interactions->users.JoinTo(table);
+    model_.interactions->items.JoinTo(table);
+  }
+  return Encode(model_.network, model_.feeds, std::move(table), targets_, vocabularies_);
+}
+
+template <class Result, class Predict>
+void Service::Run(const Source& source, std::vector<Result>& results,
+                  const Predict& predict) const {
+  Loan session(*this);
+  Request& request = session->request;
+  const auto* path = std::get_if<std::string>(&source);
+  results.clear();
+  if (!path) request.Set(std::get<0>(source), columns_, model_.feeds);
+  if (!path && request.rows() == 0) return;
+
+  if (!path && session->arrays.Takes(request)) {
+    const int step = reads_groups_ ? request.rows() : kBatchRows;
+    for (int first = 0; first < request.rows(); first += step) {
+      const int count = std::min(step, request.rows() - first);
+      predict(session->prediction, session->arrays.Get(request, first, count, reads_groups_));
+    }
+  } else {
+    const Dataset data =
+        EncodeTable(path ? ReadTable(model_.config, *path) : request.ToTable(model_.config));
+    Batcher batches(data, reads_groups_, reads_groups_ ? 1 : kBatchRows, device_);
+    std::vector<int> rows;
+    for (int i = 0; i < batches.num_batches(); ++i) {
+      const Batch& batch = batches.Get(i);
+      predict(session->prediction, batch.feed);
+      std::ranges::copy(session->prediction.FileRows(batch), std::back_inserter(rows));
+    }
+    if (!std::ranges::is_sorted(rows)) results = InRowOrder(results, rows);
+  }
+  const auto is_finite = [](const Result& result) { return std::isfinite(ScoreOf(result)); };
+  if (!std::ranges::all_of(results, is_finite)) {
+    Fail(path ? *path : "the request",
+         ": a prediction is not finite. Check for values far beyond those of the training data.");
+  }
+}
+
+void Service::Scores(const Source& source, std::vector<float>& scores) const {
+  Run(source, scores, [&](Prediction& prediction, const Feed& feed) {
+    const std::span<const float> values = prediction.Values(feed);
+    scores.insert(scores.end(), values.begin(), values.end());
+  });
+}
+
+int Service::TopLabels(const Source& source, int k, std::vector<Choice>& labels) const {
+  RequireSome(k);
+  if (labels_per_row_ > 0 && !model_.network.As<ClassScorer>(node_)) {
+    Run(source, labels, [&](Prediction& prediction, const Feed& feed) {
+      for (const int id : prediction.Labels(feed))
+        labels.push_back({id < 0 ? "" : class_names_[id].c_str(), 0});
+    });
+    return labels_per_row_;
+  }
+  k = std::min<int>(k, class_names_.size());
+  Run(source, labels, [&](Prediction& prediction, const Feed& feed) {
+    const Prediction::Best& best = prediction.Top(feed, k);
+    for (size_t i = 0; i < best.scores.size(); ++i) {
+      // A score that is not finite may leave its place without a class.
+      labels.push_back({class_names_[std::max(best.classes[i], 0)].c_str(), best.scores[i]});
+    }
+  });
+  return k;
+}
+
+void Service::TopItems(std::span<const Input> user, std::span<const char* const> exclude, int k,
+                       std::vector<Choice>& items) const {
+  RequireSome(k);
+  if (!recommender_)
+    Fail(model_.config.source.At(), "it is no recommender. Ask for its scores or its labels.");
+  const std::string& user_column = model_.interactions->users.table().names[0];
+  Request request("the request");
+  request.Set(user, {&user_column, 1}, model_.feeds);
+  if (request.rows() != 1)
+    Fail("the request has ", Count(request.rows(), "row"), ", but needs one: the user's.");
+  Table users = request.ToTable(model_.config);
+
+  TextColumn excluded_users, excluded_items;
+  for (const char* item : exclude) {
+    excluded_users.Add(users.Text(user_column, "a recommender")[0]);
+    excluded_items.Add(item ? item : "");
+  }
+  Table excluded{.num_rows = excluded_items.size()};
+  excluded.Add(user_column, std::move(excluded_users));
+  excluded.Add(model_.interactions->items.table().names[0], std::move(excluded_items));
+
+  items.clear();
+  recommender_->Recommend(std::move(users), std::move(excluded), k,
+                          [&](const std::string& /*user*/, const std::string& item, float score) {
+                            items.push_back({item.c_str(), score});
+                          });
+}
+
+}  // namespace paddle_mini

@@ -1,0 +1,92 @@
+"""Times the ranking model on one row at a time, on one thread, beside PyTorch."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from hardware import describe_cpu
+from peers.ranking import read_queries
+from workloads import ROOT
+
+Row = TypeVar("Row")
+CALLS = 20_000
+
+
+def seconds_a_call(predict: Callable[[Row], object], rows: Sequence[Row]) -> float:
+    requests = [rows[call % len(rows)] for call in range(CALLS)]
+    for _ in range(2):  # The first warms up.
+        start = time.perf_counter()
+        for row in requests:
+            predict(row)
+    return (time.perf_counter() - start) / CALLS
+
+
+def compare(args: argparse.Namespace, folder: Path) -> dict[str, list[float]]:
+    for part in ("Unspecified", "python"):
+        install = ["cmake", "--install", args.build, "--prefix", folder / "paddle_mini"]
+        subprocess.run([*install, "--component", part], check=True, stdout=subprocess.DEVNULL)
+    sys.path.insert(0, str(folder))
+    import paddle_mini as pm
+
+    data = args.data_dir / "ranking" / "rank.train"
+    pm.train(pm.CONFIGS / "rank_lambda.pbtxt", data, save_dir=folder, verbose=False, threads=1)
+    model = pm.Model(folder)
+    # The file counts its features from 1.
+    features = np.ascontiguousarray(read_queries(str(data)).features[:256, 1:])
+    features.tofile(folder / "rows")
+    width = features.shape[1]
+    arrays, tensors = np.split(features, len(features)), torch.from_numpy(features).split(1)
+
+    # The same shape. Unlike ours, it is spared checking and scaling its input.
+    torch.set_num_threads(1)
+    net = nn.Sequential(
+        nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 1)
+    ).eval()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # That TorchScript is deprecated.
+        frozen = torch.jit.freeze(torch.jit.trace(net, tensors[0]))
+
+    native = [args.build / "bin" / "latency_bench", folder, folder / "rows", str(width), str(CALLS)]
+    timers: dict[str, Callable[[], float]] = {
+        "paddle_mini from C": lambda: float(subprocess.check_output(native)),
+        "paddle_mini from Python": lambda: seconds_a_call(model.predict, arrays),
+        "PyTorch": lambda: seconds_a_call(net, tensors),
+        "PyTorch, frozen TorchScript": lambda: seconds_a_call(frozen, tensors),
+    }
+    with torch.inference_mode():
+        runs = [{name: timer() for name, timer in timers.items()} for _ in range(args.runs)]
+    return {name: [run[name] for run in runs] for name in timers}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench latency", description=__doc__)
+    add = parser.add_argument
+    add("--data_dir", type=Path, required=True, metavar="DIR", help="holds ranking/rank.train")
+    add("--runs", type=int, default=7, metavar="N", help="default: %(default)s")
+    add("--build", type=Path, default=ROOT / "build" / "cpu", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.runs < 1 or not (args.data_dir / "ranking" / "rank.train").exists():
+        parser.error("it needs at least 1 run, and ranking/rank.train under --data_dir")
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = compare(args, Path(folder))
+    ours = statistics.median(seconds["paddle_mini from C"])
+    print("| Call | Microseconds: median (range) | Times ours from C |\n| --- | --- | --- |")
+    for name, runs in seconds.items():
+        median, spread = statistics.median(runs), f"{min(runs) * 1e6:.2f} to {max(runs) * 1e6:.2f}"
+        print(f"| {name} | {median * 1e6:.2f} ({spread}) | {median / ours:.1f} |")
+    print(f"\n{describe_cpu()}; PyTorch {torch.__version__}; {args.runs} runs of {CALLS} calls.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+# All that it takes to build paddle_mini without Debian's packages or root. See docs/install.md.
+name: paddle_mini
+channels: [conda-forge]
+dependencies:
+  - cxx-compiler
+  - cmake
+  - ninja
+  - gflags
+  - glog
+  - libarchive
+  - libhwy
+  - libprotobuf
+  - libutf8proc
+  - onednn=*=omp*
+  - xxhash
+  - zlib

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.22)
+project(focal_loss LANGUAGES CXX)
+
+find_package(paddle_mini 0.1 REQUIRED)
+
+add_library(focal_loss MODULE focal_loss.cc)
+target_link_libraries(focal_loss PRIVATE paddle_mini::plugin)

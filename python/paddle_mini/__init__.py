@@ -1,0 +1,36 @@
+"""Trains a graph of layers from a text config, and predicts with it."""
+
+import os
+from pathlib import Path
+
+from . import _core
+from ._core import Error
+from ._data import Data
+from ._model import Model
+from ._training import Callback, GradientCheck, TrainState, check_gradients, train
+
+__all__ = [
+    "CONFIGS",
+    "PREFIX",
+    "Callback",
+    "Data",
+    "Error",
+    "GradientCheck",
+    "Model",
+    "TrainState",
+    "check_gradients",
+    "load_plugin",
+    "train",
+]
+__version__: str = _core.VERSION
+
+PREFIX = Path(__file__).parent
+"""Holds the program, the library and its headers: a plugin's CMAKE_PREFIX_PATH."""
+
+CONFIGS = PREFIX / "share" / "paddle_mini" / "configs"
+"""Holds the shipped configs and their samples."""
+
+
+def load_plugin(path: str | os.PathLike[str]) -> None:
+    """Adds a shared library's layers and other types. Call it before other threads use any."""
+    _core.load_plugin(os.fspath(path))

@@ -1,0 +1,48 @@
+"""Predicts with a saved model."""
+
+import os
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core, _data
+from ._data import Data, FilePath, Floats, Table
+
+
+class Model:
+    """A model file, or the save_dir of a run. Threads may share one, and then run at once."""
+
+    def __init__(self, path: FilePath, output_layer: str = "") -> None:
+        """With no `output_layer`, it reads the model's prediction."""
+        self._service = _core.Service(os.fspath(path), output_layer)
+
+    @property
+    def columns(self) -> list[str]:
+        """What `predict` and `top_labels` read, in the order of the training data."""
+        return self._service.columns()
+
+    def predict(self, data: Data) -> Floats:
+        """A matrix with a row of scores for each row of `data`."""
+        return self._service.scores(_data.source(data))
+
+    def top_labels(self, data: Data, k: int = 1) -> tuple[NDArray[np.str_], Floats]:
+        """Each row's `k` best labels, best first, and their scores."""
+        labels, scores = self._service.top_labels(_data.source(data), k)
+        return np.array(labels, dtype=np.str_).reshape(scores.shape), scores
+
+    def top_items(
+        self, user: str | int | Table, k: int = 10, exclude: Iterable[str | int] = ()
+    ) -> tuple[list[str], Floats]:
+        """A recommender's `k` best items, and their scores.
+
+        `user` is an id, or a dict of the id and side features by column.
+        """
+        row = {name: [value] for name, value in user.items()} if hasattr(user, "items") else [user]
+        excluded = [exclude] if isinstance(exclude, str) else map(_data.cell, exclude)
+        items, scores = self._service.top_items(_data.columns(row), list(excluded), k)
+        return items, scores[:, 0]
+
+    def embeddings(self, layer: str = "") -> tuple[list[str], Floats]:
+        """A table's words or ids, and a row for each. A model with one table needs no `layer`."""
+        return self._service.embeddings(layer)

@@ -1,0 +1,160 @@
+#include <map>
+#include <sstream>
+
+#include "api/request.h"
+#include "data/feed_choice.h"
+#include "python/inputs.h"
+#include "trainer/stopwatch.h"
+#include "trainer/train.h"
+#include "trainer/trial.h"
+
+namespace paddle_mini {
+namespace {
+
+// Everything that a run asks of Python. The run does not hold the GIL, so each step takes it.
+// An exception is kept until the run has saved its checkpoint.
+class Bridge final : public Callback, public std::stringbuf {
+ public:
+  // `hooks` has a function for each of Callback's methods that some callback defines.
+  Bridge(const nb::dict& hooks, nb::handle write) : write_(write) {
+    for (const auto [name, hook] : hooks) hooks_[nb::cast<std::string>(name)] = hook;
+  }
+
+  void OnTrainBegin(TrainState& state) override { Call("on_train_begin", state); }
+  void OnPassBegin(TrainState& state) override { Call("on_pass_begin", state); }
+  void OnBatchEnd(TrainState& state) override { Call("on_batch_end", state); }
+  void OnPassEnd(TrainState& state) override { Call("on_pass_end", state); }
+  void OnTrainEnd(TrainState& state) override { Call("on_train_end", state); }
+
+  bool ShouldStop() {
+    constexpr double kSecondsBetweenChecks = 0.1;  // Taking the GIL can mean a wait of 5 ms.
+    if (since_check_.seconds() >= kSecondsBetweenChecks) {
+      InPython([] {
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      });
+      since_check_ = {};
+    }
+    return raised_ != nullptr;
+  }
+
+  void Rethrow() const {
+    if (raised_) std::rethrow_exception(raised_);
+  }
+
+ private:
+  template <class Step>
+  void InPython(const Step& step) {
+    if (raised_) return;
+    const nb::gil_scoped_acquire held;
+    try {
+      step();
+    } catch (const nb::python_error&) {
+      raised_ = std::current_exception();
+    }
+  }
+
+  void Call(std::string_view name, TrainState& state) {
+    const auto hook = hooks_.find(name);
+    if (hook == hooks_.end()) return;
+    const double cost = state.samples_done > 0 ? state.running_cost() : NAN;
+    InPython([&] {
+      const bool ended = !state.report.train.empty();
+      state.stop |= nb::cast<bool>(hook->second(
+          state.report.pass, state.num_passes, state.batch, state.num_batches, state.learning_rate,
+          ended ? state.report.train[0].value : cost, Text(ended ? state.report.ToJson() : "{}")));
+    });
+  }
+
+  int sync() override {
+    InPython([&] { write_(Text(view())); });
+    str("");
+    return 0;
+  }
+
+  std::map<std::string, nb::handle, std::less<>> hooks_;
+  nb::handle write_;
+  Stopwatch since_check_;
+  std::exception_ptr raised_;
+};
+
+Config MakeConfig(const std::string& source, bool is_text) {
+  return is_text ? ParseConfig(source) : ReadConfig(source);
+}
+
+// A libsvm file with no feature 0 is taken to count from 1, but a matrix never does.
+void CountFromZero(Config& config, const Table& table) {
+  const auto is_sparse = [](const Column& column) {
+    return std::holds_alternative<Rows>(column) && std::get<Rows>(column).form == Form::kSparse;
+  };
+  if (std::ranges::none_of(table.columns, is_sparse)) return;
+  for (const FeedChoice& choice : ChooseFeeds(config, CheckTrainingConfig(config), table)) {
+    const FeedConfig& feed = choice.config;
+    if (feed.encoder() == "features" && is_sparse(table.columns[*table.IndexOf(feed.column(0))]))
+      Override(config, Cat("feeds.", feed.layer(), ".first_index=0"), table.path);
+  }
+}
+
+// `arrays` holds columns, by the name that the config has in place of a file's.
+nb::str TrainFromPython(Config config, const nb::dict& arrays, const nb::dict& hooks,
+                        nb::handle write, bool overwrite, bool resume) {
+  std::map<std::string, PythonInputs> inputs;
+  for (const auto [name, columns] : arrays)
+    inputs.emplace(nb::cast<std::string>(name), nb::cast<nb::list>(columns));
+  const auto read = [&](const Config& current, const std::string& path) {
+    if (!inputs.contains(path)) return ReadTable(current, path);
+    Request request(path);
+    request.Set(inputs.at(path).get());
+    if (request.rows() == 0) Fail(path, ": it has no rows.");
+    return request.ToTable(current);
+  };
+  Bridge bridge(hooks, write);
+  std::ostream log(&bridge);
+  PassReport kept;
+  try {
+    const nb::gil_scoped_release released;
+    if (const std::string path = config.proto.data_config().train_data(); inputs.contains(path))
+      CountFromZero(config, read(config, path));
+    Devices devices(config);
+    kept = Train(config, devices.main(), devices.host(),
+                 {.overwrite = overwrite,
+                  .log = &(log << std::unitbuf),
+                  .callbacks = {&bridge},
+                  .resume = resume,
+                  .interrupted = [&] { return bridge.ShouldStop(); },
+                  .read = read});
+  } catch (const Interrupted&) {
+    // The bridge holds the reason.
+  }
+  bridge.Rethrow();
+  return Text(kept.ToJson());
+}
+
+nb::list CheckFromPython(const Config& config, nb::handle write) {
+  std::ostringstream log;
+  GradientReport report;
+  {
+    const nb::gil_scoped_release released;
+    report = CheckGradients(config, log);
+  }
+  write(Text(log.view()));
+  nb::list items;
+  for (const GradientReport::Item& item : report.items) {
+    items.append(
+        nb::make_tuple(Text(item.name), item.checked, item.worst_error, Text(item.problem)));
+  }
+  return items;
+}
+
+}  // namespace
+
+void BindTraining(nb::module_& module) {
+  nb::class_<Config>(module, "Config")
+      .def_static("read", MakeConfig)
+      .def("set", [](Config& config, const std::string& field,
+                     const std::string& value) { Override(config, Cat(field, "=", value), field); })
+      .def("format", [](const Config& config) { return config.proto.data_config().format(); });
+  module.def("train", TrainFromPython);
+  module.def("check_gradients", CheckFromPython);
+}
+
+}  // namespace paddle_mini

@@ -1,0 +1,17 @@
+# These install this build and use it from other folders. A program built with the usual flags
+# cannot load a sanitised library, and the CUDA build has nothing to add here.
+if(PM_CUDA OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  return()
+endif()
+
+function(pm_add_outside_test name interpreter)
+  add_test(NAME ${name} COMMAND ${interpreter} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}.py)
+  set_tests_properties(${name} PROPERTIES RESOURCE_LOCK install_manifest
+    ENVIRONMENT "PM_BUILD=${PROJECT_BINARY_DIR}")
+endfunction()
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+pm_add_outside_test(install_test Python::Interpreter)
+if(PM_PYTHON)
+  pm_add_outside_test(python_test Python::Interpreter)
+endif()

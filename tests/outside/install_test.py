@@ -1,0 +1,146 @@
+"""Installs the build, moves it, and uses it as another project does."""
+
+import json
+import math
+import re
+import unittest
+from pathlib import Path
+
+from outside import BUILD, HERE, build_host, build_project, enter_scratch_folder, run
+
+
+def setUpModule():
+    global PREFIX, PROGRAM, SHARE, FIND, PLUGIN, BINARY
+    PREFIX = enter_scratch_folder() / "moved here"
+    run("cmake", "--install", BUILD, "--prefix", "first")
+    Path("first").rename(PREFIX)
+    PROGRAM, SHARE = PREFIX / "bin/paddle_mini", PREFIX / "share/paddle_mini"
+    FIND = f"-DCMAKE_PREFIX_PATH={PREFIX}"
+    built = build_project(
+        SHARE / "examples/custom_layer", FIND, "-DCMAKE_CXX_VISIBILITY_PRESET=hidden"
+    )
+    PLUGIN = f"--plugin={built / 'libfocal_loss.so'}"
+    BINARY = SHARE / "configs/samples/synthetic_binary.txt"
+
+
+def train(config, *flags):
+    command = (PROGRAM, "train", f"--config={config}", "--save_dir=run", "--overwrite", *flags)
+    return json.loads(run(*command, "--threads=1").stdout)
+
+
+def train_focal(*flags):
+    return train("custom_layer/focal.pbtxt", PLUGIN, f"--train_data={BINARY}", *flags)
+
+
+def predict(rows, *flags):
+    Path("rows.txt").write_text(rows)
+    return run(PROGRAM, "predict", "--model=run", "--data=rows.txt", *flags).stdout
+
+
+class Install(unittest.TestCase):
+    def test_the_program_uses_the_library_beside_it(self):
+        self.assertIn(str(PREFIX), run("ldd", PROGRAM).stdout)
+        self.assertGreater(train(SHARE / "configs/rank_lambda.pbtxt")["test"]["ndcg@10"], 0.7)
+
+    def test_the_schema_compiles_a_config(self):
+        run(
+            *("protoc", "--encode=paddle_mini.TrainerConfig", "proto/trainer_config.proto"),
+            input=(SHARE / "configs/svm_hinge.pbtxt").read_text(),
+            cwd=SHARE,
+            errors="replace",
+        )
+
+    def test_only_public_headers_are_installed(self):
+        headers = {path.name for path in PREFIX.rglob("*.h")}
+        self.assertLess({"c_api.h", "predictor.h", "layer.h", "callback.h"}, headers)
+        self.assertFalse({"runner.h", "service.h", "trainer.h", "flags.h", "gemm.h"} & headers)
+
+    def test_hosts_and_layers_need_no_other_librarys_headers(self):
+        include = PREFIX / "include"
+        for source in (include / "paddle_mini/predictor.h", "custom_layer/focal_loss.cc"):
+            read = run("c++", "-std=c++20", "-M", f"-I{include}/paddle_mini/plugin", source)
+            self.assertNotRegex(read.stdout, "protobuf|glog|dnnl|hwy")
+
+    def test_the_deb_depends_on_each_library_that_it_links(self):
+        run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "package")
+        (deb,) = Path("package").glob("paddle-mini_*.deb")
+        depends = run("dpkg-deb", "--field", deb, "Depends").stdout
+        for library in ("protobuf", "glog", "gflags", "dnnl", "hwy", "gomp", "archive", "zlib"):
+            self.assertIn(library, depends)
+        run("dpkg-deb", "--extract", deb, "unpacked")
+        self.assertIn("hsigmoid", run("unpacked/usr/bin/paddle_mini", "layers").stdout)
+
+
+class Plugin(unittest.TestCase):
+    def test_it_is_listed_and_checked_with_the_rest(self):
+        self.assertNotIn("focal_loss", run(PROGRAM, "layers").stdout)
+        self.assertIn("focal_loss", run(PROGRAM, "layers", PLUGIN).stdout)
+        self.assertIn("gamma", run(PROGRAM, "layers", "focal_loss", PLUGIN).stdout)
+        self.assertIn("focal_loss\n", run(PROGRAM, "checkgrad", "--all", PLUGIN).stdout)
+
+    def test_its_cost_follows_the_formula(self):
+        Path("net.pbtxt").write_text("""
+            layers { name: "x" type: "data" size: 1 } layers { name: "y" type: "data" }
+            layers { name: "p" type: "addto" input: "x" active_type: "sigmoid" }
+            layers { name: "cost" type: "focal_loss" input: ["p", "y"] }""")
+        feed = {"x": {"value": [math.log(3), math.log(3), -200]}, "y": {"ids": [1, 0, 1]}}
+        Path("feed.json").write_text(json.dumps({"inputs": feed}))
+        probe = run(PROGRAM, "probe", "--config=net.pbtxt", "--feed=feed.json", PLUGIN)
+        costs = json.loads(probe.stdout)["outputs"]["cost"]["value"]
+        expected = [-(0.25**2) * math.log(0.75), -(0.75**2) * math.log(0.25), 200]
+        for found, right in zip(costs, expected, strict=True):
+            self.assertAlmostEqual(found, right, places=5)
+
+    def test_its_model_needs_it_and_never_loads_it(self):
+        self.assertGreater(train_focal()["train"]["accuracy"], 0.85)
+        self.assertEqual(len(predict("1:1\n2:1\n", PLUGIN).split()), 2)
+        refused = run(PROGRAM, "predict", "--model=run", "--data=rows.txt", status=1)
+        self.assertIn('unknown type "focal_loss"', refused.stderr)
+        self.assertNotIn(b"libfocal", Path("run/model.pmodel").read_bytes())
+
+    def test_a_bare_name_is_in_the_working_directory(self):
+        run(PROGRAM, "layers", "focal_loss", "--plugin=libfocal_loss.so", cwd="custom_layer/build")
+
+    def test_a_file_that_is_no_plugin_is_an_error(self):
+        for path in ("absent.so", "custom_layer/focal.pbtxt", ""):
+            refused = run(PROGRAM, "layers", f"--plugin={path}", status=1)
+            self.assertIn(f'cannot load the plugin "{path}"', refused.stderr)
+
+    def test_the_other_kinds_register_the_same_way(self):
+        others = f"--plugin={build_project(HERE / 'other_kinds', FIND) / 'libother_kinds.so'}"
+        report = train("other_kinds/uses_all.pbtxt", others, PLUGIN)
+        self.assertEqual(report["pass"], 3)  # The callback.
+        self.assertEqual(report["test"]["rows"], 40)  # The reader and the evaluator.
+        self.assertEqual(report["test"]["accuracy"], 1)  # The optimiser.
+
+
+class Host(unittest.TestCase):
+    def test_a_c_program_gives_the_programs_labels(self):
+        classify = build_project(SHARE / "examples/serve", FIND) / "classify"
+        train(SHARE / "configs/text_hsigmoid.pbtxt", "--num_passes=3")
+        sample = (SHARE / "configs/samples/synthetic_text.txt").read_text().splitlines()[0]
+        text = re.sub(r"__label__\S+", "", sample)
+        found = run(classify, "run", text).stdout.split()
+        self.assertEqual(found[::2], predict(text, "--top_k=3").split()[::2])
+        self.assertEqual(len(found), 6)
+        self.assertIn("cannot read the model", run(classify, "absent", text, status=1).stderr)
+
+    def test_a_host_finds_its_own_layer_and_allocates_nothing_once_warm(self):
+        host = build_host(FIND) / "host"
+        Path("wide.txt").write_text("1 1:2 3:1\n0 2:1 3:5\n")
+        Path("table.csv").write_text("a,b,c,label\n1,2,3,1\n3,1,2,0\n")
+        sparse = ("--train_data=wide.txt", "--set=features.form=sparse")
+        table = ("--train_data=table.csv", "--set=format=csv")
+        for flags, ones in (
+            (["--train_data=wide.txt", "--set=feeds.features.scaling=standard"], "1:1 2:1 3:1"),
+            (sparse, "1:1 2:1 3:1"),
+            ([*table, "--set=feeds.features.encoder=numbers"], "a,b,c\n1,1,1"),
+        ):
+            train_focal(*flags)
+            score, allocations = run(host, "run", 3).stdout.split()
+            self.assertAlmostEqual(float(score), float(predict(ones, PLUGIN)), places=6)
+            self.assertEqual(allocations, "0")
+
+
+if __name__ == "__main__":
+    unittest.main()

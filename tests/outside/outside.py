@@ -1,0 +1,44 @@
+"""What the tests that work outside the checkout share."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+BUILD = Path(os.environ.get("PM_BUILD", ROOT / "build/cpu"))
+
+
+def run(*command, status=0, **options):
+    done = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, **options
+    )
+    if done.returncode != status:
+        raise AssertionError(f"{command} gave {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done
+
+
+def enter_scratch_folder():
+    """Makes it the working directory until the module's tests are over."""
+    scratch = tempfile.TemporaryDirectory()
+    unittest.addModuleCleanup(scratch.cleanup)
+    os.chdir(scratch.name)
+    return Path(scratch.name).resolve()
+
+
+def build_project(source, *flags, also=(), **options):
+    """Builds a copy of a CMake project in the working directory, and returns its build folder."""
+    copy = shutil.copytree(source, Path.cwd() / source.name, dirs_exist_ok=True)
+    for file in also:
+        shutil.copy(file, copy)
+    run("cmake", "-GNinja", "-S", copy, "-B", copy / "build", *flags, **options)
+    run("cmake", "--build", copy / "build", **options)
+    return copy / "build"
+
+
+def build_host(*flags):
+    layer = ROOT / "examples/custom_layer/focal_loss.cc"
+    return build_project(HERE / "host", *flags, also=[layer])
