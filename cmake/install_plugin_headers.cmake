@@ -9,7 +9,8 @@ set(wanted
   trainer/evaluator.h
   trainer/update_rule.h)
 
-cmake_policy(SET CMP0057 NEW) # IN_LIST; an install script has no minimum version.
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.22) # An install script starts with none set.
 set(done "")
 while(wanted)
   list(POP_FRONT wanted header)
@@ -27,3 +28,4 @@ while(wanted)
   list(TRANSFORM includes REPLACE "^#include \"([^\"]+)\".*" "\\1")
   list(APPEND wanted ${includes})
 endwhile()
+cmake_policy(POP)
