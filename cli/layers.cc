@@ -51,10 +51,11 @@ std::string_view KindText(InputKind kind) {
 }
 
 std::string DescribeInput(const InputSpec& input) {
-  return Wrap(Cat("- Input `", input.name, "`", input.repeated ? ", one or more" : "", ": ",
-                  KindText(input.kind), input.width > 0 ? Cat(", width ", input.width) : "",
+  return Wrap(Cat("- Input `", input.name, "`", input.repeated ? ", one or more" : "",
+                  input.optional ? ", optional" : "", ": ", KindText(input.kind),
+                  input.width > 0 ? Cat(", width ", input.width) : "",
                   input.as_wide_as.empty() ? "" : Cat(", sized by `", input.as_wide_as, "`"),
-                  input.sequence ? ", grouped into lists" : "",
+                  input.sequence ? ", in sequences or lists" : "",
                   input.has_parameter ? ", with a weight matrix" : "", "."),
               "  ");
 }
@@ -81,6 +82,7 @@ std::string DescribeLayer(const LayerSpec& spec) {
   if (spec.role == LayerSpec::Role::kActivated)
     shared = {"`size`", "`active_type`", "`drop_rate`", "`error_clipping_threshold`"};
   if (spec.has_bias) shared.emplace_back("`bias`");
+  for (const std::string& field : spec.fields) shared.push_back(Cat("`", field, "`"));
   if (!shared.empty()) text += Wrap(Cat("- Also takes ", Join(shared, ", "), "."), "  ");
   if (!spec.metrics.empty())
     text += Cat("- Reports ", Join(spec.metrics, " and "), ", where the widths allow.\n");
