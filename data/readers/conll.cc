@@ -49,16 +49,20 @@ class ConllReader {
   }
 
  private:
-  // The first line that cannot be a comment shows it.
+  // Only lines that cannot be comments show it.
   void FindForm() {
+    int lead = 0;  // Of those that start with an id, over those that do not.
     for (int i = 0; i < lines_.size(); ++i) {
       const std::vector<std::string_view> cells = CellsOf(lines_[i]);
       if (EndsSentence(cells) || cells[0].starts_with('#')) continue;
-      columns_.resize(cells.size());
-      is_conllu_ = cells.size() == kConlluNames.size() && IsConlluId(cells[0]);
-      form_line_ = first_line_ + i;
-      return;
+      if (columns_.empty()) {
+        columns_.resize(cells.size());
+        form_line_ = first_line_ + i;
+      }
+      if (columns_.size() != kConlluNames.size()) return;
+      lead += IsConlluId(cells[0]) ? 1 : -1;
     }
+    is_conllu_ = !columns_.empty() && lead >= 0;
   }
 
   // In plain columns, # and #hashtag can be words.
@@ -72,11 +76,11 @@ class ConllReader {
     if (EndsSentence(cells)) place_ = 0;
     if (EndsSentence(cells) || IsComment(cells)) return;
     if (cells.size() != columns_.size()) {
-      Fail(
-          table_.path, ":", line, ": found ", Count(cells.size(), "column"), ", but line ",
-          form_line_, " has ", columns_.size(),
-          ". Give each token a line with the same columns, and part them with tabs if a word holds "
-          "a space.");
+      Fail(table_.path, ":", line, ": found ", Count(cells.size(), "column"), ", but line ",
+           form_line_, " has ", columns_.size(),
+           ". Give each token a line with the same columns, and part them with tabs if a "
+           "word holds a space.",
+           table_.num_rows == 1 ? " To pass over a title, set skip_rows." : "");
     }
     if (is_conllu_) {
       if (!IsConlluId(cells[0])) {

@@ -5,6 +5,7 @@
 #include "layers/sequence/timeline.h"
 #include "math/dense.h"
 #include "paddle_mini/error.h"
+#include "proto/model_config.pb.h"
 
 namespace paddle_mini {
 namespace {
@@ -29,10 +30,16 @@ Recurrence::Recurrence(LayerSetup& setup, Layout layout)
       size_(setup.input(0).width / layout.input),
       reversed_(setup.options().Flag("reversed")) {
   const int width = setup.input(0).width;
-  if (width % layout.input != 0 || size_ > kMostSize) {
-    setup.RejectInput(0, Cat("width ", layout.input, " x size, for a size up to ", kMostSize),
+  const auto declared = static_cast<int64_t>(setup.config().size());
+  if (declared > 0 ? width != declared * layout.input : width % layout.input != 0) {
+    setup.RejectInput(0,
+                      declared > 0 ? Cat("width ", declared * layout.input)
+                                   : Cat("width ", layout.input, " x size"),
                       "It has no input weights of its own: feed it from an fc of that size.");
   }
+  if (size_ > kMostSize)
+    setup.Reject(
+        "size", Cat("its size is ", size_, ", but may be up to ", kMostSize, ". Make it smaller."));
   setup.SetOutputWidth(size_);
   weight_ = setup.Weight(0, {size_, width, 1 / std::sqrt(static_cast<float>(size_))});
   bias_ = setup.Bias({.rows = 1, .cols = layout.bias * size_, .initial_std = 0});

@@ -109,6 +109,7 @@ class ConllTest(ProgramTest):
             ("we P\nrun\n", "train.txt:2: found 1 column, but line 1 has 2"),
             (conllu(("1", "we", "P"), ("two", "run", "V")), 'train.txt:2: found "two"'),
             (conllu(("1", "we", "P"), ("2", "run", "_")), "train.txt:2: the label is missing"),
+            (conllu(("one", "we", "P"), ("2", "run", "V")), 'train.txt:1: found "one"'),
             ("# nothing\n\n", "it has no rows"),
         ]:
             with self.subTest(phrase):
@@ -117,7 +118,7 @@ class ConllTest(ProgramTest):
 
     @unittest.skipUnless(ATIS.exists(), "../shared/data/atis is not here")
     def test_the_shipped_tagger_reads_a_treebank(self):
-        files = [f"--train_data={ATIS}/en_atis-ud-dev.conllu", "--save_dir=run", "--num_passes=2"]
+        files = [f"--train_data={ATIS}/en_atis-ud-dev.conllu", "--save_dir=run", "--num_passes=5"]
         self.run_program("train", f"--config={ROOT}/configs/tagger_crf.pbtxt", *files)
         output = self.run_program(
             "test", "--model=run", f"--test_data={ATIS}/en_atis-ud-test.conllu"
@@ -134,7 +135,8 @@ class CellsTest(ProgramTest):
 
     def test_an_lstm_tells_word_order(self):
         rows = "__label__dull Dog bites man.\n__label__news Man bites dog!\n"
-        self.train(classifier(), rows, "--num_passes=30", data_settings='format: "fasttext"')
+        model = classifier() + 'evaluators { type: "precision@1" }'
+        self.train(model, rows, "--num_passes=30", data_settings='format: "fasttext"')
         self.assertEqual(self.measure(rows)["precision@1"], 1)
         found = self.predict("man, bites DOG\n?\ndog bites new man\n", "--top_k=1")
         self.assertEqual((len(found), found[0][0], found[2][0]), (3, "news", "dull"))

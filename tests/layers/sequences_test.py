@@ -84,6 +84,7 @@ class PoolingTest(ProgramTest):
             (layer("y", "max", "x", output_max_index=True, active_type="tanh"), "no active_type"),
             (layer("p", "max", "x") + layer("y", "max", "p"), "before the pooling"),
             (layer("y", "lstmemory", "x"), "needs width 4 x size"),
+            (layer("y", "gated_recurrent", "x", size=2), "has width 2, but needs width 6"),
             (layer("y", "recurrent", "x", drop_rate=0.5), "drop_rate"),
             (layer("y", "maxid", "x", beam_size=3), "from 1 to 2"),
         ]:
