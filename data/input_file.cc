@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "data/reader.h"
 #include "paddle_mini/files.h"
@@ -121,7 +122,8 @@ std::optional<std::string_view> InputFile::NextLine() {
   } while (next_ + length == buffer_.size() && Refill());
   if (next_ == buffer_.size()) return std::nullopt;
 
-  ++line_;
+  if (++line_ == std::numeric_limits<int>::max())
+    Fail(Here(), "a file may hold up to 2^31 lines. Use a part of it.");
   const std::string_view line(buffer_.data() + next_, length);
   next_ += length;
   if (next_ < buffer_.size()) {

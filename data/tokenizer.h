@@ -16,6 +16,9 @@ class Tokenizer {
   // Valid until the next Cut.
   const std::vector<std::string_view>& words() const { return words_; }
 
+  // The text of the last Cut, after normalisation and case folding.
+  const std::string& folded() const { return folded_; }
+
  private:
   std::string folded_;
   std::vector<std::string_view> words_;

@@ -5,6 +5,7 @@
 #include "paddle_mini/config.h"
 #include "paddle_mini/error.h"
 #include "paddle_mini/first_error.h"
+#include "paddle_mini/graph.h"
 
 namespace paddle_mini {
 namespace {
@@ -132,6 +133,9 @@ void Override(Config& config, std::string_view assignment, const std::string& or
     if (changed.opt_config().ByteSizeLong() == 0) changed.clear_opt_config();
     if (changed.data_config().ByteSizeLong() == 0) changed.clear_data_config();
     if (changed.early_stopping().ByteSizeLong() == 0) changed.clear_early_stopping();
+    if (const int feeds = config.proto.data_config().feeds_size();
+        feeds < changed.data_config().feeds_size())
+      config.source.Set(Cat("data_config.feeds[", feeds, "]"), origin);
     config.proto = changed;
     config.source.Set(field_path, origin);
   };
@@ -152,10 +156,17 @@ void Override(Config& config, std::string_view assignment, const std::string& or
     }
     return commit(place.path + name);
   }
-  if (layer == nullptr) {
+  if (layer != nullptr) {
+    for (const std::string& type : LayerRegistry::Types()) {
+      for (const OptionSpec& option : LayerRegistry::Find(type, "").options)
+        valid_paths.push_back(prefix + option.name);
+    }
+  }
+  if (layer == nullptr || std::ranges::count(valid_paths, path) == 0) {
     Fail(origin, ": the config has no field ", Quote(path), ". ", Suggest(path, valid_paths));
   }
-  SetOption(*static_cast<LayerConfig*>(layer->message), name, value);  // The graph checks the key.
+  SetOption(*static_cast<LayerConfig*>(layer->message), name,
+            value);  // The graph checks that it is this type's.
   commit(layer->path + name);
 }
 

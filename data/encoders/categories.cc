@@ -35,6 +35,8 @@ Dataset::Part Encode(const EncodeCall& call) {
   const Vocabulary& known = call.known;
   const int columns = fitted.column_size();
   Rows rows{.form = Form::kSparse, .width = fitted.width(), .count = call.table.num_rows};
+  if (int64_t{rows.count} * columns >= std::numeric_limits<int>::max())
+    Fail(call.table.path, ": a file may hold up to 2^31 cells of categories. Use a part of it.");
   rows.ids.resize(static_cast<size_t>(rows.count) * columns);
   for (int row = 0; row <= rows.count; ++row) rows.row_starts.push_back(row * columns);
   size_t others = 0;

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "data/encoder.h"
+#include "data/tokenizer.h"
 #include "data/vocabulary.h"
 #include "paddle_mini/memory.h"
 
@@ -210,9 +211,29 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
   return ids;
 }
 
+// "Spam" and "spam." may be meant as one class or as two, so they are reported and kept apart.
+void NoteLookAlikes(const Labels& labels, Table& table) {
+  Tokenizer tokenizer;
+  Vocabulary plain;
+  for (int id = 0; id < labels.spellings.size(); ++id) {
+    const std::string& label = labels.spellings.name(id);
+    const bool folds = !Parse<double>(label) && tokenizer.Cut(label);
+    std::string_view name = folds ? tokenizer.folded() : label;
+    name.remove_suffix(folds && name.ends_with('.') ? 1 : 0);
+    const int first = plain.Add(name);
+    if (first == id) continue;
+    table.notes.push_back(
+        Cat(table.At(labels.first_rows[id]), "the label ", Quote(label), " looks like ",
+            Quote(labels.spellings.name(first)),
+            ", but is read as another class. If they are one, spell them alike."));
+    return;
+  }
+}
+
 Dataset::Part Encode(const EncodeCall& call) {
   const bool several = call.fitted.form() == FittedFeed::SPARSE;
   const Labels labels(call.table, call.text(), call.slot.kind, several, call.consumer());
+  NoteLookAlikes(labels, call.table);
   const std::vector<int> ids = IdsOf(call, labels);
   Rows rows{.form = several ? Form::kSparse : Form::kIds,
             .width = call.fitted.width(),

@@ -21,7 +21,8 @@ std::vector<float> ReadNumbers(const Table& table, const std::string& name, int 
              column[row].empty() ? "missing" : Quote(column[row]), ", but ", consumer, " needs ",
              Count(width, "finite number"), ". ",
              width > 1          ? "Join them by commas, or change the size."
-             : parts.size() > 1 ? "Use a decimal point or, in csv, --set=decimal_mark=, for a "
+             : parts.size() > 1 ? "Use no thousands marks, and a decimal point or, in csv, "
+                                  "--set=decimal_mark=, for a "
                                   "comma; for several targets, give the data layer that size."
                                 : "Mend the row, or name another column with --label_column.");
       }

@@ -65,6 +65,7 @@ class CsvParser {
           Cat(table_.path, ": skipped ", Count(blank_rows_, "row"), " with nothing in it."));
     for (TextColumn& column : columns_) table_.columns.emplace_back(std::move(column));
     if (table_.num_rows == 0) return std::move(table_);
+    DropTrailingSeparators();
     const int first = CountPaddedTitleRows(table_, call_);
     if (title_line_ > 0 && !IsClearHeader(table_, first, call_)) {
       RejectRow(title_line_, title_width_,
@@ -80,6 +81,19 @@ class CsvParser {
 
  private:
   std::string At(int64_t line) const { return Cat(table_.path, ":", line, ": "); }
+
+  // A separator at the end of every line would otherwise make the last column, and so the label,
+  // one with nothing in it.
+  void DropTrailingSeparators() {
+    const size_t fewest = std::max<size_t>(call_.known_columns.size(), 1);
+    while (table_.columns.size() > fewest) {
+      const auto& last = std::get<TextColumn>(table_.columns.back());
+      for (int row = 0; row < last.size(); ++row) {
+        if (!last[row].empty()) return;
+      }
+      table_.columns.pop_back();
+    }
+  }
 
   void AddRow(const std::vector<std::string>& cells) {
     // In a table of one column, "" is a missing cell.

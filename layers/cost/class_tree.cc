@@ -4,6 +4,9 @@
 #include <queue>
 #include <tuple>
 
+#include "paddle_mini/memory.h"
+#include "paddle_mini/text.h"
+
 namespace paddle_mini {
 
 // Stored weights depend on this numbering, ties included.
@@ -13,6 +16,9 @@ ClassTree::ClassTree(Device& device, int num_classes, std::span<const int64_t> c
       branch_to_(device),
       child_(device) {
   if (counts.empty()) return;
+  constexpr double kBytesOfClass = 48;
+  RequireRoom(kBytesOfClass * num_classes, Cat("a Huffman tree of ", num_classes, " classes"),
+              "Leave hsigmoid's num_classes and its label's size out, to have them fitted.");
   using Subtree = std::tuple<int64_t, int, int>;  // Its count, its root and its height.
   std::priority_queue<Subtree, std::vector<Subtree>, std::greater<>> rarest;
   const int num_inner = num_classes - 1;

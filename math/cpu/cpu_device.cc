@@ -18,8 +18,12 @@
 namespace paddle_mini {
 namespace {
 
+#ifdef PM_SHARE_EVERY_LOOP
+constexpr int64_t kWorkPerThread = 1;  // So that small tests can look for races.
+#else
 // Waking a thread costs about as much as touching this many values.
 constexpr int64_t kWorkPerThread = 8192;
+#endif
 constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
 

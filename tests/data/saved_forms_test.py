@@ -87,6 +87,7 @@ class SavedFormsTest(ProgramTest):
             (table(rows=ROWS[:2]) + header + "\n" + table(rows=ROWS[2:]), "1 repeat of the header"),
             (table(rows=[[f' "{cell}" ' for cell in row] for row in ROWS]), ""),
             (table(";"), ""),
+            (table().replace("\n", ",\n"), ""),
             (table("|"), "", "--set=separator=|"),
             (table("\t", ","), "", "--set=separator=tab", "--set=decimal_mark=,"),
             (
@@ -139,6 +140,11 @@ class SavedFormsTest(ProgramTest):
         for reader, title in (("libsvm", "Prices"), ("libsvm", "In 2024"), ("fasttext", "Towns")):
             self.learn(f"{title}\n{READERS[reader][2]}", reader=reader, status=1)
             self.assert_logged("train.txt:1: ", "skip_rows=1")
+
+    def test_labels_that_look_alike_are_reported(self):
+        for other in ("Süd", "su\u0308d", "süd.", "ｓüd"):
+            self.learn(f"__label__süd a\n__label__{other} b\n", reader="fasttext")
+            self.assert_logged(f'train.txt:2: the label "{other}" looks like "süd"')
 
     def test_mistakes_in_the_settings(self):
         for reader, setting, phrase in (

@@ -17,6 +17,9 @@ data_config { format: "libsvm" train_data: "absent" }
 # What to replace, with what, the line to blame, and what the message has to say.
 BEFORE_DATA = [
     ("learning_rate", "learning_rat", 7, '"learning_rate"'),
+    ("0.1", "0.1 gradient_reduction: SUMM", 7, 'Did you mean "SUM"'),
+    ('"fc"', "“fc”", 4, "curly quotes"),
+    ('"absent" }', '"absent"', 9, "Close each {"),
     ("0.1", "-1", 7, "0 or more"),
     ("0.1", '0.1 learning_method: "adan"', 7, '"adam"'),
     ("0.1", '0.1 learning_method: "adam" momentum: 0.9', 7, "momentum of its own"),
@@ -117,6 +120,8 @@ class ConfigTest(ProgramTest):
         self.assertIn("gradient_reduction: SUM", shown)
         for assignment, phrase in (
             ("batch_sise=2", '"batch_size"'),
+            ("score.sise=2", '"score.size"'),
+            ("feeds.xx.scaling=none", 'no layer is named "xx"'),
             ("batch_size=two", "int32"),
             ("batch_size=0", "1 or more"),
             ("seed", "field=value"),

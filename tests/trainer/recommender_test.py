@@ -52,6 +52,16 @@ class RecommenderTest(ProgramTest):
         self.assertEqual(self.measure("user,item\nann,c\nbob,a\n")["mrr"], 0.75)
         self.assertEqual(self.measure("user,item\nann,a\n")["recall@1"], 0)
 
+    def test_an_exclude_file_may_have_no_rows(self):
+        self.train_fixed("ann,a\nbob,b\nbob,c\n")
+        users = self.write("users", "user\nann\n")
+        command = ("recommend", "--model=run", f"--data={users}")
+        expected = self.run_program(*command)
+        for contents in ("user,item\n", ""):
+            found = self.run_program(*command, f"--exclude={self.write('none', contents)}")
+            self.assertEqual(found, expected)
+            self.assert_logged("none: it has no rows")
+
     def test_negatives_are_never_known_items(self):
         # Ann's negative has to be c, and Bob, who likes everything, adds nothing.
         rows = "ann,a\nann,b\nbob,a\nbob,b\nbob,c\n"

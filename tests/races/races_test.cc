@@ -1,0 +1,84 @@
+// Run under ThreadSanitizer, in a build that shares even the smallest loop among threads.
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+#include <thread>
+
+#include "paddle_mini/checked_objective.h"
+#include "paddle_mini/gradient_check.h"
+#include "paddle_mini/random_feed.h"
+#include "tests/support/runs.h"
+#include "trainer/meter.h"
+#include "trainer/model_file.h"
+#include "trainer/train.h"
+
+namespace paddle_mini {
+namespace {
+
+constexpr int kThreads = 3;
+
+void AddUpWithoutALock() {
+  int total = 0;
+  CpuDevice(kThreads).ParallelFor(kThreads, kThreads,
+                                  [&](int begin, int /*end*/) { total += begin; });
+}
+
+TEST(Races, OneThatIsPlantedIsCaught) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_DEATH(AddUpWithoutALock(), "data race");
+}
+
+TEST(Races, NoLayerHasOne) {
+  CpuDevice cpu(kThreads);
+  for (const std::string& type : LayerRegistry::Types()) {
+    const Network network = ExampleNetwork(type, cpu);
+    const Weights weights = InitialWeights(cpu, network.parameters(), 1);
+    const Feed feed = RandomFeed(network, 20, 1);
+    CheckedObjective(network, weights, feed, 1).Differentiate();
+  }
+}
+
+// The sample's first rows are enough, and queries are all the shorter.
+Table FirstRows(const Config& config, const std::string& path) {
+  const Table table = ReadTable(config, path);
+  std::vector<int> rows(std::min(table.num_rows, 40));
+  std::iota(rows.begin(), rows.end(), 0);
+  return table.Take(rows);
+}
+
+TEST(Races, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {
+  for (const auto& file : std::filesystem::directory_iterator(PM_SOURCE_DIR "/configs")) {
+    if (file.path().extension() != ".pbtxt") continue;
+    Config config = ReadConfig(file.path());
+    const std::string sample = config.proto.data_config().train_data();
+    if (sample.find("/samples/") == std::string::npos) continue;
+    SCOPED_TRACE(file.path());
+    const ScratchFolder folder;
+    config.proto.set_save_dir(folder.path());
+    config.proto.set_num_passes(1);
+    config.proto.clear_early_stopping();
+    for (FeedConfig& feed : *config.proto.mutable_data_config()->mutable_feeds()) {
+      if (feed.has_buckets() || feed.has_word_ngrams()) feed.set_buckets(64);
+      if (feed.has_bins()) feed.set_bins(4);
+    }
+    CpuDevice team(kThreads), alone;
+    Train(config, team, team, {.read = FirstRows});
+
+    const Model model = LoadModel(folder.path(), alone);
+    const auto cost = [&] {
+      Tester tester(model.network, model.weights, alone);
+      Table rows = FirstRows(model.config, sample);
+      return tester.Run(Encode(model, std::move(rows), tester.targets(), Purpose::kTesting))[0]
+          .value;
+    };
+    double other = 0;
+    std::thread caller([&] { other = cost(); });
+    const double own = cost();
+    caller.join();
+    EXPECT_EQ(own, other);
+  }
+}
+
+}  // namespace
+}  // namespace paddle_mini
