@@ -91,7 +91,7 @@ void Use(const Model& model, const Table& table, CpuDevice& host) {
   Tester tester(model.network, model.weights, host);
   tester.Run(Encode(model, table, tester.targets(), Purpose::kTesting));
   if (model.interactions)
-    Recommend(model, {.users = table, .excluded = table, .top_k = 2}, host, [](auto...) {});
+    Recommender(model, std::nullopt, host).Recommend(table, table, 2, [](auto...) {});
 }
 
 // The first byte chooses the job. A format that has none of its own gets the others'.
