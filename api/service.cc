@@ -14,12 +14,6 @@ namespace {
 // So few rows never go to oneDNN, which allocates, and whose bits depend on the batch.
 constexpr int kBatchRows = 30;
 
-std::vector<Vocabulary> VocabulariesOf(const FittedFeeds& feeds) {
-  std::vector<Vocabulary> vocabularies;
-  for (const FittedFeed& feed : feeds) vocabularies.emplace_back(feed.classes());
-  return vocabularies;
-}
-
 std::vector<std::string> ColumnsRead(const Model& model, const std::vector<bool>& needed) {
   std::vector<std::string> columns;
   for (size_t i = 0; i < model.feeds.size(); ++i) {
@@ -127,11 +121,7 @@ Service::~Service() = default;
 
 Dataset Service::EncodeTable(Table table) const {
   if (reads_groups_ && table.queries.empty()) table.queries.resize(table.num_rows);
-  if (model_.interactions) {
-    model_.interactions->users.JoinTo(table);
-    model_.interactions->items.JoinTo(table);
-  }
-  return Encode(model_.network, model_.feeds, std::move(table), targets_, vocabularies_);
+  return Encode(model_, std::move(table), targets_, Purpose::kTesting, vocabularies_);
 }
 
 template <class Result, class Predict>
@@ -178,7 +168,8 @@ void Service::Scores(const Source& source, std::vector<float>& scores) const {
 
 int Service::TopLabels(const Source& source, int k, std::vector<Choice>& labels) const {
   RequireSome(k);
-  if (labels_per_row_ > 0 && !model_.network.As<ClassScorer>(node_)) {
+  // A crf's best tagging is not each step's likeliest tag.
+  if (labels_per_row_ > 0 && (k == 1 || !model_.network.As<ClassScorer>(node_))) {
     Run(source, labels, [&](Prediction& prediction, const Feed& feed) {
       for (const int id : prediction.Labels(feed))
         labels.push_back({id < 0 ? "" : class_names_[id].c_str(), 0});

@@ -7,7 +7,7 @@
 DEFINE_bool(all, false, "Checks the example of every registered layer type.");
 DEFINE_string(config, "", "A TrainerConfig or a ModelConfig, in protobuf text or binary.");
 DEFINE_string(data, "",
-              "The rows to predict for, in the format of the training data. Labels are optional.");
+              "Rows in the training data's format, with or without labels; - is standard input.");
 DEFINE_bool(dot, false, "Prints the graph for Graphviz: pipe it to `dot -Tsvg`.");
 DEFINE_string(exclude, "", "User and item pairs to leave out, such as the training data.");
 DEFINE_string(format, "word2vec", "word2vec or tsv, for a table; or legacy, for a pass folder.");
@@ -36,8 +36,9 @@ DEFINE_bool(tf32, false,
             "With --use_gpu, lets matrix products round their factors to 10 bits, for speed.");
 DEFINE_int32(threads, 0, "How many CPU threads to use. The default is one for each core.");
 DEFINE_int32(top_k, 0, "How many of the best labels, or items, to print, each with its score.");
-DEFINE_string(train_data, "",
-              "The training data. It also drops the config's validation and test files.");
+DEFINE_string(
+    train_data, "",
+    "A file, a quoted glob or a,b,c. It also drops the config's validation and test files.");
 DEFINE_bool(use_gpu, false, "Runs on the GPU; needs `./dev build cuda`.");
 DEFINE_string(valid_data, "", "Data that chooses which pass's model is kept.");
 

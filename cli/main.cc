@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "api/include/paddle_mini/predictor.h"
+#include "cli/launcher.h"
 #include "cli/verbs.h"
 #include "paddle_mini/error.h"
 #include "paddle_mini/files.h"
@@ -156,7 +157,7 @@ int Run(std::vector<std::string> args) {
     const Arguments arguments = ParseFlags(args, name, verb.AllFlags());
     if (arguments.words.size() > verb.most_words) {
       Fail("found ", Quote(arguments.words.back()), ", but needs a flag. Usage: paddle_mini ", name,
-           " ", verb.usage);
+           " ", verb.usage, "\nTo give several files, quote the glob, or part them with commas.");
     }
     for (const std::string& plugin : arguments.plugins) LoadPlugin(plugin);
     return verb.run(arguments);
@@ -175,10 +176,8 @@ int main(int argc, char** argv) {
     if (!std::cout.flush())
       paddle_mini::Fail("cannot write to standard output: ", paddle_mini::LastSystemError(), ".");
     return status;
-  } catch (const std::bad_alloc&) {
-    std::cerr << "out of memory. Try a smaller batch_size, smaller layers or less data.\n";
   } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
+    std::cerr << paddle_mini::MessageOf(error) << '\n';
   }
   return 1;
 }

@@ -45,24 +45,17 @@ void AppendScores(Prediction& prediction, const Dataset& data, const Batch& batc
   }
 }
 
-}  // namespace
+// Whether a row's prediction depends on the other rows of its query or sequence.
+bool ReadsSequences(const Graph& graph, const std::vector<int>& targets) {
+  const std::vector<bool> needed = graph.Upstream(targets);
+  for (int i = 0; i < graph.num_nodes(); ++i) {
+    if (needed[i] && graph.node(i).takes_sequences()) return true;
+  }
+  return false;
+}
 
-int PredictVerb(const Arguments& arguments) {
-  const std::string data_path = Required("data");
-  if (IsGiven("top_k") && FLAGS_top_k < 1)
-    Fail("--top_k is ", FLAGS_top_k, ", but needs to be 1 or more.");
-  OpenedModel opened(arguments, data_path);
-  const Model& model = opened.model;
-  const Graph& graph = model.network.graph();
-  Prediction prediction(model, FLAGS_output_layer.empty()
-                                   ? PredictionNode(model.config, graph)
-                                   : graph.Find(FLAGS_output_layer, "--output_layer: "));
-
-  Table table = ReadTable(model.config, data_path);
-  std::optional<TextColumn> ids;
-  if (!FLAGS_id_column.empty()) ids = table.Text(FLAGS_id_column, "--id_column");
-  const Dataset data = EncodeWithNotes(model, std::move(table), prediction.targets());
-  Batcher batches = BatchesForReading(model.network, data, opened.devices.host());
+void PrintPredictions(Prediction& prediction, const Dataset& data,
+                      const std::optional<TextColumn>& ids, Batcher batches) {
   // A query's rows may lie apart in the file, so a line waits for those before it.
   Lines lines(data.num_rows);
   std::vector<bool> done(data.num_rows);
@@ -81,6 +74,43 @@ int PredictVerb(const Arguments& arguments) {
       std::cout << std::string_view(*line).substr(0, line->size() - 1) << '\n';
     }
   }
+}
+
+}  // namespace
+
+int PredictVerb(const Arguments& arguments) {
+  const std::string data_path = Required("data");
+  if (IsGiven("top_k") && FLAGS_top_k < 1)
+    Fail("--top_k is ", FLAGS_top_k, ", but needs to be 1 or more.");
+  OpenedModel opened(arguments, data_path);
+  const Model& model = opened.model;
+  const Graph& graph = model.network.graph();
+  Prediction prediction(model, FLAGS_output_layer.empty()
+                                   ? PredictionNode(model.config, graph)
+                                   : graph.Find(FLAGS_output_layer, "--output_layer: "));
+
+  // libsvm's queries may be scattered, so a model that reads them whole gets each file whole.
+  const bool streams = model.config.proto.data_config().format() != "libsvm" ||
+                       !ReadsSequences(graph, prediction.targets());
+  const DataFiles files(model.config, data_path);
+  Pieces pieces(files, files.All(), 1, /*eager=*/streams);
+  const auto encode = PieceEncoder(model, prediction.targets(), Purpose::kTesting);
+  Notes notes;
+  bool has_rows = false;
+  while (auto piece =
+             std::cout.flush() ? pieces.Next(streams ? Pieces::kBytes : SIZE_MAX) : std::nullopt) {
+    has_rows = true;
+    std::optional<TextColumn> ids;
+    if (!FLAGS_id_column.empty()) ids = piece->table.Text(FLAGS_id_column, "--id_column");
+    Dataset data = encode(std::move(piece->table));
+    data.path = files.path(piece->file);
+    notes.Merge(data.notes);
+    PrintPredictions(prediction, data, ids,
+                     BatchesForReading(model.network, data, opened.devices.host()));
+  }
+  if (!has_rows) files.RejectEmpty();
+  PrintNotes(pieces.notes().Lines());
+  PrintNotes(notes.Lines());
   return 0;
 }
 

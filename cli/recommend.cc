@@ -16,7 +16,7 @@ int RecommendVerb(const Arguments& arguments) {
   std::optional<Table> excluded, new_items;
   if (!FLAGS_exclude.empty()) {
     excluded = ReadTableOrNothing(model.config, FLAGS_exclude);
-    PrintNotes(excluded->notes);
+    PrintNotes(excluded->notes.Lines());
     if (excluded->num_rows == 0) {
       PrintNotes({excluded->path + ": it has no rows, so it leaves nothing out."});
       excluded.reset();
@@ -24,7 +24,7 @@ int RecommendVerb(const Arguments& arguments) {
   }
   if (!FLAGS_items.empty()) {
     new_items = ReadTable(model.config, FLAGS_items, /*like_training_data=*/false);
-    PrintNotes(new_items->notes);
+    PrintNotes(new_items->notes.Lines());
   }
   const auto print = [](const std::string& user, const std::string& item, float score) {
     std::cout << Cat(AsCell(user), '\t', AsCell(item), '\t', score, '\n');

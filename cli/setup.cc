@@ -90,10 +90,4 @@ std::string AsCell(std::string_view text) {
   return cell;
 }
 
-Dataset EncodeWithNotes(const Model& model, Table table, const std::vector<int>& targets) {
-  Dataset data = Encode(model, std::move(table), targets, Purpose::kTesting);
-  PrintNotes(data.notes);
-  return data;
-}
-
 }  // namespace paddle_mini

@@ -30,7 +30,4 @@ void PrintNotes(const std::vector<std::string>& notes);
 // The user's text, with spaces for what would start another column or line.
 std::string AsCell(std::string_view text);
 
-// Encodes a file for a loaded model, and prints what was left out.
-Dataset EncodeWithNotes(const Model& model, Table table, const std::vector<int>& targets);
-
 }  // namespace paddle_mini

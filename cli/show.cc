@@ -120,8 +120,8 @@ Network Build(const Config& config, Device& device) {
         throw;  // Otherwise the data may have the size that was missing.
     }
   }
-  Table table = ReadTable(config, data.train_data());
-  return FitModel(config, std::move(graph), table, device).network;
+  Source source = OpenTrainingData(config, graph);
+  return FitModel(config, std::move(graph), source.table, device, source.stream_or_null()).network;
 }
 
 void Print(const Config& config, const Network& network) {

@@ -2,7 +2,7 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "trainer/meter.h"
+#include "trainer/test_set.h"
 
 namespace paddle_mini {
 
@@ -11,8 +11,10 @@ int TestVerb(const Arguments& arguments) {
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
   Tester tester(model.network, model.weights, opened.devices.host());
-  const Dataset data = EncodeWithNotes(model, ReadTable(model.config, data_path), tester.targets());
-  std::cout << ToJson(tester.Run(data)) << '\n';
+  TestSet data(model, tester, OpenTestData(model, data_path), Purpose::kTesting);
+  const Metrics metrics = data.Measure();
+  PrintNotes(data.notes().Lines());
+  std::cout << ToJson(metrics) << '\n';
   return 0;
 }
 

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "cli/launcher.h"
 #include "cli/setup.h"
 #include "cli/verbs.h"
 
@@ -29,11 +30,9 @@ class SignalCatcher final : public Callback {
   }
 };
 
-}  // namespace
-
-int TrainVerb(const Arguments& arguments) {
+int TrainAsRank(const Arguments& arguments, Ranks& ranks) {
   const Config config = ConfigFromFlags(arguments);
-  Devices devices(config);
+  Devices devices(config, ranks.local);
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes is then an error, as a full disk is.
   SignalCatcher catcher;
   try {
@@ -43,13 +42,20 @@ int TrainVerb(const Arguments& arguments) {
                                    .terminal_columns = TerminalColumns(),
                                    .callbacks = {&catcher},
                                    .resume = FLAGS_resume,
-                                   .interrupted = [] { return caught_signal != 0; }});
-    std::cout << kept.ToJson() << '\n';
+                                   .interrupted = [] { return caught_signal != 0; },
+                                   .ranks = &ranks});
+    if (ranks.leads()) std::cout << kept.ToJson() << '\n';
     return 0;
   } catch (const Interrupted& stop) {
-    std::cerr << stop.what() << '\n';
-    return 128 + caught_signal;
+    if (ranks.leads()) std::cerr << stop.what() << '\n';
+    return 128 + (caught_signal != 0 ? caught_signal : SIGTERM);
   }
+}
+
+}  // namespace
+
+int TrainVerb(const Arguments& arguments) {
+  return RunAmongRanks([&](Ranks& ranks) { return TrainAsRank(arguments, ranks); });
 }
 
 }  // namespace paddle_mini

@@ -55,8 +55,15 @@ void Gather(const Dataset::Part& part, std::span<const int> rows, CpuDevice& hos
 
 }  // namespace
 
-Batcher::Batcher(const Dataset& data, bool whole_queries, int batch_size, CpuDevice& host)
-    : data_(data), batch_size_(batch_size), host_(host) {
+size_t Dataset::Bytes() const {
+  size_t bytes = 0;
+  for (const auto& part : parts) bytes += part ? BytesOf(part->rows) + part->bytes.size() : 0;
+  return bytes;
+}
+
+Batcher::Batcher(const Dataset& data, bool whole_queries, int batch_size, CpuDevice& host,
+                 Share share)
+    : Batches(batch_size), data_(data), host_(host), share_(share) {
   for (size_t row = 0; whole_queries && row < data.queries.size(); ++row) {
     query_rows_.resize(std::max<size_t>(query_rows_.size(), data.queries[row] + 1));
     query_rows_[data.queries[row]].push_back(static_cast<int>(row));
@@ -87,10 +94,28 @@ void Batcher::Fill(const Dataset::Part& part, Rows& out) {
   Gather(part, steps_, host_, out);
 }
 
-const Batch& Batcher::Get(int index) {
-  const int first = index * batch_size_;
+// How many rows those samples give a data layer.
+int Batcher::RowsIn(const Dataset::Part& part, std::span<const int> samples) const {
+  if (part.once_a_query || (query_rows_.empty() && !part.has_sequence_cells()))
+    return static_cast<int>(samples.size());
+  const std::vector<int>& starts = part.rows.sequence_starts;
+  int rows = 0;
+  for (const int sample : samples) {
+    rows += query_rows_.empty() ? starts[sample + 1] - starts[sample]
+                                : static_cast<int>(query_rows_[sample].size());
+  }
+  return rows;
+}
+
+Batch& Batcher::Cut(int64_t begin, int64_t end) {
+  const auto all = std::span(order_).subspan(begin, end - begin);
+  const auto edge = [&](int rank) {
+    return static_cast<int>(std::ssize(all) * rank / share_.count);
+  };
+  batch_.all_samples = static_cast<int>(all.size());
+  batch_.first_sample = edge(share_.index);
   const auto samples =
-      std::span(order_).subspan(first, std::min(batch_size_, num_samples() - first));
+      all.subspan(batch_.first_sample, edge(share_.index + 1) - batch_.first_sample);
   batch_.num_samples = static_cast<int>(samples.size());
   if (query_rows_.empty()) {
     batch_.rows.assign(samples.begin(), samples.end());
@@ -106,8 +131,16 @@ const Batch& Batcher::Get(int index) {
     }
   }
   for (size_t i = 0; i < data_.parts.size(); ++i) {
-    if (data_.parts[i]) Fill(*data_.parts[i], batch_.feed[i]);
+    if (!data_.parts[i]) continue;
+    Fill(*data_.parts[i], batch_.feed[i]);
+    batch_.feed[i].numbers = {RowsIn(*data_.parts[i], all.first(batch_.first_sample))};
+    batch_.feed[i].first_sample = batch_.first_sample;
   }
+  return batch_;
+}
+
+const Batch& Batcher::Get(int index) {
+  Cut(SamplesBefore(index), SamplesBefore(index + 1));
   if (data_.add_negatives)
     data_.add_negatives(SubKey(SubKey(key_, "negatives"), index), host_, batch_);
   return batch_;

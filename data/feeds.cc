@@ -6,7 +6,9 @@
 #include "data/encoder.h"
 #include "data/feed_choice.h"
 #include "data/grouping.h"
+#include "data/stream.h"
 #include "data/vocabulary_file.h"
+#include "data/wire.h"
 #include "paddle_mini/legacy_limits.h"
 
 namespace paddle_mini {
@@ -91,6 +93,11 @@ int FileRowOf(const Dataset::Part& part, int row) {
 
 }  // namespace
 
+bool NeedsWholeData(const Config& config, const Graph& graph) {
+  const DataConfig& data = config.proto.data_config();
+  return graph.matcher() || (data.has_split_by_time() && data.valid_data().empty());
+}
+
 void CheckDataConfig(const Config& config, const Graph& graph) {
   if (const std::string problem = DataProviderProblem(config); !problem.empty()) Fail(problem);
   const DataConfig& data = config.proto.data_config();
@@ -128,18 +135,26 @@ void CheckDataConfig(const Config& config, const Graph& graph) {
   if (data.has_split_by() && data.has_split_by_time())
     Fail(config.source.At("data_config.split_by"),
          "split_by and split_by_time are both set. Keep one.");
+  if (const std::string where = config.source.At("data_config.shuffle_buffer");
+      data.shuffle_buffer() < 0) {
+    Fail(where, "shuffle_buffer is ", data.shuffle_buffer(), ", but needs to be 0 or more.");
+  } else if (data.shuffle_buffer() > 0 && NeedsWholeData(config, graph)) {
+    Fail(where, graph.matcher() ? "a recommender" : "split_by_time",
+         " needs all the rows at once, so they cannot be streamed. Remove shuffle_buffer.");
+  }
   if (!graph.matcher() && (data.has_user_data() || data.has_item_data())) {
     Fail(config.source.At("data_config"),
          "user_data and item_data are only for a model with a sampled cost. Remove them.");
   }
 }
 
-FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& table) {
+FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& table, Stream* stream) {
   const std::vector<FeedChoice> choices = ChooseFeeds(config, graph, table);
+  std::vector<FeedConfig> joints;
   FittedFeeds feeds;
   for (const FeedChoice& choice : choices) {
     CheckSettings(choice.config, choice.where);
-    const FeedConfig joint = WithSharers(graph, choice, choices);
+    const FeedConfig& joint = joints.emplace_back(WithSharers(graph, choice, choices));
     FittedFeed& fitted = feeds.emplace_back();
     fitted.set_layer(choice.config.layer());
     *fitted.mutable_column() = choice.config.column();
@@ -149,10 +164,34 @@ FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& tabl
     fitted.mutable_settings()->clear_column();
     fitted.mutable_settings()->clear_vocabulary_file();
     ReadVocabularyFile(joint, choice.where, fitted);
-    EncoderRegistry::Find(joint.encoder(), "")
-        .fit({graph, choice.node, joint, choice.where, table}, fitted);
+  }
+
+  const auto encoder = [&](size_t i) -> const EncoderSpec& {
+    return EncoderRegistry::Find(joints[i].encoder(), "");
+  };
+  const auto call = [&](size_t i, const Table& piece) {
+    return FitCall{graph, choices[i].node, joints[i], choices[i].where, piece};
+  };
+  std::vector<Tally> tallies(feeds.size());
+  const auto count = [&](const Table& piece) {
+    for (size_t i = 0; i < feeds.size(); ++i) {
+      tallies[i].rows += piece.num_rows;
+      if (encoder(i).count) encoder(i).count(call(i, piece), tallies[i]);
+    }
+  };
+  stream ? stream->Scan(count) : count(table);
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    const Tally tally =
+        MergeValues(stream ? stream->readers() : Ranks::Alone(), std::move(tallies[i]));
+    encoder(i).fit(call(i, table), tally, feeds[i]);
   }
   return feeds;
+}
+
+std::vector<Vocabulary> VocabulariesOf(const FittedFeeds& feeds) {
+  std::vector<Vocabulary> vocabularies;
+  for (const FittedFeed& feed : feeds) vocabularies.emplace_back(feed.classes());
+  return vocabularies;
 }
 
 std::map<std::string, Shape> ShapesOf(const FittedFeeds& feeds) {

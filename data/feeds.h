@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "data/data_files.h"
 #include "data/dataset.h"
-#include "data/reader.h"
+#include "data/vocabulary.h"
 #include "paddle_mini/config.h"
 #include "paddle_mini/network.h"
 #include "proto/model_file.pb.h"
@@ -15,15 +16,21 @@
 
 namespace paddle_mini {
 
-class Vocabulary;
+class Stream;
 
 using FittedFeeds = std::vector<FittedFeed>;
 
 // Finds the mistakes in the data section that need no data to find.
 void CheckDataConfig(const Config& config, const Graph& graph);
 
-// One for each data layer, in order.
-FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& table);
+// Whether the training data has to be held in memory, however large it is.
+bool NeedsWholeData(const Config& config, const Graph& graph);
+
+// One for each data layer, in order. With a `stream`, `table` is only its first piece.
+FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& table,
+                     Stream* stream = nullptr);
+
+std::vector<Vocabulary> VocabulariesOf(const FittedFeeds& feeds);
 
 std::map<std::string, Shape> ShapesOf(const FittedFeeds& feeds);
 

@@ -1,18 +1,15 @@
 #include "data/input_file.h"
 
-#include <zlib.h>
-
 #include <algorithm>
-#include <limits>
+#include <cstring>
 
-#include "data/reader.h"
-#include "paddle_mini/files.h"
+#include "paddle_mini/error.h"
 #include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 namespace {
 
-constexpr size_t kBlock = 1 << 16;
+constexpr size_t kBlock = 1 << 16, kLongestCharacter = 8;
 constexpr std::string_view kUtf8 = "UTF-8";
 
 bool IsAscii(std::string_view text) {
@@ -33,10 +30,8 @@ InputFile::InputFile(std::string path, const std::string& encoding)
     : path_(std::move(path)),
       encoding_(encoding.empty() ? kUtf8 : encoding),
       decoder_(OpenDecoder(encoding_)),
-      file_(gzopen(path_.c_str(), "rb"), gzclose) {
-  if (!file_) Fail(path_, ": cannot read the data: ", LastSystemError(), ". Check the path.");
+      bytes_(path_) {
   if (!decoder_) Fail(path_, ": cannot decode ", Quote(encoding_), ". Check the name.");
-  gzbuffer(file_.get(), kBlock);
 }
 
 bool InputFile::KnowsEncoding(const std::string& encoding) {
@@ -44,23 +39,19 @@ bool InputFile::KnowsEncoding(const std::string& encoding) {
   return encoding.find('/') == std::string::npos && OpenDecoder(encoding);
 }
 
-InputFile::InputFile(const ReadCall& call) : InputFile(call.path, call.config.encoding()) {
-  while (line_ < call.config.skip_rows() && NextLine()) continue;
+void InputFile::RequireRoomForPiece() const {
+  if (piece_bytes_ < kBlock) return;
+  RequireRoom(static_cast<double>(piece_bytes_), path_ + ": just its first part",
+              "It has to be held whole, so use a part of it.");
 }
 
 size_t InputFile::Read(void* to, size_t bytes) {
-  const size_t count = gzfread(to, 1, bytes, file_.get());
-  int status = Z_OK;
-  gzerror(file_.get(), &status);
-  if (status == Z_ERRNO)
-    Fail(path_, ": cannot read the data: ", LastSystemError(), ". Check the path.");
-  if (status != Z_OK)
-    Fail(path_, ": the gzip data is damaged or cut short. Fetch or compress the file again.");
-  if (count >= kBlock) {
-    RequireRoom(static_cast<double>(bytes_read_ += count), path_ + ": just its first part",
-                "A file is held whole, so use a part of it.");
-  }
-  return count;
+  size_t done = 0;
+  for (size_t count = 1; done < bytes && count > 0; done += count)
+    count = bytes_.ReadSome(static_cast<char*>(to) + done, bytes - done);
+  piece_bytes_ += done;
+  RequireRoomForPiece();
+  return done;
 }
 
 // Moves what it can from undecoded_ to buffer_. That stops at a character that is cut off or wrong.
@@ -87,10 +78,11 @@ bool InputFile::Refill() {
     Fail(path_, ":", line_ + 1, ": a line may hold up to ", kLongestLine >> 20,
          " MiB. Is this the right file?");
   }
+  RequireRoomForPiece();
   while (buffer_.size() == kept) {
     const size_t waiting = undecoded_.size();
     undecoded_.resize(waiting + kBlock);
-    undecoded_.resize(waiting + Read(&undecoded_[waiting], kBlock));
+    undecoded_.resize(waiting + bytes_.ReadSome(&undecoded_[waiting], kBlock));
     const size_t offered = undecoded_.size();
     if (offered == 0) {
       // Some decoders hold a letter back, in case an accent follows it.
@@ -101,7 +93,10 @@ bool InputFile::Refill() {
       break;
     }
     Decode();
-    if (undecoded_.size() == offered) RejectBytes(line_ + 1, "bytes that spell no character");
+    // A pipe may have given only the start of a character.
+    const bool may_go_on = offered > waiting && offered < kLongestCharacter;
+    if (undecoded_.size() == offered && !may_go_on)
+      RejectBytes(line_ + 1, "bytes that spell no character");
   }
   return buffer_.size() > kept;
 }
@@ -114,16 +109,15 @@ void InputFile::RejectBytes(int64_t line, std::string_view found) const {
 
 std::optional<std::string_view> InputFile::NextLine() {
   if (after_return_ && (next_ < buffer_.size() || Refill()) && buffer_[next_] == '\n') ++next_;
-  const auto ends_line = [](char byte) { return byte == '\n' || byte == '\r' || byte == '\0'; };
   size_t length = 0;
   do {
-    const char* start = buffer_.data() + next_;
-    length = std::find_if(start + length, start + (buffer_.size() - next_), ends_line) - start;
+    length += std::strcspn(&buffer_[next_ + length], "\n\r");  // It stops at a zero byte too.
   } while (next_ + length == buffer_.size() && Refill());
   if (next_ == buffer_.size()) return std::nullopt;
 
-  if (++line_ == std::numeric_limits<int>::max())
-    Fail(Here(), "a file may hold up to 2^31 lines. Use a part of it.");
+  ++line_;
+  last_ = next_;
+  piece_bytes_ += length + 1;
   const std::string_view line(buffer_.data() + next_, length);
   next_ += length;
   if (next_ < buffer_.size()) {
@@ -131,6 +125,17 @@ std::optional<std::string_view> InputFile::NextLine() {
     after_return_ = buffer_[next_++] == '\r';
   }
   return WithoutByteOrderMark(line);
+}
+
+void InputFile::Unread() {
+  --line_;
+  next_ = last_;
+  after_return_ = false;
+}
+
+bool InputFile::IsPaused() const {
+  const size_t start = next_ + (after_return_ && buffer_[next_] == '\n' ? 1 : 0);
+  return start + std::strcspn(&buffer_[start], "\n\r") == buffer_.size() && bytes_.IsPaused();
 }
 
 std::string InputFile::Here() const { return Cat(path_, ":", line_, ": "); }

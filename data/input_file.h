@@ -8,11 +8,9 @@
 #include <string>
 #include <string_view>
 
-struct gzFile_s;
+#include "data/byte_stream.h"
 
 namespace paddle_mini {
-
-struct ReadCall;
 
 // A data file, plain or gzipped, read by lines or by bytes but not both.
 class InputFile {
@@ -24,21 +22,29 @@ class InputFile {
   // `encoding` is that of its lines, as iconv names it. Empty means UTF-8.
   explicit InputFile(std::string path, const std::string& encoding = "");
 
-  // The call's file, in its encoding and past the lines that it skips.
-  explicit InputFile(const ReadCall& call);
-
   // Returns how many bytes there were, which is fewer only at the end.
   size_t Read(void* to, size_t bytes);
 
   // In UTF-8 and without its ending, which may be LF, CRLF or CR. It is valid until the next call.
   std::optional<std::string_view> NextLine();
 
+  // Has NextLine give the line last read again.
+  void Unread();
+
   int64_t line() const { return line_; }
+
+  // Counts the bytes that are read from here on.
+  void StartPiece() { piece_bytes_ = 0; }
+  size_t piece_bytes() const { return piece_bytes_; }
+
+  // Whether NextLine may have to wait for a pipe's writer.
+  bool IsPaused() const;
 
   // "path:line: ", for the line last read.
   std::string Here() const;
 
  private:
+  void RequireRoomForPiece() const;
   bool Refill();
   void Decode();
   [[noreturn]] void RejectBytes(int64_t line, std::string_view found) const;
@@ -46,11 +52,12 @@ class InputFile {
   std::string path_;
   std::string encoding_;
   std::unique_ptr<void, int (*)(iconv_t)> decoder_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
-  size_t bytes_read_ = 0;
+  ByteStream bytes_;
+  size_t piece_bytes_ = 0;
   std::string undecoded_;
   std::string buffer_;
   size_t next_ = 0;
+  size_t last_ = 0;  // Where the line last read starts.
   int64_t line_ = 0;
   bool after_return_ = false;
 };

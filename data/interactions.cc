@@ -41,7 +41,7 @@ void Join(const std::string& noun, const std::string& id_column, const Table& si
   if (catalog.size() < side.num_rows)
     Fail(side.path, ": some ", noun, " has more than one row. Keep one for each.");
   catalog.JoinTo(table);
-  table.notes.insert(table.notes.end(), side.notes.begin(), side.notes.end());
+  table.notes.Merge(side.notes);
 }
 
 std::shared_ptr<Retrieval> RetrievalOf(const Network& network, const FittedFeeds& feeds,

@@ -60,8 +60,9 @@ int NegativeSampler::DrawOtherThan(std::span<const int> liked, int chosen, Rando
   return kept;
 }
 
-void NegativeSampler::DrawShared(const Batch& batch, Random& random, CpuDevice& host,
+void NegativeSampler::DrawShared(const Batch& batch, uint64_t key, CpuDevice& host,
                                  MatrixView offsets) {
+  Random random(key);
   std::vector<float> corrections(count_);
   for (int column = 0; column < count_; ++column) {
     const int item = drawn_.emplace_back(Draw(random));
@@ -87,8 +88,9 @@ void NegativeSampler::DrawShared(const Batch& batch, Random& random, CpuDevice& 
   for (const int item : drawn_) first_column_[item] = -1;
 }
 
-void NegativeSampler::DrawForEachRow(const Batch& batch, Random& random, MatrixView offsets) {
+void NegativeSampler::DrawForEachRow(const Batch& batch, uint64_t key, MatrixView offsets) {
   for (int row = 0; row < offsets.rows; ++row) {
+    Random random(SubKey(key, batch.first_sample + row));
     const int user = pairs_.users[batch.rows[row]], chosen = pairs_.items[batch.rows[row]];
     for (int column = 0, item = user < 0 ? -1 : chosen; column < count_; ++column) {
       if (item >= 0) item = DrawOtherThan(LikedBy(user), chosen, random);
@@ -99,16 +101,18 @@ void NegativeSampler::DrawForEachRow(const Batch& batch, Random& random, MatrixV
 }
 
 void NegativeSampler::operator()(uint64_t key, CpuDevice& host, Batch& batch) {
-  Random random(key);
   Rows& rows = batch.feed[slot_];
   rows.width = count_;
   rows.count = static_cast<int>(batch.rows.size());
   rows.values.resize(batch.rows.size() * count_);
   drawn_.clear();
   const MatrixView offsets(rows.values.data(), rows.count, count_);
-  shared_ ? DrawShared(batch, random, host, offsets) : DrawForEachRow(batch, random, offsets);
+  shared_ ? DrawShared(batch, key, host, offsets) : DrawForEachRow(batch, key, offsets);
   for (size_t i = 0; i < items_->parts.size(); ++i) {
-    if (items_->parts[i]) AppendRows(items_->parts[i]->rows, drawn_, batch.feed[i]);
+    if (!items_->parts[i]) continue;
+    AppendRows(items_->parts[i]->rows, drawn_, batch.feed[i]);
+    batch.feed[i].numbers = {batch.first_sample, rows.count,
+                             batch.all_samples + (shared_ ? 0 : batch.first_sample * count_)};
   }
 }
 

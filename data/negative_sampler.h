@@ -19,8 +19,8 @@ class NegativeSampler {
   std::span<const int> LikedBy(int user) const;
   int Draw(Random& random) const;
   int DrawOtherThan(std::span<const int> liked, int chosen, Random& random) const;
-  void DrawShared(const Batch& batch, Random& random, CpuDevice& host, MatrixView offsets);
-  void DrawForEachRow(const Batch& batch, Random& random, MatrixView offsets);
+  void DrawShared(const Batch& batch, uint64_t key, CpuDevice& host, MatrixView offsets);
+  void DrawForEachRow(const Batch& batch, uint64_t key, MatrixView offsets);
 
   int slot_;
   int count_;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "data/input_file.h"
-
 namespace paddle_mini {
 namespace {
 
@@ -55,34 +53,15 @@ std::optional<char> SeparatorOf(const DataConfig& config) {
   return is_mark ? std::optional(text[0]) : std::nullopt;
 }
 
-Table ReadTableOrNothing(const Config& config, const std::string& path, bool like_training_data) {
-  const DataConfig& data = config.proto.data_config();
-  ReadCall call{
-      .path = path,
-      .config = data,
-      .wanted_columns = {data.label_column(), data.user_column(), data.item_column(), "text"}};
-  for (const FeedConfig& feed : data.feeds())
-    call.wanted_columns.insert(call.wanted_columns.end(), feed.column().begin(),
-                               feed.column().end());
-  if (like_training_data) call.known_columns.assign(data.columns().begin(), data.columns().end());
-  if (like_training_data && data.has_header()) call.header = data.header();
-  Table table = ReaderOf(config).read(call);
-  // A model keeps these from its training file, and they would spoil another without an error.
-  if (data.skip_rows() > 0)
-    table.notes.push_back(
-        Cat(path, ": skipped its first ", Count(data.skip_rows(), "line"), ", as skip_rows says."));
-  if (!data.encoding().empty() && !SameName(data.encoding(), "UTF-8"))
-    table.notes.push_back(Cat(path, ": read as ", data.encoding(), ", as encoding says."));
-  return table;
+PieceReader::PieceReader(ReadCall call)
+    : call_(std::move(call)), file_(call_.path, call_.config.encoding()) {
+  while (file_.line() < call_.config.skip_rows() && file_.NextLine()) continue;
 }
 
-Table ReadTable(const Config& config, const std::string& path, bool like_training_data) {
-  Table table = ReadTableOrNothing(config, path, like_training_data);
-  if (table.num_rows == 0) {
-    Fail(path, ": it has no rows. Check that it is the right file",
-         config.proto.data_config().skip_rows() > 0 ? ", and skip_rows." : ".");
-  }
-  return table;
+Table PieceReader::Read(size_t bytes) {
+  wanted_ = bytes;
+  file_.StartPiece();
+  return ReadPiece();
 }
 
 }  // namespace paddle_mini

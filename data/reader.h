@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/input_file.h"
 #include "data/table.h"
 #include "paddle_mini/config.h"
 #include "paddle_mini/registry.h"
@@ -13,13 +14,51 @@ struct ReadCall {
   std::optional<bool> header = {};
   std::vector<std::string> known_columns = {};   // The training file's, or the config's; or empty.
   std::vector<std::string> wanted_columns = {};  // Names that the config mentions.
+  // Rows are wanted as they come: a piece ends where a pipe pauses, and may end inside a query.
+  bool eager = false;
 };
+
+// A text file that can be read a piece at a time, and so may be larger than memory.
+class PieceReader {
+ public:
+  explicit PieceReader(ReadCall call);
+  virtual ~PieceReader() = default;
+
+  // The next whole samples, from about `bytes` of text. It has no rows only at the end.
+  Table Read(size_t bytes);
+
+  // How much text that was.
+  size_t piece_bytes() const { return file_.piece_bytes(); }
+
+ protected:
+  // Reads lines until it has some rows and PieceIsFull, or the file ends.
+  virtual Table ReadPiece() = 0;
+
+  bool PieceIsFull() const { return piece_bytes() >= wanted_ || (call_.eager && file_.IsPaused()); }
+
+  const ReadCall& call() const { return call_; }
+  InputFile& file() {
+    return file_;
+  }  // In the config's encoding, and past the lines that it skips.
+
+ private:
+  const ReadCall call_;
+  InputFile file_;
+  size_t wanted_ = 0;
+};
+
+template <class Reader>
+std::unique_ptr<PieceReader> OpenPieces(const ReadCall& call) {
+  return std::make_unique<Reader>(call);
+}
 
 // A file format, which configs name in data_config.format.
 struct ReaderSpec {
   std::string type;
-  Table (*read)(const ReadCall&);
-  // The fields on how a file was saved that it takes. InputFile applies these two.
+  // One of these: it reads a whole file, or is OpenPieces of a PieceReader.
+  Table (*read)(const ReadCall&) = nullptr;
+  std::unique_ptr<PieceReader> (*open)(const ReadCall&) = nullptr;
+  // The fields on how a file was saved that it takes. PieceReader applies these two.
   std::vector<std::string> settings = {"encoding", "skip_rows"};
 };
 
@@ -34,12 +73,5 @@ const ReaderSpec& ReaderOf(const Config& config);
 
 // The separator that the config gives, if any.
 std::optional<char> SeparatorOf(const DataConfig& config);
-
-// A file that is not `like_training_data` has columns of its own, and names them in a header.
-Table ReadTable(const Config& config, const std::string& path, bool like_training_data = true);
-
-// The same, for a file that may have no rows.
-Table ReadTableOrNothing(const Config& config, const std::string& path,
-                         bool like_training_data = true);
 
 }  // namespace paddle_mini

@@ -43,7 +43,12 @@ void SortLatestFirst(const Table& table, const TextColumn& times,
 
 }  // namespace
 
-HeldOut HoldOut(const DataConfig& config, const Table& table, uint64_t seed) {
+HeldOut HoldOut(const DataConfig& config, const Source& source, uint64_t seed) {
+  const Table& table = source.table;
+  if (source.stream) {
+    return {{table, source.stream->Only(Stream::Part::kTraining, seed)},
+            {table, source.stream->Only(Stream::Part::kHeldOut, seed)}};
+  }
   const std::vector<int> groups = GroupsOf(config, table);
   std::vector<std::vector<int>> rows(std::ranges::max(groups) + 1);
   for (int row = 0; row < table.num_rows; ++row) rows[groups[row]].push_back(row);
@@ -68,8 +73,8 @@ HeldOut HoldOut(const DataConfig& config, const Table& table, uint64_t seed) {
   }
   std::ranges::sort(train);
   std::ranges::sort(valid);
-  HeldOut parts{table.Take(train), table.Take(valid)};
-  parts.train.notes = table.notes;
+  HeldOut parts{{table.Take(train)}, {table.Take(valid)}};
+  parts.train.table.notes = table.notes;
   return parts;
 }
 

@@ -1,7 +1,11 @@
 #include "data/table.h"
 
 #include <algorithm>
+#include <limits>
+#include <numeric>
 #include <unordered_map>
+
+#include "data/wire.h"
 
 namespace paddle_mini {
 namespace {
@@ -28,6 +32,32 @@ Column TakeRows(const Column& column, std::span<const int> rows) {
   Rows taken{.form = numbers.form, .width = numbers.width};
   AppendRows(numbers, rows, taken);
   return taken;
+}
+
+void MergeColumn(const Column& from, int count, const std::string& path, Column& to) {
+  if (auto* text = std::get_if<TextColumn>(&to)) {
+    for (int row = 0; row < count; ++row) text->Add(std::get<TextColumn>(from)[row]);
+    return;
+  }
+  std::vector<int> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  if (auto* bytes = std::get_if<ByteColumn>(&to))
+    return AppendDense(std::get<ByteColumn>(from).values, bytes->width, rows, bytes->values);
+  const Rows& more = std::get<Rows>(from);
+  Rows& numbers = std::get<Rows>(to);
+  if (numbers.ids.size() + more.ids.size() >= std::numeric_limits<int>::max())
+    Fail(path, ": up to 2^31 values can be held at once. Set a smaller shuffle_buffer.");
+  numbers.width = std::max(numbers.width, more.width);
+  AppendRows(more, rows, numbers);
+}
+
+bool HaveSameShape(const Column& a, const Column& b) {
+  if (a.index() != b.index()) return false;
+  if (const auto* bytes = std::get_if<ByteColumn>(&a))
+    return bytes->width == std::get<ByteColumn>(b).width;
+  const Rows *rows = std::get_if<Rows>(&a), *others = std::get_if<Rows>(&b);
+  return rows == nullptr || (rows->form == others->form &&
+                             (rows->form != Form::kDense || rows->width == others->width));
 }
 
 }  // namespace
@@ -68,7 +98,8 @@ const TextColumn& Table::Text(const std::string& column, const std::string& read
 }
 
 std::string Table::At(int row) const {
-  return lines.empty() ? Cat(path, ": row ", row + 1, ": ") : Cat(path, ":", lines[row], ": ");
+  const std::string& file = files.empty() ? path : file_paths[files[row]];
+  return lines.empty() ? Cat(file, ": row ", row + 1, ": ") : Cat(file, ":", lines[row], ": ");
 }
 
 Table Table::Take(std::span<const int> rows) const {
@@ -76,16 +107,84 @@ Table Table::Take(std::span<const int> rows) const {
               .num_rows = static_cast<int>(rows.size()),
               .names = names,
               .user_named = user_named,
-              .advice = advice};
+              .advice = advice,
+              .file_paths = file_paths};
   for (const Column& column : columns) taken.columns.push_back(TakeRows(column, rows));
   std::unordered_map<int, int> renumbered;
   for (const int row : rows) {
     taken.lines.push_back(lines.empty() ? row + 1 : lines[row]);
+    if (!files.empty()) taken.files.push_back(files[row]);
     if (!queries.empty())
       taken.queries.push_back(
           renumbered.try_emplace(queries[row], renumbered.size()).first->second);
   }
   return taken;
+}
+
+int Table::NumSamples() const { return queries.empty() ? num_rows : std::ranges::max(queries) + 1; }
+
+size_t Table::Bytes() const {
+  size_t bytes = lines.size() * sizeof(int64_t) + (queries.size() + files.size()) * sizeof(int);
+  for (const Column& column : columns) {
+    const auto* text = std::get_if<TextColumn>(&column);
+    const auto* rows = std::get_if<Rows>(&column);
+    bytes += text   ? text->bytes()
+             : rows ? BytesOf(*rows)
+                    : std::get<ByteColumn>(column).values.size();
+  }
+  return bytes;
+}
+
+void Table::RequireSameColumns(const Table& other) const {
+  bool same = names.size() == other.names.size() && queries.empty() == other.queries.empty();
+  for (size_t i = 0; same && i < names.size(); ++i) {
+    const std::optional<int> place = other.IndexOf(names[i]);
+    same = place && HaveSameShape(columns[i], other.columns[*place]);
+  }
+  if (same) return;
+  const auto describe = [](const Table& table) {
+    return Join(table.names, ", ") + (table.queries.empty() ? "" : ", in queries");
+  };
+  Fail(other.At(0), "this file has the columns ", describe(other), ", but ",
+       files.empty() ? path : file_paths[files[0]], " has ", describe(*this),
+       ". Give all the files the same, or leave one out.");
+}
+
+void Table::Merge(Table more) {
+  if (num_rows == 0) std::swap(*this, more);
+  notes.Merge(more.notes);
+  if (more.num_rows == 0) return;
+  RequireSameColumns(more);
+  if (more.num_rows > std::numeric_limits<int>::max() - num_rows)
+    Fail(path, ": up to 2^31 rows can be held at once. Set a smaller shuffle_buffer.");
+  for (size_t i = 0; i < names.size(); ++i)
+    MergeColumn(more.columns[more.Find(names[i], "")], more.num_rows, path, columns[i]);
+  num_rows += more.num_rows;
+  lines.insert(lines.end(), more.lines.begin(), more.lines.end());
+  if (!queries.empty()) {
+    const int earlier = NumSamples();
+    for (const int query : more.queries) queries.push_back(earlier + query);
+  }
+  for (const int file : more.files) files.push_back(static_cast<int>(file_paths.size()) + file);
+  file_paths.insert(file_paths.end(), more.file_paths.begin(), more.file_paths.end());
+}
+
+void Table::Transfer(Wire& wire) {
+  wire(path, num_rows, names, user_named, lines, queries, advice, notes, file_paths, files);
+  columns.resize(names.size());
+  for (Column& column : columns) {
+    size_t kind = column.index();
+    wire(kind);
+    if (kind != column.index()) column = kind == 1 ? Column(ByteColumn()) : Column(Rows());
+    if (auto* text = std::get_if<TextColumn>(&column)) wire(*text);
+    if (auto* bytes = std::get_if<ByteColumn>(&column)) wire(bytes->width, bytes->values);
+    if (auto* rows = std::get_if<Rows>(&column))
+      wire(rows->form, rows->width, rows->count, rows->values, rows->ids, rows->row_starts);
+  }
+}
+
+size_t BytesOf(const Rows& rows) {
+  return (rows.values.size() + rows.ids.size() + rows.row_starts.size()) * sizeof(int);
 }
 
 bool SameName(std::string_view a, std::string_view b) {

@@ -8,10 +8,13 @@
 #include <variant>
 #include <vector>
 
+#include "data/notes.h"
 #include "paddle_mini/argument.h"
 #include "paddle_mini/error.h"
 
 namespace paddle_mini {
+
+class Wire;
 
 // A cell a row, as the file spells it. An empty one is missing.
 class TextColumn {
@@ -22,6 +25,8 @@ class TextColumn {
   void Add(std::string_view cell) { ends_.push_back((text_ += cell).size()); }
   int size() const { return static_cast<int>(ends_.size()); }
   char separator() const { return separator_; }
+  size_t bytes() const { return text_.size() + ends_.size() * sizeof(size_t); }
+  void Transfer(auto& wire) { wire(separator_, text_, ends_); }
 
   std::string_view operator[](int row) const {
     const size_t begin = row == 0 ? 0 : ends_[row - 1];
@@ -53,7 +58,10 @@ struct Table {
   std::vector<int64_t> lines = {};  // Each row's line; empty for a binary file.
   std::vector<int> queries = {};    // Each row's query, numbered in order of appearance; or empty.
   std::string advice = {};          // What to try when a column that is needed is not here.
-  std::vector<std::string> notes = {};
+  Notes notes = {};
+  // Where `path` stands for several files: those, and which of them each row is from.
+  std::vector<std::string> file_paths = {};
+  std::vector<int> files = {};
 
   void Add(std::string name, Column column);
 
@@ -68,12 +76,26 @@ struct Table {
   std::string At(int row) const;
 
   Table Take(std::span<const int> rows) const;
+
+  // Rows or, if there are any, queries.
+  int NumSamples() const;
+  size_t Bytes() const;
+
+  // Fails unless `other` has the same columns, in any order.
+  void RequireSameColumns(const Table& other) const;
+
+  // Adds the rows of another piece of the same data. Its queries are new ones.
+  void Merge(Table more);
+
+  void Transfer(Wire& wire);
 };
 
 bool SameName(std::string_view a, std::string_view b);
 
 // Empty, NA, NaN, ? and the like.
 bool IsMissing(std::string_view cell);
+
+size_t BytesOf(const Rows& rows);
 
 // Adds the chosen rows of `from` to `to`, which has its form and width.
 void AppendRows(const Rows& from, std::span<const int> rows, Rows& to);

@@ -18,13 +18,13 @@ class Vocabulary {
     for (int i = 0; i < static_cast<int>(names.size()); ++i) Add(names[i]);
   }
 
-  int Add(std::string_view name) {
+  int Add(std::string_view name, int64_t times = 1) {
     auto found = ids_.find(name);
     if (found == ids_.end()) {
       found = ids_.emplace(name, size()).first;
       entries_.push_back({std::string(name), 0});
     }
-    ++entries_[found->second].count;
+    entries_[found->second].count += times;
     return found->second;
   }
 
@@ -38,10 +38,21 @@ class Vocabulary {
   const std::string& name(int id) const { return entries_[id].name; }
   int64_t count(int id) const { return entries_[id].count; }
 
+  void Merge(const Vocabulary& more) {
+    for (const Entry& entry : more.entries_) Add(entry.name, entry.count);
+  }
+
+  void Transfer(auto& wire) {
+    wire(entries_);
+    for (auto id = static_cast<int>(ids_.size()); id < size(); ++id) ids_.emplace(name(id), id);
+  }
+
  private:
   struct Entry {
     std::string name;
     int64_t count;
+
+    void Transfer(auto& wire) { wire(name, count); }
   };
 
   struct Hash : std::hash<std::string_view> {

@@ -71,10 +71,11 @@ struct DropoutKernel {
   uint64_t stream;
   ConstMatrixView in;
   MatrixView out;
+  RowNumbers numbers;
 
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
-    const uint64_t row_key = SubKey(SubKey(*key, stream), row);
+    const uint64_t row_key = SubKey(SubKey(*key, stream), numbers(row));
     lanes.For(in.cols, [&](int col) {
       out(row, col) = in(row, col) * (UniformAt(row_key, col) < rate ? 0.f : 1.f);
     });
@@ -175,8 +176,9 @@ void ClampValues(Device& device, float limit, MatrixView values) {
 }
 
 void Dropout(Device& device, float rate, const uint64_t* key, uint64_t stream, ConstMatrixView in,
-             MatrixView out) {
-  ForEachRow(device, in.rows, 2 * int64_t{in.cols}, DropoutKernel{rate, key, stream, in, out});
+             MatrixView out, RowNumbers numbers) {
+  ForEachRow(device, in.rows, 2 * int64_t{in.cols},
+             DropoutKernel{rate, key, stream, in, out, numbers});
 }
 
 void PutColumnSums(Device& device, ConstMatrixView in, Gradient::Target out) {

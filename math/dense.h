@@ -2,6 +2,7 @@
 
 #include "math/gradient.h"
 #include "math/matrix.h"
+#include "math/random.h"
 
 namespace paddle_mini {
 
@@ -26,7 +27,7 @@ void ClampValues(Device& device, float limit, MatrixView values);
 
 // Zeroes each value with chance `rate`. The same `*key` and `stream` zero the same ones.
 void Dropout(Device& device, float rate, const uint64_t* key, uint64_t stream, ConstMatrixView in,
-             MatrixView out);
+             MatrixView out, RowNumbers numbers = {});
 
 // The sum of each column, into one row.
 void PutColumnSums(Device& device, ConstMatrixView in, Gradient::Target out);

@@ -6,7 +6,7 @@
 
 namespace paddle_mini {
 
-std::unique_ptr<Device> OpenGpu(bool /*tf32*/) {
+std::unique_ptr<Device> OpenGpu(bool /*tf32*/, int /*index*/) {
   throw std::runtime_error(
       "this program was built without CUDA. Build it with `./dev build cuda`.");
 }

@@ -35,6 +35,18 @@ PM_HOST_DEVICE float UniformAt(uint64_t key, uint32_t index) {
   return static_cast<float>(static_cast<int32_t>((bits ^ (bits >> 16)) >> 8)) * 0x1p-24f;
 }
 
+// Where a rank's rows stand in the whole batch, so that each gets the draws that one process would
+// give it. Sampled negatives follow the rank's `own` rows here, and all ranks' rows there.
+struct RowNumbers {
+  int first = 0;
+  int own = INT32_MAX;
+  int first_added = 0;
+
+  PM_HOST_DEVICE int operator()(int row) const {
+    return row < own ? first + row : first_added + (row - own);
+  }
+};
+
 // The draws under one key, in order, for host code.
 class Random {
  public:

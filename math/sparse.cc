@@ -127,11 +127,12 @@ struct SetEntriesKernel {
 struct DrawKernel {
   SparseView sparse;
   const uint64_t* key;
+  RowNumbers numbers;
   int* out;
 
   PM_HOST_DEVICE void operator()(int /*only_row*/, int i) const {
     const int first = sparse.Begin(i), count = sparse.End(i) - first;
-    out[i] = count == 0 ? -1 : sparse.ids[first + (key ? SubKey(*key, i) % count : 0)];
+    out[i] = count == 0 ? -1 : sparse.ids[first + (key ? SubKey(*key, numbers(i)) % count : 0)];
   }
 };
 
@@ -185,8 +186,9 @@ void SetEntries(Device& device, SparseView entries, float value, MatrixView out)
   ForEachRow(device, entries.rows, WorkPerRow(entries, 1), SetEntriesKernel{entries, value, out});
 }
 
-void DrawIds(Device& device, SparseView sparse, const uint64_t* key, View<int> out) {
-  ForEachElement(device, 1, out.rows, DrawKernel{sparse, key, out.data});
+void DrawIds(Device& device, SparseView sparse, const uint64_t* key, RowNumbers numbers,
+             View<int> out) {
+  ForEachElement(device, 1, out.rows, DrawKernel{sparse, key, numbers, out.data});
 }
 
 void IdsToNumbers(Device& device, const int* ids, MatrixView out) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "math/gradient.h"
+#include "math/random.h"
 
 // Products with sparse rows. `table` has a row for each column of `sparse`; `dense` has a row for
 // each of its rows. The cost of each follows the number of entries, not the size of the table.
@@ -26,7 +27,8 @@ void Densify(Device& device, SparseView sparse, MatrixView out);
 void SetEntries(Device& device, SparseView entries, float value, MatrixView out);
 
 // One id from each row, or -1 if it has none: a random one under `*key`, or with no key the first.
-void DrawIds(Device& device, SparseView sparse, const uint64_t* key, View<int> out);
+void DrawIds(Device& device, SparseView sparse, const uint64_t* key, RowNumbers numbers,
+             View<int> out);
 
 // Writes each row's one id as a number.
 void IdsToNumbers(Device& device, const int* ids, MatrixView out);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "math/random.h"
 #include "math/view.h"
 
 namespace paddle_mini {
@@ -40,6 +41,8 @@ struct Argument {
   Sequences sequences;
   std::span<const int> host_starts = {};  // Of the sequences, for the host to read.
   bool has_unknown_ids = false;
+  RowNumbers numbers = {};  // What a row's random draws are keyed by.
+  int first_sample = 0;     // In the whole batch.
 };
 
 // Rows on the host: a data layer's part of a batch, or of a whole data set.
@@ -54,6 +57,8 @@ struct Rows {
   std::vector<int> ids = {};       // Ids: one a row. Sparse: the column of each entry.
   std::vector<int> row_starts = {};       // Sparse: count + 1 offsets into the entries.
   std::vector<int> sequence_starts = {};  // Empty where the rows stand alone.
+  RowNumbers numbers = {};                // These two are as in Argument.
+  int first_sample = 0;
 };
 
 // One batch: the rows of each data layer, in the order of Network::data().

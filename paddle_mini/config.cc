@@ -128,6 +128,12 @@ Config ParseConfig(const std::string& contents, const std::string& name) {
   throw Error(Explain(is_bare ? bare : whole, WithNewlines(contents), name));
 }
 
+bool IsFileList(const DataConfig& config, const std::string& name) {
+  std::error_code ignored;
+  return name.find(',') != std::string::npos && config.format() != "idx" &&
+         !std::filesystem::exists(name, ignored);
+}
+
 Config ReadConfig(const std::string& path) {
   Config config = ParseConfig(ReadSmallFile(path, "config"), path);
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
@@ -138,15 +144,25 @@ Config ReadConfig(const std::string& path) {
   }
   if (!config.proto.has_data_config()) return config;
   DataConfig& data = *config.proto.mutable_data_config();
-  if (!data.train_data().empty()) data.set_train_data(beside_config(data.train_data()));
-  if (!data.valid_data().empty()) data.set_valid_data(beside_config(data.valid_data()));
-  if (!data.user_data().empty()) data.set_user_data(beside_config(data.user_data()));
-  if (!data.item_data().empty()) data.set_item_data(beside_config(data.item_data()));
+  const auto each_beside_config = [&](const std::string& name) {
+    if (name == "-") return name;
+    if (name.find(',') == std::string::npos || !IsFileList(data, beside_config(name)))
+      return beside_config(name);
+    std::vector<std::string> files;
+    for (const std::string_view file : Split(name, ',')) {
+      if (!Trim(file).empty()) files.push_back(beside_config(std::string(Trim(file))));
+    }
+    return Join(files, ",");
+  };
+  if (!data.train_data().empty()) data.set_train_data(each_beside_config(data.train_data()));
+  if (!data.valid_data().empty()) data.set_valid_data(each_beside_config(data.valid_data()));
+  if (!data.test_data().empty()) data.set_test_data(each_beside_config(data.test_data()));
+  if (!data.user_data().empty()) data.set_user_data(each_beside_config(data.user_data()));
+  if (!data.item_data().empty()) data.set_item_data(each_beside_config(data.item_data()));
   for (FeedConfig& feed : *data.mutable_feeds()) {
     if (!feed.vocabulary_file().empty())
       feed.set_vocabulary_file(beside_config(feed.vocabulary_file()));
   }
-  if (!data.test_data().empty()) data.set_test_data(beside_config(data.test_data()));
   return config;
 }
 

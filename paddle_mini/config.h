@@ -19,6 +19,10 @@ struct Config {
 // relative to it, and come back relative to the working directory.
 Config ReadConfig(const std::string& path);
 
+// Whether the commas in the value of a field such as train_data part several files. They may also
+// be in one's name, or part IDX's features from its labels.
+bool IsFileList(const DataConfig& config, const std::string& name);
+
 // The same from memory. `name` stands for the file in messages.
 Config ParseConfig(const std::string& contents, const std::string& name = "config");
 

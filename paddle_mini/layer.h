@@ -93,7 +93,8 @@ class LayerCall {
   virtual bool training() const = 0;
   // A static parameter to update in Forward, as a moving average is. Null unless it should move.
   virtual MatrixView statistics(ParameterId id) = 0;
-  // On the device. It changes with each training batch, and is the same for all layers.
+  // On the device. It changes with each training batch, and is the same for all layers. Key a row's
+  // draws by its input's numbers(row), and they do not depend on the number of ranks.
   virtual const uint64_t* random_key() const = 0;
 
   // As many rows as the first input has. Forward overwrites all of it.

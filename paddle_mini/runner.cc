@@ -55,7 +55,10 @@ void Workspace::Runner::BindInputs(bool features_only) {
     if (features_only && !IsModelInput(config_.inputs[i].spec->kind)) continue;
     Argument& argument = inputs_[i].argument = Producer(i).result_;
     if (node_.ports[i].logits) argument.value = Producer(i).raw_.view();
-    if (i == 0) result_.rows = argument.rows;
+    if (i == 0)
+      result_ = {.rows = argument.rows,
+                 .numbers = argument.numbers,
+                 .first_sample = argument.first_sample};
     if (!result_.sequences && argument.rows == result_.rows) {
       result_.sequences = argument.sequences;
       result_.host_starts = argument.host_starts;
@@ -124,7 +127,12 @@ void Workspace::Runner::Regroup() {
          steps->sequences.count, ". Give it one for each sequence.");
   }
   const Regrouper::Output output = regrouper_->OutputRows(*this);
-  result_ = {.rows = output.rows, .sequences = output.sequences, .host_starts = output.host_starts};
+  result_ = {
+      .rows = output.rows,
+      .sequences = output.sequences,
+      .host_starts = output.host_starts,
+      .numbers = output.sequences && steps ? steps->numbers : RowNumbers{result_.first_sample},
+      .first_sample = result_.first_sample};
 }
 
 void Workspace::Runner::RejectUngrouped(const Graph::Input& edge) const {
@@ -154,7 +162,7 @@ void Workspace::Runner::Convert(int input) {
   if (kind == InputKind::kClassLabel && argument.form == Form::kSparse &&
       !config_.inputs[input].spec->all_labels) {
     DrawIds(device_, argument.sparse, workspace_.plan_.dropout ? random_key() : nullptr,
-            port.known_ids.Resize(argument.rows, 1));
+            argument.numbers, port.known_ids.Resize(argument.rows, 1));
     argument.form = Form::kIds;
     argument.sparse = {argument.rows, argument.sparse.cols, argument.rows, port.known_ids.data()};
     argument.has_unknown_ids = true;  // A row may have been empty.
@@ -223,7 +231,8 @@ void Workspace::Runner::Activate() {
 // Legacy's convention: training zeroes without rescaling, and testing scales by the share kept.
 void Workspace::Runner::Drop(ConstMatrixView in, MatrixView out) const {
   if (workspace_.plan_.dropout) {
-    Dropout(device_, config_.drop_rate, random_key(), SubKey(0, config_.name), in, out);
+    Dropout(device_, config_.drop_rate, random_key(), SubKey(0, config_.name), in, out,
+            result_.numbers);
   } else {
     PutScaled(device_, 1 - config_.drop_rate, in, {out, false});
   }

@@ -17,7 +17,10 @@ class Workspace::DeviceRows {
       : values_(device), ids_(device), row_starts_(device), sequence_starts_(device) {}
 
   Argument Load(const Rows& rows, bool is_label) {
-    Argument argument{.form = rows.form, .rows = rows.count};
+    Argument argument{.form = rows.form,
+                      .rows = rows.count,
+                      .numbers = rows.numbers,
+                      .first_sample = rows.first_sample};
     const float* values = Place(rows.values, values_);
     if (rows.form == Form::kDense) {
       argument.value = {values, rows.count, rows.width};

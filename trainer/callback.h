@@ -24,9 +24,10 @@ struct TrainState {
   Model& model;
   int num_passes;
   int num_batches;  // In a pass.
-  int num_samples;
+  int64_t num_samples;
+  Share rank;     // Under mpirun every rank runs the callbacks. Let only the first write files.
   int batch = 0;  // From 1, in this pass.
-  int samples_done = 0;
+  int64_t samples_done = 0;
   double learning_rate = 0;
   // Filled in as a pass ends; a callback sees what those before it added.
   PassReport report = {};

@@ -1,5 +1,8 @@
 #include "trainer/devices.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "math/gpu.h"
 #include "paddle_mini/error.h"
 
@@ -8,23 +11,25 @@ namespace {
 
 constexpr int kMostThreads = 1024;
 
-int ThreadsOf(const Config& config) {
+int ThreadsOf(const Config& config, Share local) {
   const int threads = config.proto.threads();
   if (threads < 0 || threads > kMostThreads) {
     Fail(config.source.At("threads"), "threads is ", threads, ", but needs to be from 1 to ",
          kMostThreads, ", or 0 for every core.");
   }
-  return threads;
+  if (threads > 0 || local.count == 1) return threads;
+  const int even_share = static_cast<int>(std::thread::hardware_concurrency()) / local.count;
+  return std::clamp(even_share, 1, CpuDevice(0).threads());
 }
 
 }  // namespace
 
-Devices::Devices(const Config& config) : host_(ThreadsOf(config)) {
+Devices::Devices(const Config& config, Share local) : host_(ThreadsOf(config, local)) {
   if (config.proto.tf32() && !config.proto.use_gpu())
     Fail(config.source.At("tf32"), "tf32 is only for a GPU. Add --use_gpu, or leave it out.");
   if (!config.proto.use_gpu()) return;
   try {
-    gpu_ = OpenGpu(config.proto.tf32());
+    gpu_ = OpenGpu(config.proto.tf32(), local.index);
   } catch (const std::runtime_error& error) {
     Fail(config.source.At("use_gpu"), error.what());
   }

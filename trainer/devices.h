@@ -4,13 +4,15 @@
 
 #include "math/cpu/cpu_device.h"
 #include "paddle_mini/config.h"
+#include "paddle_mini/ranks.h"
 
 namespace paddle_mini {
 
 // The threads and the GPU that a config asks for.
 class Devices {
  public:
-  explicit Devices(const Config& config);
+  // The ranks on one machine share out its cores and its GPUs.
+  explicit Devices(const Config& config, Share local = {});
 
   CpuDevice& host() { return host_; }
   Device& main() { return gpu_ ? *gpu_ : host_; }

@@ -59,7 +59,7 @@ std::string DivergenceWatch::FirstNonFiniteLayer(const Workspace& workspace) {
     if (!workspace.computes(node) || IsFinite(workspace.output(node).value)) continue;
     return Cat(graph.Describe(node), " is the first whose output is not finite");
   }
-  return "the cost is not finite";
+  return "";
 }
 
 std::string DivergenceWatch::FirstNonFiniteWeight(const Network& network, const Weights& weights) {

@@ -18,7 +18,7 @@ class DivergenceWatch {
   // The rest wait for the device.
   int64_t FiniteBatches() const;
 
-  // Each gives a clause that names the layer. The second is empty if all weights are finite.
+  // Each gives a clause that names the layer. It is empty if all is finite.
   std::string FirstNonFiniteLayer(const Workspace& workspace);
   std::string FirstNonFiniteWeight(const Network& network, const Weights& weights);
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "paddle_mini/ranks.h"
 #include "paddle_mini/workspace.h"
 #include "trainer/metrics.h"
 
@@ -90,8 +91,11 @@ class Evaluator {
 
   // The result for the batches since the last call.
   virtual Metrics Finish() = 0;
-  // For one that runs in training: all that it has taken in, for a checkpoint to keep.
+  // All that it has taken in, if that is sums: for a checkpoint to keep, and for ranks to add up.
   virtual Totals* totals() { return nullptr; }
+
+  // Before Finish, for one with no totals: takes in what the other ranks have. False if it cannot.
+  virtual bool Combine(Ranks& /*ranks*/) { return false; }
 };
 
 struct EvaluatorSpec {

@@ -34,13 +34,13 @@ void ItemScorer::Embed(int side, const Dataset& data, float factor, Matrix& vect
 }
 
 void ItemScorer::Score(const Dataset& users, const Dataset& items, const Rows& excluded,
-                       const Visit& visit) {
+                       const Visit& visit, Share share) {
   EmbedItems(items, items_);
-  Score(users, items_.view(), excluded, visit);
+  Score(users, items_.view(), excluded, visit, share);
 }
 
 void ItemScorer::Score(const Dataset& users, ConstMatrixView items, const Rows& excluded,
-                       const Visit& visit) {
+                       const Visit& visit, Share share) {
   constexpr int kMostScores = 1 << 21;
   if (users.num_rows == 0) return;
   Device& device = scores_.device();
@@ -48,7 +48,7 @@ void ItemScorer::Score(const Dataset& users, ConstMatrixView items, const Rows& 
   excluded_ids_.Upload(excluded.ids);
   excluded_starts_.Upload(excluded.row_starts);
   const int step = std::max(kMostScores / items.rows, 1);
-  for (int first = 0; first < users.num_rows; first += step) {
+  for (int first = share.index * step; first < users.num_rows; first += share.count * step) {
     const MatrixView scores = scores_.Resize(std::min(step, users.num_rows - first), items.rows);
     device.Multiply({.a = users_.view().Rows(first, scores.rows),
                      .b = items,

@@ -13,12 +13,14 @@ class ItemScorer {
 
   ItemScorer(const Network& network, const Weights& weights, CpuDevice& host);
 
-  // `excluded` has a sparse row for each user.
-  void Score(const Dataset& users, const Dataset& items, const Rows& excluded, const Visit& visit);
+  // `excluded` has a sparse row for each user. Only a `share` of the users is visited.
+  void Score(const Dataset& users, const Dataset& items, const Rows& excluded, const Visit& visit,
+             Share share = {});
 
   // The same in two steps, for a caller that keeps the items' vectors.
   void EmbedItems(const Dataset& items, Matrix& vectors) { Embed(1, items, 1, vectors); }
-  void Score(const Dataset& users, ConstMatrixView items, const Rows& excluded, const Visit& visit);
+  void Score(const Dataset& users, ConstMatrixView items, const Rows& excluded, const Visit& visit,
+             Share share = {});
 
  private:
   void Embed(int side, const Dataset& data, float factor, Matrix& vectors);

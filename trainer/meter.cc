@@ -83,7 +83,30 @@ std::vector<Array<double>*> Meter::Sums() {
   return sums;
 }
 
-Metrics Meter::Finish(int64_t samples) {
+void Meter::AddUp(Ranks& ranks) {
+  for (Array<double>* sums : Sums()) {
+    std::vector<double> values = Download(*sums);
+    ranks.Sum(values);
+    sums->Upload(values);
+  }
+}
+
+void Meter::Collect(Ranks& ranks) {
+  if (ranks.all.count > 1) AddUp(ranks);
+  for (Array<double>* sums : Sums()) {
+    if (!ranks.leads()) sums->Zero();
+  }
+}
+
+Metrics Meter::Finish(int64_t samples, Ranks& ranks) {
+  if (ranks.all.count > 1) {
+    AddUp(ranks);
+    for (size_t i = 0; i < evaluators_.size(); ++i) {
+      if (evaluators_[i]->totals() || evaluators_[i]->Combine(ranks)) continue;
+      Fail("evaluator ", Quote(aligned_[i].evaluator),
+           " cannot be added up over ranks. Give its class totals() or Combine().");
+    }
+  }
   Metrics metrics = {
       {"cost", Download(objective_)[0] / static_cast<double>(samples), Metric::Better::kLower}};
   objective_.Zero();
@@ -109,8 +132,9 @@ Batcher BatchesForReading(const Network& network, const Dataset& data, CpuDevice
   return {data, /*whole_queries=*/true, std::max(rows / rows_a_sample, 1), host};
 }
 
-Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host)
+Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host, Ranks& ranks)
     : host_(host),
+      ranks_(ranks),
       meter_(network, /*training=*/false),
       workspace_(network, weights, {.targets = meter_.targets()}),
       relevant_ids_(network.device()),
@@ -121,29 +145,37 @@ Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host)
 void Tester::Rank(const Retrieval& retrieval) {
   relevant_ids_.Upload(retrieval.relevant.ids);
   relevant_starts_.Upload(retrieval.relevant.row_starts);
-  item_scorer_->Score(retrieval.users, *retrieval.items, retrieval.excluded,
-                      [&](int first, ConstMatrixView scores) {
-                        meter_.AddRankings(scores, {.rows = scores.rows,
-                                                    .ids = relevant_ids_.data(),
-                                                    .row_starts = relevant_starts_.data() + first});
-                      });
+  item_scorer_->Score(
+      retrieval.users, *retrieval.items, retrieval.excluded,
+      [&](int first, ConstMatrixView scores) {
+        meter_.AddRankings(scores, {.rows = scores.rows,
+                                    .ids = relevant_ids_.data(),
+                                    .row_starts = relevant_starts_.data() + first});
+      },
+      ranks_.all);
 }
 
-Metrics Tester::Run(const Dataset& data) {
+void Tester::Add(const Dataset& data, bool is_own) {
+  const Share share = is_own ? Share() : ranks_.all;
   Batcher batches = BatchesForReading(workspace_.network(), data, host_);
-  for (int i = 0; i < batches.num_batches(); ++i) {
+  for (int i = share.index; i < batches.num_batches(); i += share.count) {
     workspace_.Load(batches.Get(i).feed);
     workspace_.Forward();
     meter_.Add(workspace_);
   }
   if (data.retrieval) Rank(*data.retrieval);
+  if (share.index > 0) return;
   const bool by_query = workspace_.network().graph().takes_sequences();
-  Metrics metrics = meter_.Finish((by_query ? batches.num_samples() : data.num_rows) -
+  samples_ += static_cast<double>((by_query ? batches.num_samples() : data.num_rows) -
                                   (data.labels_steps ? 0 : data.num_unknown_labels));
-  if (data.num_unknown_labels > 0) {
-    metrics.push_back(
-        {"unknown_labels", static_cast<double>(data.num_unknown_labels), Metric::Better::kNeither});
-  }
+  unknown_labels_ += data.num_unknown_labels;
+}
+
+Metrics Tester::Finish() {
+  const double samples = ranks_.Sum(std::exchange(samples_, 0));
+  Metrics metrics = meter_.Finish(static_cast<int64_t>(samples), ranks_);
+  if (const double unknown = ranks_.Sum(std::exchange(unknown_labels_, 0)); unknown > 0)
+    metrics.push_back({"unknown_labels", unknown, Metric::Better::kNeither});
   return metrics;
 }
 

@@ -23,8 +23,12 @@ class Meter {
 
   // All that a training pass has added up so far.
   std::vector<Array<double>*> Sums();
-  // Waits for the device, and starts again from zero. The cost is the objective over `samples`.
-  Metrics Finish(int64_t samples);
+  // Moves all ranks' sums to the first.
+  void Collect(Ranks& ranks);
+
+  // Waits for the device, and starts again from zero. The metrics cover all ranks, and the cost is
+  // the objective over `samples`.
+  Metrics Finish(int64_t samples, Ranks& ranks = Ranks::Alone());
 
  private:
   struct Aligned {
@@ -32,6 +36,7 @@ class Meter {
     std::vector<int> nodes;
   };
 
+  void AddUp(Ranks& ranks);
   void RequireSameRows(const Workspace& workspace) const;
 
   std::vector<int> targets_;
@@ -46,15 +51,28 @@ Batcher BatchesForReading(const Network& network, const Dataset& data, CpuDevice
 // Measures a model on whole data sets, with dropout off.
 class Tester {
  public:
-  Tester(const Network& network, const Weights& weights, CpuDevice& host);
+  Tester(const Network& network, const Weights& weights, CpuDevice& host,
+         Ranks& ranks = Ranks::Alone());
 
   const std::vector<int>& targets() const { return meter_.targets(); }
-  Metrics Run(const Dataset& data);
+  // Takes in some data. Unless it is this rank's own, all ranks have it, and each runs a share.
+  void Add(const Dataset& data, bool is_own = false);
+
+  // The metrics of what all ranks have taken in since the last call.
+  Metrics Finish();
+
+  Metrics Run(const Dataset& data) {
+    Add(data);
+    return Finish();
+  }
 
  private:
   void Rank(const Retrieval& retrieval);
 
   CpuDevice& host_;
+  Ranks& ranks_;
+  double samples_ = 0;
+  double unknown_labels_ = 0;
   Meter meter_;
   Workspace workspace_;
   std::optional<ItemScorer> item_scorer_;

@@ -7,13 +7,13 @@
 
 namespace paddle_mini {
 
-Model FitModel(const Config& config, Graph graph, Table& table, Device& device) {
+Model FitModel(const Config& config, Graph graph, Table& table, Device& device, Stream* stream) {
   Config fitted = config;
   DataConfig& data = *fitted.proto.mutable_data_config();
   const std::vector<std::string> own_columns = table.names;
   const SideTables sides(config);
   sides.JoinTo(data, table);
-  FittedFeeds feeds = FitFeeds(config, graph, table);
+  FittedFeeds feeds = FitFeeds(config, graph, table, stream);
   if (table.user_named) {
     // Other files are read by these names, even if they have no header.
     data.mutable_columns()->Assign(own_columns.begin(), own_columns.end());
@@ -30,15 +30,38 @@ Model FitModel(const Config& config, Graph graph, Table& table, Device& device) 
   return {std::move(fitted), std::move(feeds), std::move(network), {}, std::move(interactions)};
 }
 
-Dataset Encode(const Model& model, Table table, const std::vector<int>& targets, Purpose purpose) {
+Source OpenTrainingData(const Config& config, const Graph& graph, Ranks& ranks) {
+  const DataConfig& data = config.proto.data_config();
+  const Hold hold = data.shuffle_buffer() > 0       ? Hold::kNever
+                    : NeedsWholeData(config, graph) ? Hold::kAlways
+                                                    : Hold::kIfItFits;
+  return OpenSource(config, data.train_data(), hold, ranks);
+}
+
+Source OpenTestData(const Model& model, const std::string& name, Ranks& ranks) {
+  return OpenSource(model.config, name, model.interactions ? Hold::kAlways : Hold::kIfItFits,
+                    ranks);
+}
+
+Dataset Encode(const Model& model, Table table, const std::vector<int>& targets, Purpose purpose,
+               std::span<const Vocabulary> vocabularies) {
   const Graph& graph = model.network.graph();
-  if (!model.interactions) return Encode(model.network, model.feeds, std::move(table), targets);
-  model.interactions->users.JoinTo(table);
-  model.interactions->items.JoinTo(table);
-  if (!graph.Upstream(targets)[*graph.matcher()])
-    return Encode(model.network, model.feeds, std::move(table), targets);
+  if (model.interactions) {
+    model.interactions->users.JoinTo(table);
+    model.interactions->items.JoinTo(table);
+  }
+  if (!model.interactions || !graph.Upstream(targets)[*graph.matcher()])
+    return Encode(model.network, model.feeds, std::move(table), targets, vocabularies);
   return EncodeInteractions(model.network, model.feeds, *model.interactions, std::move(table),
                             targets, purpose);
+}
+
+std::function<Dataset(Table)> PieceEncoder(const Model& model, std::vector<int> targets,
+                                           Purpose purpose) {
+  return
+      [&model, targets = std::move(targets), purpose,
+       vocabularies = std::make_shared<const std::vector<Vocabulary>>(VocabulariesOf(model.feeds))](
+          Table table) { return Encode(model, std::move(table), targets, purpose, *vocabularies); };
 }
 
 const FittedFeed* LabelOf(const Model& model, int node) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "data/interactions.h"
+#include "data/source.h"
 
 namespace paddle_mini {
 
@@ -15,12 +16,24 @@ struct Model {
   std::optional<Interactions> interactions = {};  // Only a recommender has these.
 };
 
-// A model that has no weights yet, fitted to `table`. A recommender's side features are joined to
-// it.
-Model FitModel(const Config& config, Graph graph, Table& table, Device& device);
+// A model that has no weights yet, fitted to `table` or, if it is the first piece of one, to
+// `stream`. A recommender's side features are joined to the table.
+Model FitModel(const Config& config, Graph graph, Table& table, Device& device,
+               Stream* stream = nullptr);
+
+// The config's train_data, held or streamed as the config asks.
+Source OpenTrainingData(const Config& config, const Graph& graph, Ranks& ranks = Ranks::Alone());
+
+// Data to measure a model on.
+Source OpenTestData(const Model& model, const std::string& name, Ranks& ranks = Ranks::Alone());
 
 // Encodes what `targets` are computed from.
-Dataset Encode(const Model& model, Table table, const std::vector<int>& targets, Purpose purpose);
+Dataset Encode(const Model& model, Table table, const std::vector<int>& targets, Purpose purpose,
+               std::span<const Vocabulary> vocabularies = {});
+
+// The same, for many pieces.
+std::function<Dataset(Table)> PieceEncoder(const Model& model, std::vector<int> targets,
+                                           Purpose purpose);
 
 // The node that `predict` prints unless told otherwise.
 int PredictionNode(const Config& config, const Graph& graph);

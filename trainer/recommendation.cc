@@ -91,7 +91,7 @@ std::vector<std::string> Recommender::Recommend(Table table,
       .Score(Encode(network, model_.feeds, users.table(), {user_tower}, vocabularies_),
              item_vectors_.view(), excluded, emit);
 
-  std::vector<std::string> notes = std::move(table.notes);
+  std::vector<std::string> notes = table.notes.Lines();
   if (const auto unknown = std::ranges::count(pairs.items, -1); unknown > 0) {
     notes.push_back(Cat(excluded_pairs->path, ": ", Count(unknown, "row"),
                         " named an item that the model does not have, and so left nothing out."));

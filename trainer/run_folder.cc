@@ -14,7 +14,8 @@ namespace paddle_mini {
 
 namespace fs = std::filesystem;
 
-RunFolder::RunFolder(const Config& config) : path_(config.proto.save_dir()) {
+RunFolder::RunFolder(const Config& config, bool writes) : path_(config.proto.save_dir()) {
+  if (!writes) return;
   const std::string where = config.source.At("save_dir");
   for (fs::path folder = path_; folder.has_relative_path() && !Exists(folder);
        folder = folder.parent_path())
@@ -38,7 +39,7 @@ RunFolder::RunFolder(const Config& config) : path_(config.proto.save_dir()) {
 
 RunFolder::~RunFolder() {
   for (const std::string& folder : made_) rmdir(folder.c_str());
-  close(lock_);
+  if (lock_ >= 0) close(lock_);
 }
 
 std::string RunFolder::model() const { return In(kModelFileName); }

@@ -11,7 +11,8 @@ namespace paddle_mini {
 // however the process ends, so there is never a stale lock to remove.
 class RunFolder {
  public:
-  explicit RunFolder(const Config& config);
+  // A rank that does not write only learns the names.
+  RunFolder(const Config& config, bool writes);
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
   // Removes the folders that it made, if nothing was written to them.
@@ -27,7 +28,7 @@ class RunFolder {
 
   std::string path_;
   std::vector<std::string> made_;  // Innermost first.
-  int lock_;
+  int lock_ = -1;
 };
 
 bool Exists(const std::string& path);

@@ -1,7 +1,6 @@
 #include "trainer/run_state.h"
 
 #include <google/protobuf/util/message_differencer.h>
-#include <xxhash.h>
 
 #include "trainer/model_file.h"
 
@@ -33,28 +32,6 @@ Metrics MetricsOf(const StoredMetrics& all) {
     metrics.push_back(
         {stored.name(), stored.value(), static_cast<Metric::Better>(stored.better())});
   return metrics;
-}
-
-// Of what was read, so it covers the files beside the data, and not how any of them was saved.
-uint64_t HashOf(const Table& table) {
-  uint64_t hash = 0;
-  const auto add = [&](const auto& values) {
-    hash = XXH3_64bits_withSeed(values.data(), values.size() * sizeof(values[0]), hash + 1);
-  };
-  for (const std::string& name : table.names) add(name);
-  for (const Column& column : table.columns) {
-    if (const auto* text = std::get_if<TextColumn>(&column)) {
-      for (int row = 0; row < text->size(); ++row) add((*text)[row]);
-    } else if (const auto* rows = std::get_if<Rows>(&column)) {
-      add(rows->values);
-      add(rows->ids);
-      add(rows->row_starts);
-    } else {
-      add(std::get<ByteColumn>(column).values);
-    }
-  }
-  add(table.queries);
-  return hash;
 }
 
 }  // namespace
@@ -98,8 +75,9 @@ void RecordSettings(const Config& config, RunState& run) {
               " was saved (", first.substr(0, 200), ")."));
 }
 
-void RecordData(const std::string& field, const Table& table, RunState& run) {
-  const uint64_t hash = HashOf(table);
+void RecordData(const std::string& field, Source& source, RunState& run) {
+  const Table& table = source.table;
+  const uint64_t hash = source.Hash();
   if (run.mutable_data()->insert({field, hash}).first->second == hash) return;
   Changed(table.path.empty()
               ? Cat("the run that is being resumed had ", field, ", but this one has none.")

@@ -17,8 +17,8 @@ StoredReport Store(const PassReport& report);
 PassReport ReportOf(const StoredReport& stored);
 
 // These put something on the record of a new run, and throw ChangedRun if an older record differs.
-// `field` is the one that names the table's file.
+// `field` is the one that names the source's files.
 void RecordSettings(const Config& config, RunState& run);
-void RecordData(const std::string& field, const Table& table, RunState& run);
+void RecordData(const std::string& field, Source& source, RunState& run);
 
 }  // namespace paddle_mini

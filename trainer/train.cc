@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "data/split.h"
+#include "data/wire.h"
 #include "trainer/callbacks/checkpointer.h"
 #include "trainer/callbacks/evaluation.h"
 #include "trainer/callbacks/progress.h"
@@ -13,11 +14,12 @@
 #include "trainer/legacy_weights.h"
 #include "trainer/model_file.h"
 #include "trainer/run_state.h"
+#include "trainer/training_set.h"
 
 namespace paddle_mini {
 namespace {
 
-std::string Summary(const Model& model, const Dataset& data, const std::string& machine) {
+std::string Summary(const Model& model, TrainingSet& data, const std::string& machine) {
   int64_t weights = 0;
   for (const Parameter& parameter : model.network.parameters()) weights += parameter.size();
   const OptimizationConfig& opt = model.config.proto.opt_config();
@@ -26,9 +28,11 @@ std::string Summary(const Model& model, const Dataset& data, const std::string& 
                                 ? Count(opt.batch_size(), "row")
                             : is_ranking ? Count(opt.batch_size(), "query", "queries")
                                          : Count(opt.batch_size(), "sequence");
-  return Cat("training ", Count(weights, "weight"), " on ", Count(data.num_rows, "row"), " with ",
-             opt.learning_method(), ", on ", machine, "; gradients are the ",
-             SumsGradients(opt) ? "sum" : "mean", " over batches of ", batch);
+  return Cat(
+      "training ", Count(weights, "weight"), " on ", Count(data.batches().num_rows(), "row"),
+      " with ", opt.learning_method(), ", on ", machine, "; gradients are the ",
+      SumsGradients(opt) ? "sum" : "mean", " over batches of ", batch,
+      data.buffer() == 0 ? "" : Cat("; streaming, with a shuffle_buffer of ", data.buffer()));
 }
 
 // Marks each pass as part of a refit, and ends the run after the one that validation chose.
@@ -43,6 +47,23 @@ class Refit final : public Callback {
   int passes_;  // 0 in a first fit.
 };
 
+std::string MachineOf(const Device& device, const CpuDevice& host, const Ranks& ranks) {
+  const std::string own = device.is_host() ? Count(host.threads(), "thread") : "one GPU";
+  return ranks.all.count == 1 ? own : Cat(ranks.all.count, " ranks of ", own);
+}
+
+class AfterFirstPass final : public Callback {
+ public:
+  explicit AfterFirstPass(std::function<void()> action) : action_(std::move(action)) {}
+
+  void OnPassEnd(TrainState& /*state*/) override {
+    if (action_) std::exchange(action_, nullptr)();
+  }
+
+ private:
+  std::function<void()> action_;
+};
+
 // One run: a fit, and maybe a second on all the data.
 class Run {
  public:
@@ -51,14 +72,15 @@ class Run {
         device_(device),
         host_(host),
         options_(options),
-        log_(options.log ? *options.log : nowhere_),
-        machine_(device.is_host() ? Count(host.threads(), "thread") : "the GPU"),
+        ranks_(*options.ranks),
+        log_(options.log && ranks_.leads() ? *options.log : nowhere_),
+        machine_(MachineOf(device, host, ranks_)),
         graph_(CheckTrainingConfig(config)),
-        folder_(config),
+        folder_(config, ranks_.leads()),
         board_(folder_.path()) {}
 
   PassReport Train() {
-    if (options_.resume && Exists(folder_.checkpoint())) {
+    if (options_.resume && ranks_.Any(Exists(folder_.checkpoint()))) {
       try {
         OpenCheckpoint();
         return FitAll();
@@ -84,7 +106,7 @@ class Run {
   }
 
   void RequireFreeFolder() const {
-    if (options_.overwrite) return;
+    if (options_.overwrite || !ranks_.leads()) return;
     if (Exists(folder_.checkpoint())) {
       Fail(folder_.path(),
            ": a run is here already. Give --resume to go on with it, --overwrite to "
@@ -124,40 +146,60 @@ class Run {
          "--init_model_path, or start again with --overwrite and no --resume.");
   }
 
-  // Empty if there is no `path`, which a resumed run has to notice too.
-  Table Read(const std::string& field, const Config& config, const std::string& path) {
-    Table table = path.empty()    ? Table()
-                  : options_.read ? options_.read(config, path)
-                                  : ReadTable(config, path);
-    RecordData(field, table, run_);
-    return table;
+  // A resumed run holds or streams the data as it did before, whatever memory there is now.
+  Source ReadTrainingData() {
+    const std::string& name = files().train_data();
+    if (options_.read) return {options_.read(config_, name)};
+    if (!run_.has_shuffle_buffer()) return OpenTrainingData(config_, graph_, ranks_);
+    return OpenSource(config_, name, run_.shuffle_buffer() > 0 ? Hold::kNever : Hold::kAlways,
+                      ranks_);
+  }
+
+  // Empty if there is no `name`, which a resumed run has to notice too.
+  Source ReadTestData(const std::string& field, const Model& model, const std::string& name) {
+    Source source = name.empty()    ? Source()
+                    : options_.read ? Source{options_.read(model.config, name)}
+                                    : OpenTestData(model, name, ranks_);
+    Record(field, source);
+    return source;
+  }
+
+  void Record(const std::string& field, Source& source) {
+    RecordData(field, source, run_);
+    if (const uint64_t hash = run_.data().at(field);
+        ranks_.Any(GatherValues(ranks_, hash)[0] != hash))
+      Fail(source.table.path, ": the ranks read different rows from it. Give all the same file.");
   }
 
   PassReport FitAll() {
-    Table table = Read("train_data", config_, files().train_data());
+    Source all = ReadTrainingData();
     {
-      const SideTables sides(config_);
-      RecordData("user_data", sides.users, run_);
-      RecordData("item_data", sides.items, run_);
+      SideTables sides(config_);
+      Source users{std::move(sides.users)}, items{std::move(sides.items)};
+      Record("user_data", users);
+      Record("item_data", items);
     }
+    // A stream is surveyed while it is fitted on, which saves reading it once more.
+    if (!all.stream) Record("train_data", all);
     if (!files().valid_data().empty() || files().valid_share() == 0)
-      return Fit(std::move(table), {}, /*saves=*/true);
+      return Fit(std::move(all), {}, /*saves=*/true);
+
     if (run_.refit_passes() == 0) {
-      HeldOut parts = HoldOut(files(), table, config_.proto.seed());
+      HeldOut parts = HoldOut(files(), all, config_.proto.seed());
       const bool refits = config_.proto.early_stopping().refit();
-      if (!refits) table = {};
+      if (!refits) all = {};
       PassReport best = Fit(std::move(parts.train), std::move(parts.valid), /*saves=*/!refits);
       if (!refits || best.pass == 0) return best;
       run_.set_refit_passes(best.pass);
       run_.set_refit_is_final(BestPass(config_, best).IsOutOfPatience(run_.loop().passes()));
       run_.clear_best();
     }
-    return Fit(std::move(table), {}, /*saves=*/true);
+    return Fit(std::move(all), {}, /*saves=*/true);
   }
 
-  // With its starting weights. It reads `valid`, unless that was held out of `table`.
-  Model NewModel(Table& table, Table& valid) {
-    Model model = FitModel(config_, graph_, table, device_);
+  // With its starting weights. It reads `valid`, unless that was held out of `train`.
+  Model NewModel(Source& train, Source& valid) {
+    Model model = FitModel(config_, graph_, train.table, device_, train.stream_or_null());
     for (const std::string& warning : model.network.warnings())
       log_ << "warning: " << warning << '\n';
     const std::string& start = config_.proto.init_model_path();
@@ -170,25 +212,27 @@ class Run {
       Note(start.empty() ? ImportTables(model) : ReadLegacyWeights(start, model));
     }
     for (const FittedFeed& feed : model.feeds) {
-      if (!table.user_named || feed.column().empty()) continue;
+      if (!train.table.user_named || feed.column().empty()) continue;
       Note({Cat("layer ", Quote(feed.layer()), " reads ",
                 Join(std::vector<std::string>(feed.column().begin(), feed.column().end()), ", "),
                 " as ", feed.encoder(), ".")});
     }
     ReadValidation(model, valid);
-    if (valid.num_rows > 0 && model.interactions) model.interactions->AddHeldOut(valid);
+    if (!valid.empty() && model.interactions) model.interactions->AddHeldOut(valid.table);
     if (earlier) AddEarlierPairs(*earlier, model);
     return model;
   }
 
-  void ReadValidation(const Model& model, Table& valid) {
-    Table given = Read("valid_data", model.config, files().valid_data());
-    if (given.num_rows > 0) valid = std::move(given);
+  void ReadValidation(const Model& model, Source& valid) {
+    Source given = ReadTestData("valid_data", model, files().valid_data());
+    if (!given.empty()) valid = std::move(given);
   }
 
   PassReport SaveUntrained() {
-    Table table = Read("train_data", config_, files().train_data()), valid;
-    SaveModel(NewModel(table, valid), folder_.model());
+    Source train = ReadTrainingData(), valid;
+    const Model model = NewModel(train, valid);
+    if (!ranks_.leads()) return {};
+    SaveModel(model, folder_.model());
     std::error_code ignored;
     std::filesystem::remove(folder_.checkpoint(), ignored);
     std::filesystem::remove(folder_.metrics(), ignored);
@@ -197,26 +241,34 @@ class Run {
     return {};
   }
 
-  PassReport Fit(Table table, Table held_out, bool saves) {
+  PassReport Fit(Source rows, Source held_out, bool saves) {
     const bool resumes = resumed_.has_value();
-    Model model = resumes ? *std::exchange(resumed_, std::nullopt) : NewModel(table, held_out);
+    Model model = resumes ? *std::exchange(resumed_, std::nullopt) : NewModel(rows, held_out);
+    if (rows.stream) Record("train_data", rows);
     if (resumes) ReadValidation(model, held_out);
     RequireTrainingMemory(config_, model.network);
-    Tester tester(model.network, model.weights, host_);
-    const auto encode = [&](Table contents, Purpose purpose) -> std::optional<Dataset> {
-      if (contents.num_rows == 0) return std::nullopt;
-      Dataset data = Encode(model, std::move(contents), tester.targets(), purpose);
-      Note(data.notes);
-      return data;
-    };
-    const Dataset train = encode(std::move(table), Purpose::kTraining).value();
-    const auto valid = encode(std::move(held_out), Purpose::kValidation);
-    const auto test =
-        encode(Read("test_data", model.config, files().test_data()), Purpose::kTesting);
 
-    Trainer trainer(model, train, host_);
+    Tester tester(model.network, model.weights, host_, ranks_);
+    TrainingSet train(model, std::move(rows), tester.targets(),
+                      run_.has_shuffle_buffer() ? run_.shuffle_buffer() : files().shuffle_buffer(),
+                      host_, ranks_);
+    run_.set_shuffle_buffer(train.buffer());
+    std::optional<TestSet> valid, test;
+    if (!held_out.empty()) valid.emplace(model, tester, std::move(held_out), Purpose::kValidation);
+    if (Source given = ReadTestData("test_data", model, files().test_data()); !given.empty())
+      test.emplace(model, tester, std::move(given), Purpose::kTesting);
+    const auto note_data = [&] {
+      Note(train.GatherNotes().Lines());
+      if (valid) Note(valid->notes().Lines());
+      if (test) Note(test->notes().Lines());
+    };
+    note_data();
+
+    Trainer trainer(model, train.batches(), ranks_);
     BestPass best(config_, ReportOf(run_.best()));
-    Checkpointer checkpointer({folder_, board_, run_, trainer, best, saves, options_.interrupted});
+    Consensus consensus(ranks_, options_.interrupted);
+    Checkpointer checkpointer(
+        {folder_, board_, run_, trainer, best, saves, consensus, ranks_.leads()});
     if (resumes) {
       if (!trainer.Restore(run_.loop())) NotResumable();
       checkpointer.CatchUp(model);
@@ -226,9 +278,15 @@ class Run {
       run_.set_machine(machine_);
       run_.set_stopped(false);
       Progress progress(log_, options_.terminal_columns, Summary(model, train, machine_));
-      Evaluation evaluation(tester, valid, test);
-      RunWithCallbacks(trainer, evaluation, {&best, &checkpointer, &progress});
+      Evaluation evaluation(valid, test);
+      AfterFirstPass notes_of_streams(note_data);
+      RunWithCallbacks(trainer, evaluation,
+                       {&best, &consensus, &checkpointer, &progress, &notes_of_streams});
+      if (ranks_.all.count > 1)
+        log_ << "a rank's gradients took " << std::llround(trainer.BytesOfStep())
+             << " bytes a step\n";
     }
+
     if (best.report().pass == 0) return {};
     if (valid) {
       log_ << "pass " << best.report().pass << " was best by validation "
@@ -276,6 +334,7 @@ class Run {
   Device& device_;
   CpuDevice& host_;
   const TrainOptions& options_;
+  Ranks& ranks_;
   std::ostream nowhere_{nullptr};
   std::ostream& log_;
   const std::string machine_;

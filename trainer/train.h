@@ -22,6 +22,7 @@ struct TrainOptions {
   std::function<bool()> interrupted = {};  // Asked after each batch.
   // Gives the table for train_data, valid_data or test_data, in place of reading a file.
   std::function<Table(const Config& config, const std::string& path)> read = {};
+  Ranks* ranks = &Ranks::Alone();  // All call Train. Only the first logs and saves.
 };
 
 // Finds the mistakes in a config for training that need no data to find.

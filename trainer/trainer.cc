@@ -1,15 +1,16 @@
 #include "trainer/trainer.h"
 
+#include "data/wire.h"
 #include "math/random.h"
 #include "paddle_mini/memory.h"
 #include "proto/run_state.pb.h"
 
 namespace paddle_mini {
 
-Trainer::Trainer(Model& model, const Dataset& data, CpuDevice& host)
+Trainer::Trainer(Model& model, Batches& batches, Ranks& ranks)
     : model_(model),
-      batches_(data, model.network.graph().takes_sequences(),
-               model.config.proto.opt_config().batch_size(), host),
+      batches_(batches),
+      ranks_(ranks),
       meter_(model.network, /*training=*/true),
       workspace_(model.network, model.weights,
                  {.targets = meter_.targets(),
@@ -18,12 +19,17 @@ Trainer::Trainer(Model& model, const Dataset& data, CpuDevice& host)
                   .statistics = &model.weights}),
       optimizer_(model.config, model.weights, workspace_),
       divergence_(model.network.device()),
-      state_{model, model.config.proto.num_passes(), batches_.num_batches(),
-             batches_.num_samples()} {
-  RequireBatchRoom(model.network, data.num_rows / state_.num_batches);
+      state_{model, model.config.proto.num_passes(), batches_.num_batches(), batches_.num_samples(),
+             ranks.all} {
+  RequireBatchRoom(model.network, batches.num_rows() / state_.num_batches / ranks.all.count);
+  if (ranks.all.count > 1) {
+    exchange_.emplace(workspace_, ranks);
+    CopyFromFirstRank(model.network, model.weights, /*only_static=*/false, ranks);
+  }
   position_.total_batches = int64_t{state_.num_passes} * state_.num_batches;
   state_.running_cost = [this] {
-    return Download(model_.network.device(), meter_.objective())[0] / state_.samples_done;
+    return Download(model_.network.device(), objective())[0] /
+           static_cast<double>(state_.samples_done);
   };
 }
 
@@ -36,7 +42,8 @@ void Trainer::Run(std::span<Callback* const> callbacks) {
     RunPass();
     ++position_.pass;
     Notify(&Callback::OnPassEnd);
-    seconds_before_ = state_.batch = state_.samples_done = 0;
+    state_.samples_done = state_.batch = 0;
+    seconds_before_ = 0;
   }
   Notify(&Callback::OnTrainEnd);
 }
@@ -47,11 +54,11 @@ void Trainer::Snapshot(const std::function<void(const LoopState&)>& save) {
   loop.set_batches(position_.batch);
   loop.set_samples(position_.samples);
   if (position_.pass < state_.report.pass) {
+    meter_.Collect(ranks_);
     for (const Array<double>* sums : meter_.Sums()) {
       for (const double sum : Download(*sums)) loop.add_pass_sums(sum);
     }
     loop.set_pass_batches(state_.batch);
-    loop.set_pass_samples(state_.samples_done);
     loop.set_pass_seconds(seconds_before_ += watch_.seconds());
     RequireFinite(/*check_weights=*/true);
   }
@@ -67,13 +74,13 @@ bool Trainer::Restore(const LoopState& loop) {
   position_.batch = batches_before_ = loop.batches();
   position_.samples = loop.samples();
   state_.batch = loop.pass_batches();
-  state_.samples_done = loop.pass_samples();
+  state_.samples_done = batches_.SamplesBefore(state_.batch);
   seconds_before_ = loop.pass_seconds();
   if (state_.batch == 0) return true;
   std::span rest(loop.pass_sums().data(), loop.pass_sums_size());
   for (Array<double>* sums : meter_.Sums()) {
     if (rest.size() < sums->size()) return false;
-    sums->Upload(rest.first(sums->size()));
+    if (ranks_.leads()) sums->Upload(rest.first(sums->size()));
     rest = rest.subspan(sums->size());
   }
   return rest.empty();
@@ -90,25 +97,52 @@ void Trainer::RunPass() {
     if (model_.network.device().is_host()) RequireFinite(/*check_weights=*/false);
     Notify(&Callback::OnBatchEnd);
   }
-  state_.report.train = meter_.Finish(state_.samples_done);
+  state_.report.train = meter_.Finish(state_.samples_done, ranks_);
+  // Moving statistics have followed each rank's own rows.
+  if (exchange_) CopyFromFirstRank(model_.network, model_.weights, /*only_static=*/true, ranks_);
   state_.report.train_seconds = seconds_before_ + watch_.seconds();
   RequireFinite(/*check_weights=*/true);
 }
 
 void Trainer::Step(const Batch& batch) {
-  state_.samples_done += batch.num_samples;
-  position_.samples += batch.num_samples;
-  workspace_.Load(batch.feed, KeyOf("dropout", position_.batch));
-  state_.learning_rate = optimizer_.Prepare(position_, batch.num_samples);
-  model_.network.device().RunStep(this, workspace_.shapes(), [this] {
+  const auto samples = static_cast<int>(batches_.SamplesBefore(state_.batch) - state_.samples_done);
+  state_.samples_done += samples;
+  position_.samples += samples;
+  if (batch.num_samples > 0) workspace_.Load(batch.feed, KeyOf("dropout", position_.batch));
+  state_.learning_rate = optimizer_.Prepare(position_, samples);
+  if (exchange_) {
+    StepWithOthers(batch.num_samples > 0);
+  } else {
+    model_.network.device().RunStep(this, workspace_.shapes(), [this] {
+      workspace_.Forward();
+      meter_.Add(workspace_);
+      workspace_.Backward();
+      Update();
+    });
+  }
+  ++position_.batch;
+}
+
+void Trainer::StepWithOthers(bool has_samples) {
+  if (has_samples) {
     workspace_.Forward();
     meter_.Add(workspace_);
-    divergence_.Count(meter_.objective().data);
-    workspace_.Backward();
-    optimizer_.Update(meter_.objective().data);
-    workspace_.ClearParameterGradients();
-  });
-  ++position_.batch;
+  }
+  exchange_->Begin(meter_.objective().data);
+  if (has_samples) workspace_.Backward([this](int node) { exchange_->AfterNode(node); });
+  exchange_->Finish();
+  Update();
+}
+
+void Trainer::Update() {
+  divergence_.Count(objective().data);
+  optimizer_.Update(objective().data);
+  workspace_.ClearParameterGradients();
+}
+
+double Trainer::BytesOfStep() const {
+  return static_cast<double>(exchange_ ? exchange_->bytes_offered() : 0) /
+         static_cast<double>(std::max<int64_t>(position_.batch - batches_before_, 1));
 }
 
 uint64_t Trainer::KeyOf(std::string_view purpose, int64_t index) const {
@@ -122,9 +156,15 @@ void Trainer::RequireFinite(bool check_weights) {
   std::string cause;
   if (finite < position_.batch) {
     batch -= static_cast<int>(position_.batch - finite) - 1;
-    workspace_.Load(batches_.Get(batch - 1).feed, KeyOf("dropout", finite));
-    workspace_.Forward();
-    cause = divergence_.FirstNonFiniteLayer(workspace_);
+    if (const Batch& failed = batches_.Get(batch - 1); failed.num_samples > 0) {
+      workspace_.Load(failed.feed, KeyOf("dropout", finite));
+      workspace_.Forward();
+      cause = divergence_.FirstNonFiniteLayer(workspace_);
+    }
+    for (const std::string& other : GatherValues(ranks_, cause)) {
+      if (cause.empty()) cause = other;
+    }
+    if (cause.empty()) cause = "the cost is not finite";
   } else if (check_weights) {
     cause = divergence_.FirstNonFiniteWeight(model_.network, model_.weights);
   }

@@ -4,6 +4,7 @@
 
 #include "trainer/callback.h"
 #include "trainer/divergence.h"
+#include "trainer/gradient_exchange.h"
 #include "trainer/meter.h"
 #include "trainer/optimizer.h"
 #include "trainer/stopwatch.h"
@@ -15,8 +16,7 @@ class LoopState;
 // The loop over passes and batches. It only trains: testing, logging and saving are callbacks.
 class Trainer {
  public:
-  // `host` has the threads that gather batches.
-  Trainer(Model& model, const Dataset& data, CpuDevice& host);
+  Trainer(Model& model, Batches& batches, Ranks& ranks);
 
   // Callbacks are called in the order given.
   void Run(std::span<Callback* const> callbacks);
@@ -28,19 +28,29 @@ class Trainer {
   bool Restore(const LoopState& loop);
   std::deque<Matrix>& optimizer_states() { return optimizer_.states(); }
 
+  // What this rank has offered the others in a step, on average.
+  double BytesOfStep() const;
+
  private:
   void RunPass();
   void Step(const Batch& batch);
+  void StepWithOthers(bool has_samples);
+  void Update();
+  View<const double> objective() const {
+    return exchange_ ? exchange_->objective() : meter_.objective();
+  }
   uint64_t KeyOf(std::string_view purpose, int64_t index) const;
   void RequireFinite(bool check_weights);
   void Notify(void (Callback::*event)(TrainState&));
 
   Model& model_;
-  Batcher batches_;
+  Batches& batches_;
+  Ranks& ranks_;
   Meter meter_;
   Workspace workspace_;
   Optimizer optimizer_;
   DivergenceWatch divergence_;
+  std::optional<GradientExchange> exchange_;
   Position position_;
   int64_t batches_before_ = 0;  // Those of the run that this one resumes.
   Stopwatch watch_;

@@ -12,12 +12,13 @@ Trial PrepareTrial(const Config& config, int samples, Devices& devices, std::ost
   const std::string& path = config.proto.data_config().train_data();
   if (path.empty()) return {Network(std::move(graph), {}, devices.main()), std::nullopt};
   CheckDataConfig(config, graph);
-  Table table = ReadTable(config, path);
-  Model model = FitModel(config, std::move(graph), table, devices.main());
+  Source source = OpenTrainingData(config, graph);
+  Model model =
+      FitModel(config, std::move(graph), source.table, devices.main(), source.stream_or_null());
   std::vector<int> every_node(model.network.graph().num_nodes());
   std::iota(every_node.begin(), every_node.end(), 0);
-  const Dataset data = Encode(model, std::move(table), every_node, Purpose::kTesting);
-  for (const std::string& note : data.notes) log << "note: " << note << '\n';
+  const Dataset data = Encode(model, std::move(source.table), every_node, Purpose::kTesting);
+  for (const std::string& note : data.notes.Lines()) log << "note: " << note << '\n';
   Batcher batches(data, model.network.graph().takes_sequences(), samples, devices.host());
   batches.Shuffle(config.proto.seed());
   return {std::move(model.network), batches.Get(0).feed};

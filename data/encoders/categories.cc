@@ -11,8 +11,15 @@ std::string NameOf(const std::string& column, std::string_view cell) {
   return Cat(column, "=", IsMissing(cell) ? "" : cell);
 }
 
+void CountIn(const FitCall& call, Tally& tally) {
+  if (call.config.buckets() > 0) return;
+  call.ForEachCell([&](int col, const TextColumn& column, int row) {
+    tally.names.Add(NameOf(call.config.column(col), column[row]));
+  });
+}
+
 // After the vocabulary comes a row for each column's rare and unseen categories.
-void Fit(const FitCall& call, FittedFeed& fitted) {
+void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   CheckVocabularySettings(call);
   fitted.set_form(FittedFeed::SPARSE);
   if (call.config.buckets() > 0) {
@@ -20,13 +27,7 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
       Fail(call.where, "hashed categories have no min_count. Remove it, or buckets.");
     return fitted.set_width(call.config.column().empty() ? 1 : call.config.buckets());
   }
-  Vocabulary seen;
-  for (int col = 0; col < call.config.column_size(); ++col) {
-    const TextColumn& column = call.text(col);
-    for (int row = 0; row < column.size(); ++row)
-      seen.Add(NameOf(call.config.column(col), column[row]));
-  }
-  KeepCommon(call, seen, fitted);
+  KeepCommon(call, tally.names, fitted);
   fitted.set_width(std::max(fitted.classes_size() + call.config.column_size(), 1));
 }
 
@@ -36,10 +37,11 @@ Dataset::Part Encode(const EncodeCall& call) {
   const int columns = fitted.column_size();
   Rows rows{.form = Form::kSparse, .width = fitted.width(), .count = call.table.num_rows};
   if (int64_t{rows.count} * columns >= std::numeric_limits<int>::max())
-    Fail(call.table.path, ": a file may hold up to 2^31 cells of categories. Use a part of it.");
+    Fail(call.table.path,
+         ": up to 2^31 cells of categories can be held at once. Set a shuffle_buffer.");
   rows.ids.resize(static_cast<size_t>(rows.count) * columns);
   for (int row = 0; row <= rows.count; ++row) rows.row_starts.push_back(row * columns);
-  size_t others = 0;
+  int64_t others = 0;
   for (int col = 0; col < columns; ++col) {
     const TextColumn& column = call.text(col);
     for (int row = 0; row < rows.count; ++row) {
@@ -51,11 +53,9 @@ Dataset::Part Encode(const EncodeCall& call) {
       rows.ids[row * columns + col] = id < 0 ? known.size() + col : id;
     }
   }
-  if (others > 0) {
-    call.table.notes.push_back(
-        Cat(call.table.path, ": ", Count(others, "cell"),
-            " had a category that was rare or unseen in training, and was read as \"other\"."));
-  }
+  call.table.notes.AddCount(
+      call.table.path + ": ", others, "cell",
+      " had a category that was rare or unseen in training, and was read as \"other\".");
   return {std::move(rows)};
 }
 
@@ -66,7 +66,7 @@ bool IsSound(const FittedFeed& fitted) {
 }
 
 const RegisterEncoder kCategories(
-    {"categories", {"min_count", "buckets"}, {}, Fit, Encode, IsSound});
+    {"categories", {"min_count", "buckets"}, {}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

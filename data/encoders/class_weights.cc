@@ -12,14 +12,17 @@ std::string NameOf(std::string_view label) {
   return number ? Cat(*number) : std::string(label);
 }
 
-void Fit(const FitCall& call, FittedFeed& fitted) {
+void CountIn(const FitCall& call, Tally& tally) {
   const TextColumn& labels = call.text();
-  Vocabulary seen;
-  for (int row = 0; row < labels.size(); ++row) seen.Add(NameOf(labels[row]));
+  for (int row = 0; row < labels.size(); ++row) tally.names.Add(NameOf(labels[row]));
+}
+
+void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
+  const Vocabulary& seen = tally.names;
   for (int id = 0; id < seen.size(); ++id) {
     fitted.add_classes(seen.name(id));
     const double balanced =
-        1.0 * labels.size() / (1.0 * seen.size() * static_cast<double>(seen.count(id)));
+        static_cast<double>(tally.rows) / (1.0 * seen.size() * static_cast<double>(seen.count(id)));
     fitted.add_scale(call.config.class_weight().empty() ? static_cast<float>(balanced) : 1);
   }
   for (const ClassWeight& given : call.config.class_weight()) {
@@ -52,7 +55,8 @@ bool IsSound(const FittedFeed& fitted) {
          fitted.scale_size() == fitted.classes_size();
 }
 
-const RegisterEncoder kClassWeights({"class_weights", {"class_weight"}, {}, Fit, Encode, IsSound});
+const RegisterEncoder kClassWeights(
+    {"class_weights", {"class_weight"}, {}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

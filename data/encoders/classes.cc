@@ -67,7 +67,7 @@ struct Labels {
 
 struct Seen {
   std::string_view spelling;
-  int first_row = 0;
+  int first_name = 0;  // In the tally.
   int64_t count = 0;
 };
 
@@ -83,12 +83,13 @@ void CompletePair(Classes& classes) {
   }
 }
 
-void CheckCount(const FitCall& call, const Classes& classes, int declared, bool binary) {
+void CheckCount(const FitCall& call, const Tally& tally, const Classes& classes, int declared,
+                bool binary) {
   if (declared > 0 && classes.size() > static_cast<size_t>(declared)) {
     std::vector<Seen> by_row;
     for (const auto& [key, seen] : classes) by_row.push_back(seen);
-    std::ranges::sort(by_row, {}, &Seen::first_row);
-    Fail(call.table.At(by_row[declared].first_row), "label ", Quote(by_row[declared].spelling),
+    std::ranges::sort(by_row, {}, &Seen::first_name);
+    Fail(tally.places[by_row[declared].first_name], "label ", Quote(by_row[declared].spelling),
          " makes ", declared + 1, " classes, but ", call.Consumer(), " takes ", declared, ". ",
          binary ? "For more use multi-class-cross-entropy, and for real-valued targets "
                   "huber_regression."
@@ -127,21 +128,31 @@ void CountListed(const Classes& seen, FittedFeed& fitted) {
   }
 }
 
-void Fit(const FitCall& call, FittedFeed& fitted) {
+bool TakesSeveral(const FitCall& call) {
+  return call.kind() == InputKind::kLabelSet ||
+         (call.kind() == InputKind::kClassLabel && call.text().separator() == ' ');
+}
+
+void CountIn(const FitCall& call, Tally& tally) {
+  const Labels labels(call.table, call.text(), call.kind(), TakesSeveral(call), call.Consumer());
+  for (int id = 0; id < labels.spellings.size(); ++id) {
+    if (tally.names.Add(labels.spellings.name(id), labels.spellings.count(id)) ==
+        std::ssize(tally.places))
+      tally.places.push_back(call.table.At(labels.first_rows[id]));
+  }
+}
+
+void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   const InputKind kind = call.kind();
   const bool binary = kind == InputKind::kBinaryLabel ||
                       (kind == InputKind::kSoftLabel && call.DeclaredWidth() <= 1);
-  const bool several = kind == InputKind::kLabelSet ||
-                       (kind == InputKind::kClassLabel && call.text().separator() == ' ');
   const int declared = binary ? 2 : call.DeclaredWidth();
-  const Labels labels(call.table, call.text(), kind, several, call.Consumer());
   Classes classes;
-  for (int id = 0; id < labels.spellings.size(); ++id) {
-    const std::string& label = labels.spellings.name(id);
-    classes.try_emplace(KeyOf(label), Seen{label, labels.first_rows[id]}).first->second.count +=
-        labels.spellings.count(id);
+  for (int id = 0; id < tally.names.size(); ++id) {
+    const std::string& label = tally.names.name(id);
+    classes.try_emplace(KeyOf(label), Seen{label, id}).first->second.count += tally.names.count(id);
   }
-  fitted.set_form(several ? FittedFeed::SPARSE : FittedFeed::IDS);
+  fitted.set_form(TakesSeveral(call) ? FittedFeed::SPARSE : FittedFeed::IDS);
   if (call.config.has_vocabulary_file()) return CountListed(classes, fitted);
 
   const auto is_id = [](const auto& entry) { return WholeNumber(entry.first).value_or(-1) >= 0; };
@@ -158,7 +169,7 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
   }
 
   if (binary) CompletePair(classes);
-  CheckCount(call, classes, declared, binary);
+  CheckCount(call, tally, classes, declared, binary);
   CheckOtherUses(call, classes);
   fitted.set_width(static_cast<int>(classes.size()));
   for (const auto& [key, seen] : classes) {
@@ -203,11 +214,9 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
       unknown += labels.spellings.count(spelling);
     }
   }
-  if (unknown > 0) {
-    call.table.notes.push_back(Cat(
-        example, " is a class that training never saw. There are ", Count(unknown, "such label"),
-        ": left out of the cost, and misses in accuracy and precision."));
-  }
+  call.table.notes.AddCount(
+      " is a class that training never saw. There are ", unknown, "such label",
+      ": left out of the cost, and misses in accuracy and precision.", example);
   return ids;
 }
 
@@ -222,10 +231,9 @@ void NoteLookAlikes(const Labels& labels, Table& table) {
     name.remove_suffix(folds && name.ends_with('.') ? 1 : 0);
     const int first = plain.Add(name);
     if (first == id) continue;
-    table.notes.push_back(
-        Cat(table.At(labels.first_rows[id]), "the label ", Quote(label), " looks like ",
-            Quote(labels.spellings.name(first)),
-            ", but is read as another class. If they are one, spell them alike."));
+    table.notes.Add(" but is read as another class. If they are one, spell them alike.",
+                    Cat(table.At(labels.first_rows[id]), "the label ", Quote(label), " looks like ",
+                        Quote(labels.spellings.name(first)), ","));
     return;
   }
 }
@@ -259,7 +267,7 @@ bool IsSound(const FittedFeed& fitted) {
          fitted.classes_size() <= fitted.width();
 }
 
-const RegisterEncoder kClasses({"classes", {"vocabulary_file"}, {}, Fit, Encode, IsSound});
+const RegisterEncoder kClasses({"classes", {"vocabulary_file"}, {}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -43,26 +43,44 @@ void ForEachValue(const Column& column, int num_rows, const Visit& visit) {
   }
 }
 
-void RequireRoom(const Table& table, double bytes, const FittedFeed& fitted,
-                 std::string_view purpose) {
-  paddle_mini::RequireRoom(bytes,
-                           Cat(table.path, ": ", purpose, " ", Count(table.num_rows, "row"),
-                               " of width ", fitted.width()),
-                           "Keep the features sparse, with scaling \"none\", or use fewer.");
+void RequireRoom(const Table& table, double bytes, int width, std::string_view purpose) {
+  paddle_mini::RequireRoom(
+      bytes, Cat(table.path, ": ", purpose, " ", Count(table.num_rows, "row"), " of width ", width),
+      "Keep the features sparse, with scaling \"none\", use fewer, or set a shuffle_buffer.");
 }
 
-void FitScaling(const FitCall& call, const Column& column, FittedFeed& fitted) {
-  RequireRoom(call.table, 1.0 * fitted.width() * sizeof(Moments), fitted, "scaling");
-  std::vector<Moments> columns(fitted.width());
+enum Counted { kEntries, kEntriesAtZero, kNumCounted };
+
+// Moments go by the file's indices, as it is not yet known which of those is the first.
+void CountIn(const FitCall& call, Tally& tally) {
+  const Column& column =
+      call.table.columns[call.table.Find(call.config.column(0), call.Consumer())];
+  if (std::holds_alternative<TextColumn>(column))
+    Fail(call.where, "its column holds one cell a row. Use another encoder.");
+  tally.width = std::max(tally.width, WidthOf(column));
+  tally.counts.resize(kNumCounted);
+  if (IsSparse(column)) {
+    const std::vector<int>& ids = std::get<Rows>(column).ids;
+    tally.counts[kEntries] += std::ssize(ids);
+    tally.counts[kEntriesAtZero] += std::ranges::count(ids, 0);
+  }
+  if (!IsScaled(call.config)) return;
+  const int indices = call.DeclaredWidth() > 0 ? call.DeclaredWidth() + 1 : tally.width;
+  RequireRoom(call.table, 1.0 * indices * sizeof(Moments), indices - 1, "scaling");
+  tally.moments.resize(indices);
+  const bool signed_log = call.config.scaling() == "log_standard";
   ForEachValue(column, call.table.num_rows, [&](int /*row*/, int index, float value) {
-    const int col = index - fitted.first_index();
-    if (col < 0 || col >= fitted.width()) return;  // Encoding reports it.
-    columns[col].Add(fitted.signed_log() ? SignedLog(value) : value);
+    // Encoding reports one that is out of range.
+    if (index < indices) tally.moments[index].Add(signed_log ? SignedLog(value) : value);
   });
-  for (Moments& moments : columns) {
-    moments.Add(0, call.table.num_rows - moments.count());
+}
+
+void FitScaling(const std::string& scaling, const Tally& tally, FittedFeed& fitted) {
+  for (int col = 0; col < fitted.width(); ++col) {
+    Moments moments = tally.moments[col + fitted.first_index()];
+    moments.Add(0, static_cast<double>(tally.rows) - moments.count());
     // A column that never varied has untrained weights, so it is silenced.
-    moments.Fit(call.config.scaling(), 0, fitted);
+    moments.Fit(scaling, 0, fitted);
   }
 }
 
@@ -89,23 +107,19 @@ void CheckIndex(const EncodeCall& call, int row, int index) {
   }
 }
 
-void Fit(const FitCall& call, FittedFeed& fitted) {
+void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   const Column& column =
       call.table.columns[call.table.Find(call.config.column(0), call.Consumer())];
-  if (std::holds_alternative<TextColumn>(column))
-    Fail(call.where, "its column holds one cell a row. Use another encoder.");
   const bool sparse = IsSparse(column);
   if (call.config.has_first_index() &&
       (!sparse || call.config.first_index() / 2 != 0 || call.config.first_index() < 0)) {
     Fail(call.where, "first_index needs to be 0 or 1, and is only for sparse features.");
   }
-  const std::span<const int> ids =
-      sparse ? std::span(std::get<Rows>(column).ids) : std::span<const int>();
-  const int found_first = sparse && std::ranges::find(ids, 0) == ids.end() ? 1 : 0;
+  const int found_first = sparse && tally.counts[kEntriesAtZero] == 0 ? 1 : 0;
   fitted.set_first_index(call.config.has_first_index() ? call.config.first_index() : found_first);
   fitted.set_width_is_declared(call.DeclaredWidth() > 0);
   fitted.set_width(fitted.width_is_declared() ? call.DeclaredWidth()
-                                              : WidthOf(column) - fitted.first_index());
+                                              : tally.width - fitted.first_index());
   if (fitted.width() < 1)
     Fail(call.table.path,
          ": it has no features. A line reads `label 1:0.5 3:2`; check data_config.format.");
@@ -118,17 +132,18 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
          form == "ids" ? "features cannot be ids." : "centred features cannot be sparse.",
          " Remove `form`.");
   }
-  const double cells = 1.0 * call.table.num_rows * fitted.width();
+  const double cells = static_cast<double>(tally.rows) * fitted.width();
   const bool suits_dense = !sparse || centered || NeedsDense(call) ||
-                           static_cast<double>(ids.size()) >= kDenseEnough * cells;
+                           static_cast<double>(tally.counts[kEntries]) >= kDenseEnough * cells;
   fitted.set_form(form == "dense" || (form == "auto" && suits_dense) ? FittedFeed::DENSE
                                                                      : FittedFeed::SPARSE);
   if (sparse && fitted.form() == FittedFeed::DENSE)
-    RequireRoom(call.table, cells * sizeof(float), fitted, "writing out");
+    RequireRoom(call.table, 1.0 * call.table.num_rows * fitted.width() * sizeof(float),
+                fitted.width(), "writing out");
 
   fitted.set_signed_log(scaling == "log_standard");
-  if (centered || scaling == "max_abs") {
-    FitScaling(call, column, fitted);
+  if (IsScaled(call.config)) {
+    FitScaling(scaling, tally, fitted);
   } else if (scaling.empty() && std::holds_alternative<ByteColumn>(column)) {
     fitted.mutable_scale()->Resize(WidthOf(column), 1 / 255.f);
   }
@@ -163,7 +178,7 @@ Dataset::Part Encode(const EncodeCall& call) {
   }
 
   if (dense) {
-    RequireRoom(call.table, 1.0 * count * width * sizeof(float), fitted, "writing out");
+    RequireRoom(call.table, 1.0 * count * width * sizeof(float), width, "writing out");
     rows.values.resize(static_cast<size_t>(count) * width);
     for (int col = 0; col < width; ++col) rows.values[col] = Scaled(fitted, col, 0);
     for (size_t row = 1; row < static_cast<size_t>(count); ++row)
@@ -171,7 +186,7 @@ Dataset::Part Encode(const EncodeCall& call) {
   } else {
     rows.row_starts.resize(count + 1);
   }
-  size_t unseen = 0;
+  int64_t unseen = 0;
   ForEachValue(column, count, [&](int row, int index, float value) {
     const int col = index - fitted.first_index();
     if (col < 0 || col >= width) {
@@ -189,12 +204,10 @@ Dataset::Part Encode(const EncodeCall& call) {
     }
   });
   for (size_t i = 1; i < rows.row_starts.size(); ++i) rows.row_starts[i] += rows.row_starts[i - 1];
-  if (unseen > 0) {
-    call.table.notes.push_back(
-        Cat(call.table.path, ": left out ", Count(unseen, "value"), " of features above ",
-            fitted.first_index() + width - 1, ", which training never saw.",
-            fitted.first_index() == 0 ? " The model counts features from 0; does this file?" : ""));
-  }
+  call.table.notes.AddCount(
+      call.table.path + ": left out ", unseen, "value",
+      Cat(" of features above ", fitted.first_index() + width - 1, ", which training never saw.",
+          fitted.first_index() == 0 ? " The model counts features from 0; does this file?" : ""));
   return part;
 }
 
@@ -207,6 +220,7 @@ bool IsSound(const FittedFeed& fitted) {
 const RegisterEncoder kFeatures({"features",
                                  {"scaling", "first_index"},
                                  {"none", "max_abs", "standard", "log_standard"},
+                                 CountIn,
                                  Fit,
                                  Encode,
                                  IsSound});

@@ -6,16 +6,15 @@
 namespace paddle_mini {
 namespace {
 
-void Fit(const FitCall& call, FittedFeed& fitted) {
+void CountIn(const FitCall& call, Tally& tally) {
+  call.ForEachCell([&](int /*col*/, const TextColumn& column, int row) {
+    if (!column[row].empty()) tally.names.Add(column[row]);
+  });
+}
+
+void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   CheckVocabularySettings(call);
-  Vocabulary seen;
-  for (int col = 0; col < call.config.column_size(); ++col) {
-    const TextColumn& column = call.text(col);
-    for (int row = 0; row < column.size(); ++row) {
-      if (!column[row].empty()) seen.Add(column[row]);
-    }
-  }
-  KeepCommon(call, seen, fitted);
+  KeepCommon(call, tally.names, fitted);
   if (fitted.classes().empty())
     Fail(call.where, "no id comes min_count times in ", call.table.path,
          ". Lower it, or check the column.");
@@ -28,9 +27,10 @@ Dataset::Part Encode(const EncodeCall& call) {
   Rows rows{.form = Form::kIds, .width = call.fitted.width(), .count = column.size()};
   for (int row = 0; row < column.size(); ++row) rows.ids.push_back(call.known.Find(column[row]));
   if (const auto unknown = std::ranges::count(rows.ids, Rows::kUnknownId); unknown > 0) {
-    call.table.notes.push_back(
-        Cat(call.table.path, ": in ", Count(unknown, "row"), " the ", Quote(call.fitted.column(0)),
-            " was rare or unseen in training, so it is ", FateOfUnknown(call)));
+    call.table.notes.AddCount(
+        call.table.path + ": in ", unknown, "row",
+        Cat(" the ", Quote(call.fitted.column(0)), " was rare or unseen in training, so it is ",
+            FateOfUnknown(call)));
     std::ranges::replace(rows.ids, Rows::kUnknownId, UnknownWordId(call));
   }
   return {std::move(rows)};
@@ -42,7 +42,7 @@ bool IsSound(const FittedFeed& fitted) {
 }
 
 const RegisterEncoder kIds(
-    {"ids", {"min_count", "vocabulary_file", "unknown_word"}, {}, Fit, Encode, IsSound});
+    {"ids", {"min_count", "vocabulary_file", "unknown_word"}, {}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

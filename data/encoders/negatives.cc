@@ -9,7 +9,7 @@ bool IsValid(const FeedConfig& config) {
   return config.popularity() >= 0 && config.popularity() <= 2;
 }
 
-void Fit(const FitCall& call, FittedFeed& fitted) {
+void Fit(const FitCall& call, const Tally& /*tally*/, FittedFeed& fitted) {
   const int count = call.graph.node(call.node).size;
   if (count == 0)
     Fail(call.graph.Blame(call.node),
@@ -23,7 +23,7 @@ bool IsSound(const FittedFeed& fitted) {
 }
 
 const RegisterEncoder kNegatives(
-    {"negatives", {"popularity", "shared"}, {}, Fit, nullptr, IsSound});
+    {"negatives", {"popularity", "shared"}, {}, nullptr, Fit, nullptr, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

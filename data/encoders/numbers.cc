@@ -34,10 +34,23 @@ std::vector<float> ReadColumn(const Table& table, const std::string& name,
 // Each column gives its scaled value, whether it is missing, and its ramps.
 int WidthOf(const Floats& knots) { return 2 + std::max(knots.value_size() - 1, 0); }
 
-void Fit(const FitCall& call, FittedFeed& fitted) {
-  const int bins = call.config.bins();
+void CountIn(const FitCall& call, Tally& tally) {
+  const int bins = call.config.bins(), columns = call.config.column_size();
   if (bins < 0 || bins > kMostBins)
     Fail(call.where, "bins is ", bins, ", but needs to be from 0 to ", kMostBins, ".");
+  const bool signed_log = call.config.scaling() == "log_standard";
+  tally.moments.resize(columns);
+  tally.samples.resize(columns);
+  for (int col = 0; col < columns; ++col) {
+    std::vector<float> values = ReadColumn(call.table, call.config.column(col), call.Consumer());
+    std::erase_if(values, [](float value) { return std::isnan(value); });
+    for (const float value : values) tally.moments[col].Add(signed_log ? SignedLog(value) : value);
+    if (bins > 0) tally.samples[col].Merge(ValueSample(std::move(values)));
+  }
+}
+
+void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
+  const int bins = call.config.bins();
   // A layer with one place for each column, as in a legacy model, takes the values as they are.
   const bool plain = bins == 0 && call.graph.node(call.node).size == call.config.column_size();
   const std::string scaling = call.config.has_scaling() ? call.config.scaling()
@@ -45,16 +58,12 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
                                                         : "standard";
   fitted.set_signed_log(scaling == "log_standard");
   int width = plain ? call.config.column_size() : 0;
-  for (const std::string& name : call.config.column()) {
-    std::vector<float> values = ReadColumn(call.table, name, call.Consumer());
-    std::erase_if(values, [](float value) { return std::isnan(value); });
-    Moments moments;
-    for (const float value : values) moments.Add(fitted.signed_log() ? SignedLog(value) : value);
-    if (scaling != "none") moments.Fit(scaling, 0, fitted);
+  for (int col = 0; col < call.config.column_size(); ++col) {
+    if (scaling != "none") tally.moments[col].Fit(scaling, 0, fitted);
     if (plain) continue;
     Floats& knots = *fitted.add_knots();
-    if (bins > 0) std::ranges::sort(values);
-    for (int bin = 0; bins > 0 && !values.empty() && bin <= bins; ++bin) {
+    const std::vector<float> values = tally.samples[col].Sorted();
+    for (int bin = 0; !values.empty() && bin <= bins; ++bin) {
       const float knot = values[(values.size() - 1) * bin / bins];
       if (bin == 0 || knot > *knots.value().rbegin()) knots.add_value(knot);
     }
@@ -67,7 +76,8 @@ Dataset::Part Encode(const EncodeCall& call) {
   const FittedFeed& fitted = call.fitted;
   Rows rows{.width = fitted.width(), .count = call.table.num_rows};
   RequireRoom(1.0 * rows.count * rows.width * sizeof(float),
-              call.table.path + ": writing out its numbers and their bins", "Use fewer bins.");
+              call.table.path + ": writing out its numbers and their bins",
+              "Use fewer bins, or set a shuffle_buffer.");
   rows.values.resize(static_cast<size_t>(rows.count) * rows.width);
   for (int col = 0, first = 0, width = 0; col < fitted.column_size(); ++col, first += width) {
     const std::vector<float> values = ReadColumn(call.table, fitted.column(col), call.consumer());
@@ -95,6 +105,7 @@ bool IsSound(const FittedFeed& fitted) {
 const RegisterEncoder kNumbers({"numbers",
                                 {"scaling", "bins"},
                                 {"none", "max_abs", "standard", "log_standard"},
+                                CountIn,
                                 Fit,
                                 Encode,
                                 IsSound});

@@ -9,6 +9,10 @@ namespace paddle_mini {
 
 inline float SignedLog(float x) { return std::copysign(std::log1p(std::abs(x)), x); }
 
+inline bool IsScaled(const FeedConfig& config) {
+  return config.has_scaling() && config.scaling() != "none";
+}
+
 // What one column's scaling is fitted on.
 class Moments {
  public:
@@ -20,6 +24,19 @@ class Moments {
     squares_ += times * (value - origin_) * (value - origin_);
     lowest_ = std::min(lowest_, value);
     highest_ = std::max(highest_, value);
+  }
+
+  void Merge(const Moments& more) {
+    if (count_ == 0) {
+      *this = more;
+    } else if (more.count_ > 0) {
+      const double shift = more.origin_ - origin_;
+      count_ += more.count_;
+      sum_ += more.sum_ + more.count_ * shift;
+      squares_ += more.squares_ + shift * (2 * more.sum_ + more.count_ * shift);
+      lowest_ = std::min(lowest_, more.lowest_);
+      highest_ = std::max(highest_, more.highest_);
+    }
   }
 
   double count() const { return count_; }

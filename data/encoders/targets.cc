@@ -33,16 +33,19 @@ std::vector<float> ReadNumbers(const Table& table, const std::string& name, int 
 }
 
 // All columns share one center and scale, so their errors keep their proportions.
-void Fit(const FitCall& call, FittedFeed& fitted) {
-  fitted.set_width(std::max(call.DeclaredWidth(), 1));
-  if (!call.config.has_scaling() || call.config.scaling() == "none") return;
+void CountIn(const FitCall& call, Tally& tally) {
+  if (!IsScaled(call.config)) return;
   if (!IsLabel(call.kind()))
     Fail(call.where, "only targets and features can be scaled. Remove scaling.");
-  Moments moments;
-  for (const float value :
-       ReadNumbers(call.table, call.config.column(0), fitted.width(), call.Consumer()))
-    moments.Add(value);
-  moments.Fit(call.config.scaling(), 1, fitted);
+  tally.moments.resize(1);
+  for (const float value : ReadNumbers(call.table, call.config.column(0),
+                                       std::max(call.DeclaredWidth(), 1), call.Consumer()))
+    tally.moments[0].Add(value);
+}
+
+void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
+  fitted.set_width(std::max(call.DeclaredWidth(), 1));
+  if (IsScaled(call.config)) tally.moments[0].Fit(call.config.scaling(), 1, fitted);
 }
 
 Dataset::Part Encode(const EncodeCall& call) {
@@ -58,7 +61,7 @@ bool IsSound(const FittedFeed& fitted) {
 }
 
 const RegisterEncoder kTargets(
-    {"targets", {"scaling"}, {"none", "standard", "min_max"}, Fit, Encode, IsSound});
+    {"targets", {"scaling"}, {"none", "standard", "min_max"}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -19,10 +19,11 @@ void Cut(Tokenizer& tokenizer, const Table& table, const TextColumn& column, int
 
 class Bagger {
  public:
-  Bagger(const FittedFeed& fitted, const Vocabulary& known)
-      : settings_(fitted.settings()), known_(known), buckets_(fitted.width() - known_.size()) {}
+  Bagger(const FeedConfig& settings, const Vocabulary& known, int buckets)
+      : settings_(settings), known_(known), buckets_(buckets) {}
 
   int64_t unknown_words() const { return unknown_words_; }
+  const std::vector<std::string_view>& last_words() const { return tokenizer_.words(); }
 
   void Add(const Table& table, const TextColumn& column, int row, std::vector<int>& ids) {
     Cut(tokenizer_, table, column, row);
@@ -86,52 +87,73 @@ std::string NgramProblem(const FeedConfig& config) {
   return "";
 }
 
-// The smoothed form: 1 + ln((1 + texts) / (1 + texts that have the term)).
-void FitIdf(const FitCall& call, FittedFeed& fitted) {
-  RequireRoom(3.0 * fitted.width() * sizeof(int), call.where + "idf", "Use fewer buckets.");
-  const Vocabulary known(fitted.classes());
-  Bagger bagger(fitted, known);
-  std::vector<int> ids, counts(fitted.width()), last_seen(fitted.width(), -1);
-  int texts = 0;
-  for (int col = 0; col < call.config.column_size(); ++col) {
-    const TextColumn& column = call.text(col);
-    for (int row = 0; row < column.size(); ++row, ++texts) {
-      ids.clear();
-      bagger.Add(call.table, column, row, ids);
-      for (const int id : ids) counts[id] += std::exchange(last_seen[id], texts) == texts ? 0 : 1;
-    }
-  }
-  for (const int count : counts)
-    fitted.add_scale(static_cast<float>(1 + std::log((1.0 + texts) / (1.0 + count))));
+int BucketsOf(const FeedConfig& config) {
+  return !HasNgrams(config) ? 0 : config.buckets() > 0 ? config.buckets() : kDefaultBuckets;
 }
 
-void Fit(const FitCall& call, FittedFeed& fitted) {
+template <class T>
+void KeepDistinct(std::vector<T>& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+// How many texts have each word, and each bucket.
+void CountTexts(const FitCall& call, Tally& tally) {
+  const int buckets = BucketsOf(call.config);
+  RequireRoom(3.0 * buckets * sizeof(int), call.where + "idf", "Use fewer buckets.");
+  tally.counts.resize(buckets);
+  const Vocabulary none;
+  Bagger bagger(call.config, none, buckets);
+  std::vector<int> ids;
+  std::vector<std::string_view> words;
+  call.ForEachCell([&](int /*col*/, const TextColumn& column, int row) {
+    ids.clear();
+    bagger.Add(call.table, column, row, ids);
+    KeepDistinct(ids);
+    for (const int id : ids) ++tally.counts[id];
+    KeepDistinct(words = bagger.last_words());
+    for (const std::string_view word : words) tally.texts.Add(word);
+  });
+}
+
+void CountIn(const FitCall& call, Tally& tally) {
   CheckVocabularySettings(call);
   if (const std::string problem = NgramProblem(call.config); !problem.empty())
     Fail(call.where, problem);
-  const bool has_ngrams = HasNgrams(call.config);
-  Vocabulary seen;
   Tokenizer tokenizer;
-  for (int col = 0; col < call.config.column_size(); ++col) {
-    const TextColumn& column = call.text(col);
-    for (int row = 0; row < column.size(); ++row) {
-      Cut(tokenizer, call.table, column, row);
-      for (const std::string_view word : tokenizer.words()) seen.Add(word);
-    }
+  call.ForEachCell([&](int /*col*/, const TextColumn& column, int row) {
+    Cut(tokenizer, call.table, column, row);
+    for (const std::string_view word : tokenizer.words()) tally.names.Add(word);
+  });
+  if (call.config.idf()) CountTexts(call, tally);
+}
+
+// The smoothed form: 1 + ln((1 + texts) / (1 + texts that have the term)).
+void FitIdf(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
+  const auto texts = static_cast<double>(tally.rows * call.config.column_size());
+  const auto add = [&](int64_t count) {
+    fitted.add_scale(
+        static_cast<float>(1 + std::log((1 + texts) / static_cast<double>(1 + count))));
+  };
+  for (const std::string& word : fitted.classes()) {
+    const int id = tally.texts.Find(word);
+    add(id < 0 ? 0 : tally.texts.count(id));
   }
-  KeepCommon(call, seen, fitted);
-  if (fitted.classes().empty() && !has_ngrams)
+  std::ranges::for_each(tally.counts, add);
+}
+
+void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
+  KeepCommon(call, tally.names, fitted);
+  if (fitted.classes().empty() && !HasNgrams(call.config))
     Fail(call.where, "no word comes min_count times in ", call.table.path,
          ". Lower it, or check the column.");
   fitted.set_form(FittedFeed::SPARSE);
-  fitted.set_width(fitted.classes_size() + (!has_ngrams                 ? 0
-                                            : call.config.buckets() > 0 ? call.config.buckets()
-                                                                        : kDefaultBuckets));
-  if (call.config.idf()) FitIdf(call, fitted);
+  fitted.set_width(fitted.classes_size() + BucketsOf(call.config));
+  if (call.config.idf()) FitIdf(call, tally, fitted);
 }
 
 Dataset::Part Encode(const EncodeCall& call) {
-  Bagger bagger(call.fitted, call.known);
+  Bagger bagger(call.fitted.settings(), call.known, call.fitted.width() - call.known.size());
   std::vector<const TextColumn*> columns;
   columns.reserve(call.fitted.column_size());
   for (int col = 0; col < call.fitted.column_size(); ++col) columns.push_back(&call.text(col));
@@ -142,15 +164,16 @@ Dataset::Part Encode(const EncodeCall& call) {
   for (int row = 0; row < rows.count; ++row) {
     for (const TextColumn* column : columns) bagger.Add(call.table, *column, row, rows.ids);
     if (rows.ids.size() >= std::numeric_limits<int>::max())
-      Fail(call.table.At(row), "a file may give up to 2^31 words and n-grams. Use fewer n-grams.");
+      Fail(call.table.At(row),
+           "up to 2^31 words and n-grams can be held at once. Set a shuffle_buffer.");
     rows.row_starts.push_back(static_cast<int>(rows.ids.size()));
   }
   for (size_t i = 0; !call.fitted.scale().empty() && i < rows.ids.size(); ++i)
     rows.values.push_back(call.fitted.scale(rows.ids[i]));
-  if (bagger.unknown_words() > 0 && call.fitted.settings().max_char_ngram() == 0) {
-    call.table.notes.push_back(Cat(call.table.path, ": ", Count(bagger.unknown_words(), "word"),
-                                   " of ", Quote(call.fitted.column(0)),
-                                   " were rare or unseen in training, and have no vector."));
+  if (call.fitted.settings().max_char_ngram() == 0) {
+    call.table.notes.AddCount(call.table.path + ": ", bagger.unknown_words(), "word",
+                              Cat(" of ", Quote(call.fitted.column(0)),
+                                  " were rare or unseen in training, and have no vector."));
   }
   return {std::move(rows)};
 }
@@ -165,6 +188,7 @@ const RegisterEncoder kText({"text",
                              {"min_count", "buckets", "word_ngrams", "min_char_ngram",
                               "max_char_ngram", "idf", "vocabulary_file"},
                              {},
+                             CountIn,
                              Fit,
                              Encode,
                              IsSound});

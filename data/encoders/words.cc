@@ -11,8 +11,8 @@ namespace {
 
 class Cutter {
  public:
-  Cutter(const FittedFeed& fitted, const Table& table)
-      : into_words_(fitted.encoder() == "words"), table_(table) {}
+  Cutter(const std::string& encoder, const Table& table)
+      : into_words_(encoder == "words"), table_(table) {}
 
   // Valid until the next call.
   const std::vector<std::string_view>& Cut(const TextColumn& column, int row) {
@@ -37,16 +37,11 @@ class Cutter {
   std::vector<std::string_view> tokens_;
 };
 
-Vocabulary CountSteps(const FitCall& call, const FittedFeed& fitted) {
-  Vocabulary seen;
-  Cutter cutter(fitted, call.table);
-  for (int col = 0; col < call.config.column_size(); ++col) {
-    const TextColumn& column = call.text(col);
-    for (int row = 0; row < column.size(); ++row) {
-      for (const std::string_view step : cutter.Cut(column, row)) seen.Add(step);
-    }
-  }
-  return seen;
+void CountIn(const FitCall& call, Tally& tally) {
+  Cutter cutter(call.config.encoder(), call.table);
+  call.ForEachCell([&](int /*col*/, const TextColumn& column, int row) {
+    for (const std::string_view step : cutter.Cut(column, row)) tally.names.Add(step);
+  });
 }
 
 bool AreAllNumbers(const Vocabulary& seen) {
@@ -56,7 +51,7 @@ bool AreAllNumbers(const Vocabulary& seen) {
   return true;
 }
 
-void Fit(const FitCall& call, FittedFeed& fitted) {
+void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   CheckVocabularySettings(call);
   if (call.graph.matcher())
     Fail(call.where, "a recommender's features cannot be sequences. Use the encoder \"text\".");
@@ -65,7 +60,7 @@ void Fit(const FitCall& call, FittedFeed& fitted) {
   fitted.set_form(FittedFeed::IDS);
   fitted.set_sequence(true);
   fitted.set_width(call.DeclaredWidth());
-  const Vocabulary seen = CountSteps(call, fitted);
+  const Vocabulary& seen = tally.names;
   const bool are_own_ids = fitted.encoder() == "tokens" && fitted.width() > 0 &&
                            !call.config.has_min_count() && AreAllNumbers(seen);
   if (fitted.classes().empty() && are_own_ids) return;
@@ -95,7 +90,7 @@ Dataset::Part Encode(const EncodeCall& call) {
   const TextColumn& column = call.text();
   const bool is_label = IsLabel(call.slot.kind);
   const int other = UnknownWordId(call);
-  Cutter cutter(call.fitted, call.table);
+  Cutter cutter(call.fitted.encoder(), call.table);
   Rows rows{.form = Form::kIds, .width = call.fitted.width(), .sequence_starts = {0}};
   int64_t unknown = 0;
   for (int row = 0; row < column.size(); ++row) {
@@ -108,15 +103,14 @@ Dataset::Part Encode(const EncodeCall& call) {
     // Every row then has a prediction.
     if (steps.empty() && !is_label) rows.ids.push_back(other);
     if (rows.ids.size() >= std::numeric_limits<int>::max())
-      Fail(call.table.At(row), "a file may give up to 2^31 words. Split it.");
+      Fail(call.table.At(row), "up to 2^31 words can be held at once. Set a shuffle_buffer.");
     rows.sequence_starts.push_back(rows.count = static_cast<int>(rows.ids.size()));
   }
-  if (unknown > 0) {
-    call.table.notes.push_back(
-        Cat(call.table.path, ": ", Quote(call.fitted.column(0)), " has ",
-            Count(unknown, is_label ? "label" : "word"), " that the model does not know: ",
-            is_label ? "left out of the cost, and counted as wrong." : FateOfUnknown(call)));
-  }
+  call.table.notes.AddCount(
+      Cat(call.table.path, ": ", Quote(call.fitted.column(0)), " has "), unknown,
+      is_label ? "label" : "word",
+      Cat(" that the model does not know: ",
+          is_label ? "left out of the cost, and counted as wrong." : FateOfUnknown(call)));
   return {std::move(rows)};
 }
 
@@ -126,8 +120,8 @@ bool IsSound(const FittedFeed& fitted) {
 }
 
 const std::vector<std::string> kSettings = {"min_count", "vocabulary_file", "unknown_word"};
-const RegisterEncoder kWords({"words", kSettings, {}, Fit, Encode, IsSound});
-const RegisterEncoder kTokens({"tokens", kSettings, {}, Fit, Encode, IsSound});
+const RegisterEncoder kWords({"words", kSettings, {}, CountIn, Fit, Encode, IsSound});
+const RegisterEncoder kTokens({"tokens", kSettings, {}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "data/input_file.h"
 #include "data/reader.h"
 
 namespace paddle_mini {
@@ -33,22 +32,35 @@ bool EndsSentence(const std::vector<std::string_view>& cells) {
   return cells.empty() || cells[0] == "-DOCSTART-";
 }
 
-class ConllReader {
+class ConllReader final : public PieceReader {
  public:
-  explicit ConllReader(const ReadCall& call) : table_{.path = call.path} {
-    InputFile file(call);
-    first_line_ = file.line() + 1;
-    while (const auto line = file.NextLine()) lines_.Add(*line);
-  }
+  using PieceReader::PieceReader;
 
-  Table Read() {
-    FindForm();
-    for (int i = 0; i < lines_.size(); ++i) ReadLine(CellsOf(lines_[i]), first_line_ + i);
-    NameColumns();
+ private:
+  Table ReadPiece() override {
+    table_ = {.path = call().path};
+    sentences_ = TextColumn();
+    sentences_before_ = num_sentences_;
+    columns_.assign(columns_.size(), TextColumn());
+    while (table_.num_rows == 0 && TakeLines()) {
+      if (columns_.empty()) FindForm();
+      for (int i = 0; i < lines_.size(); ++i) ReadLine(CellsOf(lines_[i]), first_line_ + i);
+    }
+    if (table_.num_rows > 0) NameColumns();
     return std::move(table_);
   }
 
- private:
+  // Up to the end of a sentence. False if there are none.
+  bool TakeLines() {
+    lines_ = TextColumn();
+    first_line_ = file().line() + 1;
+    while (const auto line = file().NextLine()) {
+      lines_.Add(*line);
+      if (Trim(*line).empty() && PieceIsFull()) break;
+    }
+    return lines_.size() > 0;
+  }
+
   // Only lines that cannot be comments show it.
   void FindForm() {
     int lead = 0;  // Of those that start with an id, over those that do not.
@@ -94,14 +106,15 @@ class ConllReader {
     is_numbered_ &= Parse<int>(cells[0]) == place_;
     for (size_t col = 0; col < cells.size(); ++col) columns_[col].Add(cells[col]);
     sentences_.Add(Cat(num_sentences_));
-    table_.queries.push_back(num_sentences_ - 1);
+    table_.queries.push_back(static_cast<int>(num_sentences_ - sentences_before_) - 1);
     table_.lines.push_back(line);
     ++table_.num_rows;
   }
 
   void NameColumns() {
-    if (columns_.empty()) return;
-    const size_t word = is_conllu_ || (is_numbered_ && columns_.size() > 1) ? 1 : 0;
+    if (sentences_before_ == 0)
+      word_column_ = is_conllu_ || (is_numbered_ && columns_.size() > 1) ? 1 : 0;
+    const size_t word = word_column_;
     table_.Add("word", columns_[word]);
     if (is_conllu_) {
       TextColumn labels;
@@ -126,12 +139,13 @@ class ConllReader {
   bool is_numbered_ = true;  // The first column counts each sentence's tokens.
   std::vector<TextColumn> columns_;
   TextColumn sentences_;
-  int num_sentences_ = 0;
-  int place_ = 0;  // Tokens so far in this sentence.
+  size_t word_column_ = 0;
+  int64_t num_sentences_ = 0;
+  int64_t sentences_before_ = 0;  // This piece.
+  int place_ = 0;                 // Tokens so far in this sentence.
 };
 
-const RegisterReader kConll({"conll",
-                             [](const ReadCall& call) { return ConllReader(call).Read(); }});
+const RegisterReader kConll({.type = "conll", .open = OpenPieces<ConllReader>});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -55,10 +55,6 @@ Header IsHeader(const Table& table, int row, const ReadCall& call) {
   return likely ? Header::kLikely : Header::kNo;
 }
 
-bool SameRows(const Table& table, int a, int b) {
-  return !AnyColumn(table, [&](const TextColumn& column) { return column[a] != column[b]; });
-}
-
 void RequireDistinctNames(const Table& table, int row) {
   std::unordered_set<std::string_view> seen;
   for (const std::string& name : table.names) {
@@ -90,7 +86,7 @@ void NameWithoutHeader(Table& table, const ReadCall& call) {
          ". Add a header, or give --set=separator or --set=skip_rows if it has one.");
   }
   if (!known.empty() && !call.header && (known != call.known_columns || known[0] != "1")) {
-    table.notes.push_back(
+    table.notes.Add(
         Cat(table.At(0),
             "this is no header that the model knows, so it is read as data, with the columns ",
             Join(known, ", "), ". If it is a header, use those names."));
@@ -98,7 +94,6 @@ void NameWithoutHeader(Table& table, const ReadCall& call) {
   for (size_t i = 0; i < table.columns.size(); ++i)
     table.names.push_back(known.empty() ? Cat(i + 1) : known[i]);
   RequireDistinctNames(table, 0);
-  table.advice = "The file seems to have no header, so its columns go by their places.";
 }
 
 }  // namespace
@@ -123,26 +118,39 @@ int CountPaddedTitleRows(const Table& table, const ReadCall& call) {
   return row > 0 && IsClearHeader(table, row, call) ? row : 0;
 }
 
-Table NameColumns(Table table, int first, const ReadCall& call) {
+CsvHeading ReadHeading(Table& table, int first, const ReadCall& call) {
   const Header header =
       call.header ? (*call.header ? Header::kYes : Header::kNo) : IsHeader(table, first, call);
   if (header == Header::kNo) {
     NameWithoutHeader(table, call);
-    return table;
+    return {table.names, {}};
   }
   if (header == Header::kLikely) {
-    table.notes.push_back(table.At(first) +
-                          "took this row as the header. If it is data, give --set=header=false.");
+    table.notes.Add(table.At(first) +
+                    "took this row as the header. If it is data, give --set=header=false.");
   }
   NameByHeader(table, first);
+  CsvHeading heading{table.names, {}};
+  for (const Column& column : table.columns)
+    heading.cells.emplace_back(std::get<TextColumn>(column)[first]);
+  return heading;
+}
+
+Table CsvHeading::Apply(Table table, int first) const {
+  table.names = names;
+  if (cells.empty()) {
+    table.advice = "The file seems to have no header, so its columns go by their places.";
+    return table;
+  }
   std::vector<int> rows;
-  for (int row = first + 1; row < table.num_rows; ++row) {
-    if (!SameRows(table, row, first)) rows.push_back(row);
+  for (int row = first; row < table.num_rows; ++row) {
+    const auto cell = [&](const Column& column) { return std::get<TextColumn>(column)[row]; };
+    if (!std::ranges::equal(table.columns, cells, {}, cell)) rows.push_back(row);
   }
   // Files that were joined end to end have a header each.
-  if (const size_t repeats = table.num_rows - first - 1 - rows.size(); repeats > 0)
-    table.notes.push_back(
-        Cat(table.path, ": skipped ", Count(repeats, "repeat"), " of the header."));
+  table.notes.AddCount(table.path + ": skipped ", table.num_rows - first - std::ssize(rows),
+                       "repeat", " of the header.");
+  if (std::ssize(rows) == table.num_rows) return table;
   Table body = table.Take(rows);
   body.notes = std::move(table.notes);
   return body;

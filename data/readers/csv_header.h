@@ -13,8 +13,16 @@ bool IsClearHeader(const Table& table, int row, const ReadCall& call);
 // How many of the first rows are a title that a spreadsheet padded with empty cells.
 int CountPaddedTitleRows(const Table& table, const ReadCall& call);
 
-// Keeps the rows from `first` on. That one names the columns, if it is a header; otherwise they are
-// named as in the training data, or by their places.
-Table NameColumns(Table table, int first, const ReadCall& call);
+struct CsvHeading {
+  std::vector<std::string> names;
+  std::vector<std::string> cells;  // Those of the header, if there is one.
+
+  // Names the columns, and keeps the rows from `first` on that do not repeat the header.
+  Table Apply(Table table, int first = 0) const;
+};
+
+// The row `first` names the columns, if it is a header; otherwise they are named as in the training
+// data, or by their places.
+CsvHeading ReadHeading(Table& table, int first, const ReadCall& call);
 
 }  // namespace paddle_mini

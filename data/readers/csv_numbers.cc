@@ -34,8 +34,8 @@ bool MostlyNumbers(const TextColumn& column) {
 }
 
 // A mark is the decimal one if the config says so, or if it alone is somewhere beyond doubt.
-void CheckMarks(const Table& table, std::span<const int> columns, const DataConfig& config) {
-  std::set<char> certain;
+void CheckMarks(const Table& table, std::span<const int> columns, const DataConfig& config,
+                std::set<char>& certain) {
   std::map<char, std::pair<int, int>> doubtful;  // The column and row of each mark's first.
   for (const int col : columns) {
     const auto& column = std::get<TextColumn>(table.columns[col]);
@@ -64,14 +64,16 @@ void CheckMarks(const Table& table, std::span<const int> columns, const DataConf
 
 bool IsNumber(std::string_view cell) { return !IsMissing(cell) && Parse<double>(WithPoint(cell)); }
 
-void UseDecimalPoints(Table& table, const DataConfig& config, char separator) {
+void DecimalMarks::UsePoints(Table& table, const DataConfig& config, char separator) {
   if (config.decimal_mark().empty() ? separator != ';' : config.decimal_mark() != ",") return;
-  std::vector<int> columns;
-  for (int col = 0; col < std::ssize(table.columns); ++col) {
-    if (MostlyNumbers(std::get<TextColumn>(table.columns[col]))) columns.push_back(col);
+  if (!columns_) {
+    columns_.emplace();
+    for (int col = 0; col < std::ssize(table.columns); ++col) {
+      if (MostlyNumbers(std::get<TextColumn>(table.columns[col]))) columns_->push_back(col);
+    }
   }
-  CheckMarks(table, columns, config);
-  for (const int col : columns) {
+  CheckMarks(table, *columns_, config, certain_);
+  for (const int col : *columns_) {
     const auto& column = std::get<TextColumn>(table.columns[col]);
     TextColumn pointed;
     for (int row = 0; row < column.size(); ++row)

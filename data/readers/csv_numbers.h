@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "data/reader.h"
 
 namespace paddle_mini {
@@ -7,8 +9,16 @@ namespace paddle_mini {
 // Whether it spells a number, with either decimal mark.
 bool IsNumber(std::string_view cell);
 
-// Respells the columns of numbers with decimal points, if the config says that they have commas or,
-// in a file of semicolons, they do. Fails where a mark may just as well group thousands.
-void UseDecimalPoints(Table& table, const DataConfig& config, char separator);
+// What the pieces of one file so far have shown of its numbers.
+class DecimalMarks {
+ public:
+  // Respells the columns of numbers with decimal points, if the config says that they have commas
+  // or, in a file of semicolons, they do. Fails where a mark may just as well group thousands.
+  void UsePoints(Table& table, const DataConfig& config, char separator);
+
+ private:
+  std::optional<std::vector<int>> columns_;  // Those of numbers.
+  std::set<char> certain_;                   // The marks that cannot have grouped thousands.
+};
 
 }  // namespace paddle_mini

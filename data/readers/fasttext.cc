@@ -2,20 +2,28 @@
 
 #include <algorithm>
 
-#include "data/input_file.h"
 #include "data/reader.h"
 
 namespace paddle_mini {
 namespace {
 
-Table ReadFastText(const ReadCall& call) {
+class FastTextReader final : public PieceReader {
+ public:
+  using PieceReader::PieceReader;
+
+ private:
+  Table ReadPiece() override;
+};
+
+Table FastTextReader::ReadPiece() {
   constexpr std::string_view kPrefix = "__label__";
-  InputFile file(call);
-  const int64_t title_lines = file.line();
-  Table table{.path = call.path};
+  const int64_t lines_before = file().line();
+  Table table{.path = call().path};
   TextColumn labels(' '), texts;
   std::string spaced, label, text;
-  while (const auto line = file.NextLine()) {
+  while (table.num_rows == 0 || !PieceIsFull()) {
+    const auto line = file().NextLine();
+    if (!line) break;
     // A no-break space after a label would make the words part of it.
     spaced = *line;
     for (size_t at = 0; (at = spaced.find("\xc2\xa0", at)) != std::string::npos;)
@@ -32,17 +40,17 @@ Table ReadFastText(const ReadCall& call) {
     }
     labels.Add(label);
     texts.Add(text);
-    table.lines.push_back(file.line());
+    table.lines.push_back(file().line());
     ++table.num_rows;
   }
-  if (const int64_t blank = file.line() - title_lines - table.num_rows; blank > 0)
-    table.notes.push_back(Cat(call.path, ": skipped ", Count(blank, "blank line"), "."));
+  table.notes.AddCount(table.path + ": skipped ", file().line() - lines_before - table.num_rows,
+                       "blank line", ".");
   table.Add("label", std::move(labels));
   table.Add("text", std::move(texts));
   return table;
 }
 
-const RegisterReader kFastText({"fasttext", ReadFastText});
+const RegisterReader kFastText({.type = "fasttext", .open = OpenPieces<FastTextReader>});
 
 }  // namespace
 }  // namespace paddle_mini

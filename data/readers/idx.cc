@@ -150,7 +150,7 @@ Table ReadIdx(const ReadCall& call) {
   return table;
 }
 
-const RegisterReader kIdx({"idx", ReadIdx, {}});
+const RegisterReader kIdx({.type = "idx", .read = ReadIdx, .settings = {}});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
-#include <unordered_map>
 #include <utility>
 
 #include "data/finite_float.h"
-#include "data/input_file.h"
 #include "data/reader.h"
+#include "data/readers/libsvm_sides.h"
+#include "data/vocabulary.h"
 #include "paddle_mini/graph.h"
 
 namespace paddle_mini {
@@ -16,41 +15,98 @@ namespace {
 
 constexpr std::string_view kTitleAdvice = "Start a title with #, or give --set=skip_rows=1.";
 
-class LibsvmParser {
- public:
-  explicit LibsvmParser(const ReadCall& call) : file_(call), table_{.path = call.path} {}
+bool IsDigit(char letter) { return letter >= '0' && letter <= '9'; }
+bool IsSpace(char letter) { return letter == ' ' || letter == '\t'; }
 
-  Table Parse() {
-    while (const auto line = file_.NextLine()) {
-      const size_t hash = std::min(line->find('#'), line->size());
-      const std::string_view fields = Trim(line->substr(0, hash));
-      if (fields.empty()) continue;
-      ParseRow(fields);
-      comments_.Add(Trim(line->substr(std::min(hash + 1, line->size()))));
-      table_.lines.push_back(file_.line());
-      ++table_.num_rows;
-    }
-    if (table_.num_rows > 0 && features_.ids.empty() &&
+// Takes up to so many digits off the start of [at, end), and adds them to the end of `number`.
+int TakeDigits(const char*& at, const char* end, int most, int64_t& number) {
+  const char *const start = at, *const last = at + std::min<ptrdiff_t>(most, end - at);
+  for (; at < last && IsDigit(*at); ++at) number = 10 * number + (*at - '0');
+  return static_cast<int>(at - start);
+}
+
+// Takes the commonest kind of feature, such as 12:-0.25, off `text`; or else leaves it. With up to
+// 15 digits both sides of the division are exact, so this gives the bits that from_chars would.
+bool TakePlainFeature(std::string_view& text, int& index, float& value) {
+  constexpr double kPowers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const char *at = text.data(), *const end = at + text.size();
+  int64_t place = 0, digits = 0;
+  if (TakeDigits(at, end, 9, place) == 0 || end - at < 2 || *at++ != ':') return false;
+  const bool negative = *at == '-';
+  at += negative ? 1 : 0;
+  const int whole = TakeDigits(at, end, 15, digits);
+  const int decimals = at < end && *at == '.' ? TakeDigits(++at, end, 15 - whole, digits) : 0;
+  if (whole == 0 || (at < end && !IsSpace(*at))) return false;
+  const double size = static_cast<double>(digits) / kPowers[decimals];
+  index = static_cast<int>(place);
+  value = static_cast<float>(negative ? -size : size);
+  while (at < end && IsSpace(*at)) ++at;
+  text = {at, end};
+  return true;
+}
+
+class LibsvmReader final : public PieceReader {
+ public:
+  explicit LibsvmReader(const ReadCall& read_call) : PieceReader(read_call), sides_(call()) {}
+
+ private:
+  Table ReadPiece() override {
+    const bool is_first = first_line_ == 0;
+    table_ = {.path = call().path,
+              .advice = Cat("Weights come from ", call().path, ".weight, one a line.")};
+    features_ = {.form = Form::kSparse, .row_starts = {0}};
+    labels_ = TextColumn(',');
+    qids_ = comments_ = TextColumn();
+    queries_ = {};
+    const bool is_last = !ReadRows();
+    if (is_first && table_.num_rows > 0 && features_.ids.empty() &&
         labels_[0].find(',') != std::string_view::npos) {
       Fail(table_.At(0),
            "no line has an index:value pair, so this looks like CSV. Check data_config.format.");
     }
-    RejectTitle();
+    if (is_first) RejectTitle();
     features_.count = table_.num_rows;
     table_.Add("features", std::move(features_));
     table_.Add("label", std::move(labels_));
     table_.Add("comment", std::move(comments_));
-    if (!table_.queries.empty()) table_.Add("qid", std::move(qids_));
+    if (has_qids_) table_.Add("qid", std::move(qids_));
+    sides_.AddWeights(table_, is_last);
     return std::move(table_);
   }
 
- private:
+  // False if the file ended. Only the next row can show that a query is over.
+  bool ReadRows() {
+    const bool keeps_queries = !call().eager || sides_.exist();
+    for (bool is_full = false;;) {
+      is_full = is_full || (table_.num_rows > 0 && PieceIsFull());
+      if (is_full && (table_.queries.empty() || !keeps_queries)) return true;
+      const auto line = file().NextLine();
+      if (!line) return false;
+      const std::string_view fields = LibsvmFields(*line);
+      if (fields.empty()) continue;
+      if (is_full && StartsQuery(fields)) {
+        file().Unread();
+        return true;
+      }
+      ParseRow(fields);
+      const size_t hash = line->find('#', fields.size());
+      comments_.Add(hash == std::string_view::npos ? "" : Trim(line->substr(hash + 1)));
+      table_.lines.push_back(file().line());
+      ++table_.num_rows;
+    }
+  }
+
+  bool StartsQuery(std::string_view fields) {
+    if (!has_qids_) return sides_.StartsQuery().value_or(true);
+    fields.remove_prefix(std::min(fields.find("qid:"), fields.size()));
+    return NextWord(fields) != Cat("qid:", qids_[table_.num_rows - 1]);
+  }
+
   // A title of one word would pass for a row of a class of its own.
   void RejectTitle() const {
     if (table_.num_rows < 2 || features_.row_starts[1] > 0 || features_.ids.empty()) return;
-    const auto is_number = [&](int row) {
-      return paddle_mini::Parse<double>(Split(labels_[row], ',')[0]);
-    };
+    const auto is_number = [&](int row) { return Parse<double>(Split(labels_[row], ',')[0]); };
     for (int row = 1; row < table_.num_rows; ++row) {
       if (is_number(0) || !is_number(row)) return;
     }
@@ -60,65 +116,88 @@ class LibsvmParser {
 
   void ParseRow(std::string_view text) {
     std::string label;
-    std::string_view word = NextWord(text);
+    std::string_view rest = text, word = NextWord(rest);
     // Several labels are joined by commas, which may have spaces after them.
     while (!word.empty() && word.find(':') == std::string_view::npos &&
            (label.empty() || label.back() == ',')) {
       label += word;
-      word = NextWord(text);
+      word = NextWord(rest);
     }
     labels_.Add(label);
+    JoinQuery(word);
+    ParseFeatures(Trim(has_qids_ ? rest : text.substr(text.size() - rest.size() - word.size())));
+  }
 
+  // `word` is the one after the label.
+  void JoinQuery(std::string_view word) {
     const bool has_qid = word.starts_with("qid:");
-    if (table_.num_rows > 0 && has_qid == table_.queries.empty()) {
-      Fail(file_.Here(), "this line has ", has_qid ? "a" : "no",
-           " qid: after its label, unlike line ", table_.lines[0],
-           ". Give every line one, or none.");
+    if (first_line_ == 0) std::tie(first_line_, has_qids_) = std::pair(file().line(), has_qid);
+    if (has_qid != has_qids_) {
+      Fail(file().Here(), "this line has ", has_qid ? "a" : "no",
+           " qid: after its label, unlike line ", first_line_, ". Give every line one, or none.");
     }
     if (has_qid) {
       qids_.Add(word.substr(4));
-      const auto next_number = static_cast<int>(query_numbers_.size());
-      table_.queries.push_back(
-          query_numbers_.try_emplace(std::string(word.substr(4)), next_number).first->second);
-      word = NextWord(text);
+      table_.queries.push_back(queries_.Add(word.substr(4)));
+    } else if (const std::optional<bool> starts = sides_.StartsQuery()) {
+      table_.queries.push_back(table_.queries.empty() ? 0
+                                                      : table_.queries.back() + (*starts ? 1 : 0));
+      sides_.TakeRow();
     }
+  }
 
-    entries_.clear();
-    for (; !word.empty(); word = NextWord(text)) entries_.push_back(ParseFeature(word));
-    if (!std::ranges::is_sorted(entries_)) std::ranges::sort(entries_);
-    if (const auto twice = std::ranges::adjacent_find(entries_, {}, &Entry::first);
-        twice != entries_.end()) {
-      Fail(file_.Here(), "feature ", twice->first, " is given twice. Keep one.");
-    }
-    if (features_.ids.size() + entries_.size() >= std::numeric_limits<int>::max()) {
-      Fail(file_.Here(), "a file may hold up to 2^31 values. Train on a part of it.");
-    }
-    for (const auto& [index, value] : entries_) {
+  void ParseFeatures(std::string_view text) {
+    const size_t first = features_.ids.size();
+    bool rises = true;
+    for (int index = 0, last = -1; !text.empty(); last = index) {
+      float value = 0;
+      if (!TakePlainFeature(text, index, value)) {
+        std::tie(index, value) = ParseFeature(NextWord(text));
+        text = Trim(text);
+      }
+      rises &= index > last;
       features_.ids.push_back(index);
       features_.values.push_back(value);
-      features_.width = std::max(features_.width, index + 1);
     }
+    if (!rises) SortFeatures(first);
+    if (features_.ids.size() >= std::numeric_limits<int>::max())
+      Fail(file().Here(), "up to 2^31 values can be held at once. Set a shuffle_buffer.");
+    if (features_.ids.size() > first)
+      features_.width = std::max(features_.width, features_.ids.back() + 1);
     features_.row_starts.push_back(static_cast<int>(features_.ids.size()));
+  }
+
+  void SortFeatures(size_t first) {
+    std::vector<Entry> entries;
+    for (size_t i = first; i < features_.ids.size(); ++i)
+      entries.emplace_back(features_.ids[i], features_.values[i]);
+    std::ranges::sort(entries);
+    if (const auto twice = std::ranges::adjacent_find(entries, {}, &Entry::first);
+        twice != entries.end()) {
+      Fail(file().Here(), "feature ", twice->first, " is given twice. Keep one.");
+    }
+    for (size_t i = 0; i < entries.size(); ++i)
+      std::tie(features_.ids[first + i], features_.values[first + i]) = entries[i];
   }
 
   using Entry = std::pair<int, float>;
 
-  Entry ParseFeature(std::string_view word) const {
+  Entry ParseFeature(std::string_view word) {
     const size_t colon = word.find(':');
-    const auto index = paddle_mini::Parse<int64_t>(word.substr(0, colon));
+    const auto index = Parse<int64_t>(word.substr(0, colon));
     if (colon == std::string_view::npos || !index) {
-      Fail(file_.Here(), "found ", Quote(word),
+      Fail(file().Here(), "found ", Quote(word),
            ", but needs index:value. A line reads `label qid:7 1:0.5 3:2`, ",
-           "where qid is optional. ", table_.num_rows == 0 ? kTitleAdvice : "");
+           "where qid is optional. ", file().line() == first_line_ ? kTitleAdvice : "");
     }
     if (*index < 0 || *index >= Graph::kMostWidth) {
-      Fail(file_.Here(), "feature index ", *index, " is out of range; indices run from 0 to ",
+      Fail(file().Here(), "feature index ", *index, " is out of range; indices run from 0 to ",
            Graph::kMostWidth - 1, ". Renumber or hash the features.");
     }
     const std::string_view text = word.substr(colon + 1);
     const std::optional<float> value = ParseFiniteFloat(text);
     if (!value) {
-      Fail(file_.Here(), "feature ", *index, " is ", Quote(text), ", but needs a finite number. ",
+      Fail(file().Here(), "feature ", *index, " is ", Quote(text), ", but needs a finite number. ",
            text.find(',') == std::string_view::npos
                ? "Leave a missing value out."
                : "Use a decimal point, and spaces between features.");
@@ -126,78 +205,20 @@ class LibsvmParser {
     return {static_cast<int>(*index), *value};
   }
 
-  InputFile file_;
+  LibsvmSides sides_;
+  int64_t first_line_ = 0;  // Of the first row.
+  bool has_qids_ = false;
+
+  // Of this piece.
   Table table_;
-  Rows features_{.form = Form::kSparse, .row_starts = {0}};
-  TextColumn labels_{','};
+  Rows features_;
+  TextColumn labels_;
   TextColumn qids_;
   TextColumn comments_;
-  std::unordered_map<std::string, int> query_numbers_;
-  std::vector<Entry> entries_;
+  Vocabulary queries_;
 };
 
-// LightGBM's convention: x.train.query beside x.train. Either may be gzipped.
-std::optional<std::string> FileBeside(const std::string& path, std::string_view suffix) {
-  const std::string stem = path.ends_with(".gz") ? path.substr(0, path.size() - 3) : path;
-  for (const std::string& name : {Cat(path, suffix), Cat(stem, suffix), Cat(stem, suffix, ".gz")}) {
-    if (std::error_code ignored; std::filesystem::exists(name, ignored)) return name;
-  }
-  return std::nullopt;
-}
-
-void ReadQuerySizes(const std::string& path, const std::string& encoding, Table& table) {
-  InputFile file(path, encoding);
-  int64_t total = 0;
-  for (int query = 0; const auto line = file.NextLine();) {
-    if (Trim(*line).empty()) continue;
-    const int size = Parse<int>(Trim(*line)).value_or(-1);
-    if (size < 0)
-      Fail(file.Here(), "found ", Quote(*line), ", but needs the number of rows in one query.");
-    total += size;
-    if (total <= table.num_rows && size > 0) table.queries.resize(total, query++);
-  }
-  if (total != table.num_rows) {
-    Fail(path, ": its query sizes add up to ", total, ", but ", table.path, " has ",
-         Count(table.num_rows, "row"), ". Check that the two files belong together.");
-  }
-}
-
-void ReadWeights(const std::string& path, const std::string& encoding, Table& table) {
-  InputFile file(path, encoding);
-  TextColumn weights;
-  while (const auto line = file.NextLine()) {
-    const std::string_view weight = Trim(*line);
-    if (weight.empty()) continue;
-    if (const float value = Parse<float>(weight).value_or(NAN);
-        !std::isfinite(value) || value < 0) {
-      Fail(file.Here(), "found ", Quote(weight),
-           ", but needs one row's weight, a number from 0 up.");
-    }
-    weights.Add(weight);
-  }
-  if (!table.queries.empty() && weights.size() == std::ranges::max(table.queries) + 1) {
-    const TextColumn by_query = std::exchange(weights, TextColumn());
-    for (const int query : table.queries) weights.Add(by_query[query]);
-  }
-  if (weights.size() != table.num_rows) {
-    Fail(path, ": it has ", Count(weights.size(), "weight"), ", but ", table.path, " has ",
-         Count(table.num_rows, "row"), ". Give each row one, or each query.");
-  }
-  table.Add("weight", std::move(weights));
-}
-
-Table ReadLibsvm(const ReadCall& call) {
-  const std::string& path = call.path;
-  Table table = LibsvmParser(call).Parse();
-  if (const auto sizes = FileBeside(path, ".query"); sizes && table.queries.empty())
-    ReadQuerySizes(*sizes, call.config.encoding(), table);
-  if (const auto weights = FileBeside(path, ".weight"))
-    ReadWeights(*weights, call.config.encoding(), table);
-  table.advice = Cat("Weights come from ", path, ".weight, one a line.");
-  return table;
-}
-
-const RegisterReader kLibsvm({"libsvm", ReadLibsvm});
+const RegisterReader kLibsvm({.type = "libsvm", .open = OpenPieces<LibsvmReader>});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -44,10 +44,11 @@ struct DrawKernel {
   Noise noise;
   const uint64_t* key;
   uint64_t stream;
+  RowNumbers numbers;
   View<int> out;
 
   PM_HOST_DEVICE void operator()(int row, int draw) const {
-    out(row, draw) = noise.Draw(SubKey(SubKey(SubKey(*key, stream), row), draw));
+    out(row, draw) = noise.Draw(SubKey(SubKey(SubKey(*key, stream), numbers(row)), draw));
   }
 };
 
@@ -157,8 +158,9 @@ class Nce final : public Layer, public ClassScorer {
     const int rows = call.input(0).rows;
     if (int64_t{rows} * noise_.draws > std::numeric_limits<int>::max())
       call.Reject("a batch draws more than 2^31 classes. Lower num_neg_samples or batch_size.");
-    ForEachElement(call.device(), rows, noise_.draws,
-                   DrawKernel{noise_, call.random_key(), stream_, Drawn(call)});
+    ForEachElement(
+        call.device(), rows, noise_.draws,
+        DrawKernel{noise_, call.random_key(), stream_, call.input(0).numbers, Drawn(call)});
     for (const Slot slot : {kTrueLogits, kDrawnLogits}) {
       const Terms terms = TermsOf(call, slot);
       PutConstant(call.device(), 0, {{terms.logits, 1, terms.classes.num_entries}, false});

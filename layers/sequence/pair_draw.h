@@ -12,18 +12,20 @@ struct PairDraw {
   Sequences lists;
   const float* grades;
   const uint64_t* key;
+  RowNumbers numbers;
 
   PairDraw(const LayerCall& call, int relevance)
       : lists(call.input(relevance).sequences),
         grades(call.input(relevance).value.data),
-        key(call.random_key()) {}
+        key(call.random_key()),
+        numbers(call.input(relevance).numbers) {}
 
   PM_HOST_DEVICE int RivalOf(int list, int row) const {
     const int first = lists.starts[list], end = lists.starts[list + 1];
     int differing = 0;
     for (int other = first; other < end; ++other) differing += grades[other] != grades[row] ? 1 : 0;
     if (differing == 0) return row;
-    auto skipped = static_cast<int>(SubKey(SubKey(*key, 1), row) % differing);
+    auto skipped = static_cast<int>(SubKey(SubKey(*key, 1), numbers(row)) % differing);
     int rival = first;
     while (grades[rival] == grades[row] || skipped-- > 0) ++rival;
     return rival;

@@ -146,10 +146,13 @@ cudaStream_t StreamOf(Device& device) { return static_cast<CudaDevice&>(device).
 
 }  // namespace paddle_mini::cuda
 
-std::unique_ptr<paddle_mini::Device> paddle_mini::OpenGpu(bool tf32) {
+std::unique_ptr<paddle_mini::Device> paddle_mini::OpenGpu(bool tf32, int index) {
   int count = 0, driver = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess && count > 0) return std::make_unique<cuda::CudaDevice>(tf32);
+  if (status == cudaSuccess && count > 0) {
+    PM_CUDA_CHECK(cudaSetDevice(index % count));
+    return std::make_unique<cuda::CudaDevice>(tf32);
+  }
   // With no driver at all, CUDA's own message says that it is too old.
   const bool has_driver = cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0;
   throw std::runtime_error(

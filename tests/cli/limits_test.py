@@ -60,7 +60,10 @@ class LimitsTest(ProgramTest):
 
     def test_a_small_gzip_of_a_file_too_large_for_memory(self):
         self.cap = resource.RLIMIT_RSS, 2 * MIB
-        self.train(LINEAR, gzip.compress(b"1 1:1 # " + b"x" * MIB + b"\n") * 1000, status=1)
+        rows = gzip.compress(b"1 1:1 # " + b"x" * MIB + b"\n") * 10
+        self.train(LINEAR, rows, "--num_passes=1")
+        self.assert_logged("streaming")
+        self.train(LINEAR, rows, "--set=split_by_time=label", status=1)
         self.assert_logged("train.txt: ", "there are only 2 MiB")
 
     def test_the_longest_line(self):

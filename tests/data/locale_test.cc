@@ -28,11 +28,11 @@ TEST(Locale, ChangesNoResult) {
   const ScratchFolder folder;
   setenv("LOCPATH", folder.path().c_str(), 1);
   // NOLINTNEXTLINE(cert-env33-c)
-  if (std::system("localedef -i tr_TR -f ISO-8859-9 \"$LOCPATH/turkish\"") != 0)
+  if (std::system("localedef -i tr_TR -f ISO-8859-9 \"$LOCPATH/tr_TR\"") != 0)
     GTEST_SKIP() << "localedef cannot make a Turkish locale; install the package locales.";
   for (const char* job : {"rank_lambda", "regression_huber", "text_hsigmoid"}) {
     const std::string expected = TrainedModel(job);
-    std::locale::global(std::locale("turkish"));
+    std::locale::global(std::locale("tr_TR"));
     EXPECT_STREQ(std::localeconv()->decimal_point, ",");
     EXPECT_TRUE(TrainedModel(job) == expected) << job;
     std::locale::global(std::locale::classic());

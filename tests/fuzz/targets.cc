@@ -109,14 +109,30 @@ Config ConfigFor(const std::string& format, unsigned char choice) {
   return config;
 }
 
+// Pieces may be refused for what only the whole file settles, but may not lose or gain a row.
+void ReadInPieces(const Config& config, const std::string& path, int num_rows) {
+  const DataFiles files(config, path);
+  Pieces pieces(files, files.All());
+  Table all;
+  try {
+    while (auto piece = pieces.Next(/*bytes=*/40)) all.Merge(std::move(piece->table));
+  } catch (const Error&) {
+    return;
+  }
+  // Whether a csv's first rows are a header is told from its first piece.
+  if (all.num_rows != num_rows && !all.user_named) std::abort();
+}
+
 Model RunReader(const std::string& format, std::string_view input, CpuDevice& host) {
   if (input.empty()) Fail("the input is empty");
   const Config config = ConfigFor(format, input[0]);
   const std::vector<std::string_view> files = FilesOf(input.substr(1));
   const auto beside = std::span(files).subspan(std::min<size_t>(files.size(), 2));
-  Table table = ReadTable(config, WriteData("train", files[0], beside, format));
+  const std::string path = WriteData("train", files[0], beside, format);
+  Table table = ReadTable(config, path);
+  ReadInPieces(config, path, table.num_rows);
   if (config.proto.data_config().valid_share() > 0)
-    table = HoldOut(config.proto.data_config(), table, 1).train;
+    table = HoldOut(config.proto.data_config(), {table}, 1).train.table;
   Model model = FitModel(config, Graph(config), table, host);
   model.weights = InitialWeights(host, model.network.parameters(), 1);
   Use(model, table, host);

@@ -36,7 +36,8 @@ def setUpModule():
     if "PM_BUILD" in os.environ:
         for part in ("Unspecified", "python"):
             run("cmake", "--install", BUILD, "--prefix", site / "paddle_mini", "--component", part)
-        sys.path.insert(0, os.environ.setdefault("PYTHONPATH", str(site)))
+        os.environ["PYTHONPATH"] = str(site)
+        sys.path.insert(0, str(site))
     import paddle_mini as pm
 
 

@@ -47,6 +47,14 @@ Table FirstRows(const Config& config, const std::string& path) {
   return table.Take(rows);
 }
 
+TEST(Races, ReadingAStreamWhileTrainingHasNone) {
+  const ScratchFolder folder;
+  CpuDevice team(kThreads);
+  const Config config = RankingConfig(folder, {"num_passes=2", "shuffle_buffer=8", "batch_size=4",
+                                               "hidden1.size=4", "hidden2.size=4"});
+  EXPECT_EQ(Train(config, team, team).pass, 2);
+}
+
 TEST(Races, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {
   for (const auto& file : std::filesystem::directory_iterator(PM_SOURCE_DIR "/configs")) {
     if (file.path().extension() != ".pbtxt") continue;

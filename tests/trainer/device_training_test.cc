@@ -79,6 +79,32 @@ TEST_P(Training, FollowsTheCpuAndItsModelLoadsOnEitherDevice) {
   }
 }
 
+// The first of two ranks, the other of which does just the same.
+class Twins final : public Ranks {
+ public:
+  Twins() { all = {0, 2}; }
+
+  void StartSum(std::span<float> values) override { Double(values); }
+  void StartSum(std::span<double> values) override { Double(values); }
+  std::vector<std::string_view> Gather(std::string_view own) override { return {own, own}; }
+
+ private:
+  static void Double(auto values) {
+    for (auto& value : values) value *= 2;
+  }
+};
+
+TEST_P(Training, ExchangesGradientsAsTheCpuDoes) {
+  CpuDevice cpu;
+  const ScratchFolder folder;
+  Twins twins;
+  const TrainOptions options{.overwrite = true, .ranks = &twins};
+  const PassReport on_cpu = Train(ClassifierConfig(folder), cpu, cpu, options);
+  const PassReport on_device = Train(ClassifierConfig(folder), device(), cpu, options);
+  EXPECT_TRUE(AllNear(ValuesOf(on_device.train), ValuesOf(on_cpu.train), 1e-3));
+  EXPECT_TRUE(AllNear(ValuesOf(on_device.test), ValuesOf(on_cpu.test), 1e-3));
+}
+
 TEST_P(Training, RunsTheSamplersAndEveryKindOfMetric) {
   CpuDevice cpu;
   const ScratchFolder folder;

@@ -25,7 +25,7 @@ void Checkpointer::OnBatchEnd(TrainState& state) {
   if (state.stop) return;  // The end of the pass comes next, and saves.
   const int64_t period = state.model.config.proto.checkpoint_batches();
   const int64_t batches = int64_t{state.report.pass - 1} * state.num_batches + state.batch;
-  const bool interrupted = parts_.interrupted && parts_.interrupted();
+  const bool interrupted = parts_.consensus.interrupted();
   if (!interrupted && (period == 0 || batches % period != 0)) return;
   Save(state.model);
   if (parts_.run.metrics_lines() == 0) Publish(state.model);  // Clears an overwritten run's logs.
@@ -49,12 +49,14 @@ void Checkpointer::OnPassEnd(TrainState& state) {
 void Checkpointer::Save(const Model& model) {
   parts_.trainer.Snapshot([&](const LoopState& loop) {
     *parts_.run.mutable_loop() = loop;
+    if (!parts_.writes) return;
     SaveCheckpoint(model, parts_.run.SerializeAsString(), parts_.trainer.optimizer_states(),
                    parts_.folder.checkpoint());
   });
 }
 
 void Checkpointer::Publish(const Model& model) {
+  if (!parts_.writes) return;
   const RunState& run = parts_.run;
   if (HoldsKeptPass()) SaveModel(model, parts_.folder.model());
   if (run.metrics_lines() <= 1) parts_.board.RemoveEarlierFiles();

@@ -3,6 +3,7 @@
 #include "proto/run_state.pb.h"
 #include "trainer/board_log.h"
 #include "trainer/callbacks/best_pass.h"
+#include "trainer/callbacks/consensus.h"
 #include "trainer/run_folder.h"
 #include "trainer/trainer.h"
 
@@ -19,7 +20,8 @@ class Checkpointer final : public Callback {
     Trainer& trainer;
     const BestPass& best;
     bool saves_model;  // False for a fit that a refit follows.
-    std::function<bool()> interrupted;
+    const Consensus& consensus;
+    bool writes;  // False on all ranks but the first.
   };
 
   explicit Checkpointer(Parts parts) : parts_(std::move(parts)) {}

@@ -1,28 +1,24 @@
 #pragma once
 
-#include <optional>
-
 #include "trainer/callback.h"
-#include "trainer/meter.h"
+#include "trainer/test_set.h"
 
 namespace paddle_mini {
 
 // Adds the metrics on validation and test data to each pass's report.
 class Evaluation final : public Callback {
  public:
-  Evaluation(Tester& tester, const std::optional<Dataset>& valid,
-             const std::optional<Dataset>& test)
-      : tester_(tester), valid_(valid), test_(test) {}
+  Evaluation(std::optional<TestSet>& valid, std::optional<TestSet>& test)
+      : valid_(valid), test_(test) {}
 
   void OnPassEnd(TrainState& state) override {
-    if (valid_) state.report.valid = tester_.Run(*valid_);
-    if (test_) state.report.test = tester_.Run(*test_);
+    if (valid_) state.report.valid = valid_->Measure();
+    if (test_) state.report.test = test_->Measure();
   }
 
  private:
-  Tester& tester_;
-  const std::optional<Dataset>& valid_;
-  const std::optional<Dataset>& test_;
+  std::optional<TestSet>& valid_;
+  std::optional<TestSet>& test_;
 };
 
 }  // namespace paddle_mini

@@ -44,10 +44,10 @@ void Progress::OnBatchEnd(TrainState& state) {
   const double cost = state.running_cost();
   const double of_pass = 1.0 * state.batch / state.num_batches;
   const double of_run = (ShareOfRun(state) - share_at_start_) / (1 - share_at_start_);
-  const std::string figures =
-      Cat(static_cast<int>(100 * of_pass), "%  ",
-          std::llround((state.samples_done - samples_at_start_) / pass_.seconds()), " samples/s  ",
-          Duration(run_.seconds() * (1 / of_run - 1)), " left  cost ", Short(cost));
+  const std::string figures = Cat(
+      static_cast<int>(100 * of_pass), "%  ",
+      std::llround(static_cast<double>(state.samples_done - samples_at_start_) / pass_.seconds()),
+      " samples/s  ", Duration(run_.seconds() * (1 / of_run - 1)), " left  cost ", Short(cost));
   if (terminal_columns_ == 0) {
     out_ << PassName(state) << "  " << figures << std::endl;
     return;

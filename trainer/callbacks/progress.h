@@ -27,8 +27,8 @@ class Progress final : public Callback {
   int terminal_columns_;
   std::string first_line_;
   bool bar_is_shown_ = false;
-  double share_at_start_ = -1;  // Of the run; more than 0 if it was resumed.
-  int samples_at_start_ = 0;    // Of this pass.
+  double share_at_start_ = -1;    // Of the run; more than 0 if it was resumed.
+  int64_t samples_at_start_ = 0;  // Of this pass.
   Stopwatch run_;
   Stopwatch pass_;
   Stopwatch since_shown_;

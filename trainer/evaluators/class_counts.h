@@ -26,6 +26,7 @@ class ClassCounts : public Evaluator {
 
   void Add(Workspace& workspace) override;
   Metrics Finish() override;
+  Totals* totals() override { return &totals_; }
 
  protected:
   const EvaluatorSetup& setup() const { return setup_; }

@@ -70,6 +70,12 @@ class EditDistance final : public Evaluator {
     }
   }
 
+  bool Combine(Ranks& ranks) override {
+    edits_ = ranks.Sum(edits_);
+    labels_ = ranks.Sum(labels_);
+    return true;
+  }
+
   Metrics Finish() override {
     const double rate = edits_ / labels_;
     edits_ = labels_ = 0;

@@ -70,6 +70,8 @@ class Ndcg final : public Evaluator {
     });
   }
 
+  Totals* totals() override { return &totals_; }
+
   Metrics Finish() override {
     const std::vector<double> sums = totals_.Take();
     if (sums[kOverflowing] > 0) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/wire.h"
 #include "math/launch.h"
 
 namespace paddle_mini {
@@ -49,6 +50,16 @@ void ScoredRows::Add(Workspace& workspace) {
   RequireQueries(setup_, scores);
   ForEachRow(rows_.device(), scores.sequences.count, 1,
              GroupKernel{scores.sequences, kept, rows_.data()});
+}
+
+bool ScoredRows::Combine(Ranks& ranks) {
+  std::vector<ScoredRow> all;
+  for (const std::vector<ScoredRow>& part : GatherValues(ranks, Download(rows_))) {
+    const int before = groups_ == Groups::kSequences ? static_cast<int>(all.size()) : 0;
+    for (const ScoredRow& row : part) all.emplace_back(row).group += before;
+  }
+  rows_.Upload(all);
+  return true;
 }
 
 Metrics ScoredRows::Finish() {

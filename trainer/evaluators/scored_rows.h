@@ -22,6 +22,7 @@ class ScoredRows : public Evaluator {
       : setup_(setup), groups_(groups), rows_(setup.network.device(), 0, 1) {}
 
   void Add(Workspace& workspace) override;
+  bool Combine(Ranks& ranks) override;
   Metrics Finish() override;
 
  private:

@@ -188,6 +188,8 @@ class TopRanks final : public Evaluator {
     });
   }
 
+  Totals* totals() override { return &totals_; }
+
   Metrics Finish() override {
     const std::vector<double> sums = totals_.Take();
     return {{setup_.name, sums[0] / sums[1], Metric::Better::kHigher}};

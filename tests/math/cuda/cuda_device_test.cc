@@ -42,6 +42,13 @@ TEST_F(CudaDeviceOnFakeRuntime, RunsEachStepOnceOnItsOwnBatchWithoutWaiting) {
   EXPECT_TRUE(fake_cuda.tf32);
 }
 
+TEST_F(CudaDeviceOnFakeRuntime, GivesRanksTheGpusInTurn) {
+  for (const int rank : {0, 1, 2}) {
+    OpenGpu(/*tf32=*/false, rank);
+    EXPECT_EQ(fake_cuda.device, rank % 2);
+  }
+}
+
 TEST_F(CudaDeviceOnFakeRuntime, StagingNeverOverwritesWhatIsStillToBeCopied) {
   const std::unique_ptr<Device> gpu = OpenGpu();
   constexpr int kRingInts = cuda::Staging::kSlabs * cuda::Staging::kSlabBytes / sizeof(int);

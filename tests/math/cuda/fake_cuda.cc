@@ -67,7 +67,10 @@ cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t) { return "a fake failure"; }
 const char* cublasGetStatusString(cublasStatus_t) { return "a fake failure"; }
 cudaError_t cudaGetDeviceCount(int* count) {
-  return Call(true, [&] { *count = 1; });
+  return Call(true, [&] { *count = 2; });
+}
+cudaError_t cudaSetDevice(int device) {
+  return Call(false, [&] { fake_cuda.device = device; });
 }
 cudaError_t cudaDriverGetVersion(int* version) {
   return Call(true, [&] { *version = 13000; });

@@ -20,6 +20,7 @@ struct FakeCuda {
   int live_handles = 0;
   bool blas_has_workspace = false;
   bool tf32 = false;
+  int device = -1;
 
   int calls = 0;
   int failing_call = -1;  // This call, counted from 0, reports an error.

@@ -1,0 +1,59 @@
+#include "data/source.h"
+
+#include "data/wire.h"
+#include "math/cpu/memory_limit.h"
+
+namespace paddle_mini {
+namespace {
+
+// Parsed, copied and encoded, text takes several times its size.
+constexpr size_t kMemoryPerTextByte = 16;
+
+// Nothing if any rank finds that it is more than `most_text`.
+std::optional<Table> ReadWhole(const DataFiles& files, const FileShare& share, size_t most_text,
+                               Ranks& ranks) {
+  size_t on_disk = 0;
+  for (const int file : files.All()) on_disk += files.BytesOf(file);
+  if (ranks.Any(on_disk > most_text)) return std::nullopt;
+  Pieces pieces(files, share.files);
+  std::optional<Table> own = pieces.Rest(most_text);
+  const double text = share.readers->Sum(static_cast<double>(pieces.text_bytes()));
+  if (ranks.Any(!own || text > static_cast<double>(most_text))) return std::nullopt;
+  return MergeValues(*share.readers, std::move(*own));
+}
+
+}  // namespace
+
+size_t MemoryOfRank(const Ranks& ranks) { return cpu::MemoryLimit() / ranks.local.count; }
+
+Source OpenSource(const Config& config, const std::string& name, Hold hold, Ranks& ranks) {
+  DataFiles files(config, name);
+  const bool can_stream = files.CanStream();
+  if (ranks.Any(GatherValues(ranks, files.size())[0] != files.size()))
+    Fail(name, ": the ranks find different numbers of files. Put them where all can see them.");
+  if (hold == Hold::kNever && !can_stream) {
+    ReadTable(config, name);  // A missing file is the likeliest cause.
+    Fail(name, ": shuffle_buffer streams only text files, which can be read again. Remove it.");
+  }
+  FileShare share(files, ranks);
+  const auto read_head = [&] {
+    return MergeValues(*share.readers, share.readers->leads() ? files.Head() : Table());
+  };
+  Table head;
+  if (files.size() > 1 && can_stream) files.ExpectColumnsOf(head = read_head());
+
+  if (hold != Hold::kNever) {
+    const bool must = hold == Hold::kAlways || !can_stream;
+    if (auto whole = ReadWhole(files, share,
+                               must ? SIZE_MAX : MemoryOfRank(ranks) / kMemoryPerTextByte, ranks)) {
+      if (whole->num_rows == 0) files.RejectEmpty();
+      return {std::move(*whole)};
+    }
+  }
+  if (head.num_rows == 0) head = read_head();
+  if (head.num_rows == 0) files.RejectEmpty();
+  Stream stream(std::move(files), head, std::move(share));
+  return {std::move(head), std::move(stream)};
+}
+
+}  // namespace paddle_mini

@@ -1,0 +1,33 @@
+#include "trainer/training_set.h"
+
+#include "data/wire.h"
+
+namespace paddle_mini {
+
+TrainingSet::TrainingSet(const Model& model, Source source, const std::vector<int>& targets,
+                         int buffer, CpuDevice& host, Ranks& ranks)
+    : stream_(std::move(source.stream)) {
+  const bool whole_queries = model.network.graph().takes_sequences();
+  const int batch_size = model.config.proto.opt_config().batch_size();
+  if (!stream_) {
+    data_ = Encode(model, std::move(source.table), targets, Purpose::kTraining);
+    held_.emplace(data_, whole_queries, batch_size, host, ranks.all);
+    return;
+  }
+  StreamedBatches::Encoder encode = PieceEncoder(model, targets, Purpose::kTraining);
+  if (buffer == 0)
+    buffer =
+        StreamedBatches::SuitableBuffer(source.table, encode, whole_queries, MemoryOfRank(ranks));
+  buffer_ = std::ranges::min(GatherValues(ranks, buffer));
+  streamed_.emplace(*stream_, std::move(encode),
+                    StreamedBatches::Settings{whole_queries, batch_size, buffer_, ranks.all}, host);
+}
+
+Notes TrainingSet::GatherNotes() {
+  if (!stream_) return data_.notes;
+  Notes notes = stream_->survey().notes;
+  notes.Merge(MergeValues(stream_->readers(), streamed_->notes()));
+  return notes;
+}
+
+}  // namespace paddle_mini

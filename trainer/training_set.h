@@ -1,0 +1,33 @@
+#pragma once
+
+#include "data/streamed_batches.h"
+#include "trainer/model.h"
+
+namespace paddle_mini {
+
+// Training data as batches, whether it is held or streamed.
+class TrainingSet {
+ public:
+  // `buffer` is a stream's shuffle buffer, or 0 for one that suits the machine.
+  TrainingSet(const Model& model, Source source, const std::vector<int>& targets, int buffer,
+              CpuDevice& host, Ranks& ranks);
+  TrainingSet(const TrainingSet&) = delete;
+  TrainingSet& operator=(const TrainingSet&) = delete;
+
+  Batches& batches() { return held_ ? static_cast<Batches&>(*held_) : *streamed_; }
+
+  // 0 if it is held.
+  int buffer() const { return buffer_; }
+
+  // Of all ranks. A stream has some only as it is read.
+  Notes GatherNotes();
+
+ private:
+  int buffer_ = 0;
+  Dataset data_;
+  std::optional<Batcher> held_;
+  std::optional<Stream> stream_;
+  std::optional<StreamedBatches> streamed_;
+};
+
+}  // namespace paddle_mini
