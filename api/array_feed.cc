@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "data/encoders/numbers.h"
 #include "data/encoders/scaling.h"
-#include "data/encoders/table_columns.h"
 
 namespace paddle_mini {
 namespace {

@@ -95,10 +95,10 @@ int pm_top_labels(const PmPredictor* predictor, const PmInput* inputs, int num_i
 }
 
 int pm_top_items(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
-                 const char* const* exclude, int num_excluded, PmChoice* items, int room) {
+                 const char* const* exclude, int num_excluded, int k, PmChoice* items, int room) {
   return Answer(predictor, inputs, num_inputs, items, room,
                 [&](const Predictor& model, auto given, auto& out) {
-                  model.TopItems(given, SpanOf(exclude, num_excluded, "exclude"), room, out);
+                  model.TopItems(given, SpanOf(exclude, num_excluded, "exclude"), k, out);
                 });
 }
 

@@ -30,16 +30,14 @@ std::vector<std::string> ColumnsRead(const Model& model, const std::vector<bool>
 }
 
 // Whether rows are steps of a sequence. A cell that is cut into words is a sequence by itself.
-bool ReadsGroups(const Model& model, const std::vector<bool>& needed) {
-  bool takes_sequences = false;
-  for (int node = 0; node < model.network.graph().num_nodes(); ++node) {
-    if (!needed[node]) continue;
-    takes_sequences |= model.network.graph().node(node).takes_sequences();
-    const int slot = model.network.node(node).slot;
-    const std::string encoder = slot < 0 ? "" : model.feeds[slot].encoder();
-    if (encoder == "words" || encoder == "tokens") return false;
+bool ReadsGroups(const Model& model, const std::vector<int>& targets) {
+  const std::vector<bool> needed = model.network.graph().Upstream(targets);
+  for (size_t i = 0; i < model.feeds.size(); ++i) {
+    const std::string& encoder = model.feeds[i].encoder();
+    if (needed[model.network.data()[i].node] && (encoder == "words" || encoder == "tokens"))
+      return false;
   }
-  return takes_sequences;
+  return model.network.graph().ReadsSequences(targets);
 }
 
 void RequireSome(int k) {
@@ -99,14 +97,13 @@ class Service::Loan {
 
 Service::Service(const std::string& model, const std::string& output_layer)
     : model_(LoadModel(model, device_)),
-      node_(output_layer.empty() ? PredictionNode(model_.config, model_.network.graph())
-                                 : model_.network.graph().Find(output_layer, "output_layer: ")),
+      node_(PredictionNode(model_.config, model_.network.graph(), output_layer)),
       targets_(TargetsFor(model_.network, node_)),
       vocabularies_(VocabulariesOf(model_.feeds)) {
   const Graph& graph = model_.network.graph();
   const std::vector<bool> needed = graph.Upstream(targets_);
   columns_ = ColumnsRead(model_, needed);
-  reads_groups_ = ReadsGroups(model_, needed);
+  reads_groups_ = ReadsGroups(model_, targets_);
   if (model_.interactions) recommender_.emplace(model_, std::nullopt, device_, vocabularies_);
   Loan session(*this);
   width_ = session->prediction.width();
@@ -125,7 +122,7 @@ Dataset Service::EncodeTable(Table table) const {
 }
 
 template <class Result, class Predict>
-void Service::Run(const Source& source, std::vector<Result>& results,
+void Service::Run(const PathOrInputs& source, std::vector<Result>& results,
                   const Predict& predict) const {
   Loan session(*this);
   Request& request = session->request;
@@ -159,14 +156,14 @@ void Service::Run(const Source& source, std::vector<Result>& results,
   }
 }
 
-void Service::Scores(const Source& source, std::vector<float>& scores) const {
+void Service::Scores(const PathOrInputs& source, std::vector<float>& scores) const {
   Run(source, scores, [&](Prediction& prediction, const Feed& feed) {
     const std::span<const float> values = prediction.Values(feed);
     scores.insert(scores.end(), values.begin(), values.end());
   });
 }
 
-int Service::TopLabels(const Source& source, int k, std::vector<Choice>& labels) const {
+int Service::TopLabels(const PathOrInputs& source, int k, std::vector<Choice>& labels) const {
   RequireSome(k);
   // A crf's best tagging is not each step's likeliest tag.
   if (labels_per_row_ > 0 && (k == 1 || !model_.network.As<ClassScorer>(node_))) {

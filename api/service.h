@@ -16,7 +16,7 @@ class Prediction;
 class Service {
  public:
   // A request, or the path of a file in the format of the training data.
-  using Source = std::variant<std::span<const Input>, std::string>;
+  using PathOrInputs = std::variant<std::span<const Input>, std::string>;
 
   Service(const std::string& model, const std::string& output_layer);
   ~Service();
@@ -25,9 +25,9 @@ class Service {
   const std::vector<std::string>& columns() const { return columns_; }
   int width() const { return width_; }
 
-  void Scores(const Source& source, std::vector<float>& scores) const;
+  void Scores(const PathOrInputs& source, std::vector<float>& scores) const;
   // Returns how many labels each row has.
-  int TopLabels(const Source& source, int k, std::vector<Choice>& labels) const;
+  int TopLabels(const PathOrInputs& source, int k, std::vector<Choice>& labels) const;
   void TopItems(std::span<const Input> user, std::span<const char* const> exclude, int k,
                 std::vector<Choice>& items) const;
 
@@ -37,7 +37,7 @@ class Service {
 
   // Has predict(prediction, feed) add each batch's results, and puts them in row order.
   template <class Result, class Predict>
-  void Run(const Source& source, std::vector<Result>& results, const Predict& predict) const;
+  void Run(const PathOrInputs& source, std::vector<Result>& results, const Predict& predict) const;
 
   Dataset EncodeTable(Table table) const;
 

@@ -47,6 +47,10 @@ def run_child(command: list[str]) -> tuple[str, float, float]:
         return output.read(), seconds, usage.ru_maxrss / 1024
 
 
+def measure_peak_flops(threads: int) -> float:
+    return float(run_child([str(ROOT / "build/cpu/bin/peak_bench"), str(threads)])[0])
+
+
 def run_ours(program: Path, workload: Workload, flags: list[str]) -> Run:
     with tempfile.TemporaryDirectory() as scratch:
         save_dir = Path(scratch) / "run"
@@ -63,7 +67,7 @@ def run_ours(program: Path, workload: Workload, flags: list[str]) -> Run:
 
 def run_peer(peer: Peer, flags: list[str]) -> Run:
     script = str(ROOT / "bench" / "run_peer.py")
-    command = [sys.executable, script, peer.module, f"--passes={peer.passes}", *flags]
+    command = [sys.executable, script, peer.module, f"--passes={peer.passes}", *peer.flags, *flags]
     output, seconds, peak_mib = run_child(command)
     score = json.loads(output.splitlines()[-1])
     return Run(peer.passes, score["train_seconds"], score["quality"], seconds, peak_mib)

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from statistics import mean, median
 
 from measure import Run
-from workloads import Peer
+from workloads import WORKLOADS, Peer
 
 HEADER = ["Workload", "Tool", "Passes", "Loop s", "Our speed-up", "Quality", "Command s", "MiB"]
+HEADER += ["Of peak"]
 LEGEND = """\
 Loop and command seconds are medians, quality is the mean on the test data, and MiB is the highest
 peak memory. The speed-up is the peer's loop time over ours: the median and range over pairs of runs
-taken in turn. LightGBM's passes are trees."""
+taken in turn. LightGBM's passes are trees. torch.compile's loop leaves out compiling. The last
+column is the share of the cores' measured peak of multiply-adds."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,22 @@ def cells(comparison: Comparison, tool: str, runs: list[Run], ratio: str) -> lis
     ]
 
 
-def format_table(comparisons: list[Comparison]) -> str:
+def share_of_peak(comparison: Comparison, peak_flops: float | None) -> str:
+    flops = 2 * WORKLOADS[comparison.workload].multiply_adds
+    if not flops or not peak_flops:
+        return ""
+    seconds = median(run.train_seconds / run.passes for run in comparison.ours)
+    return f"{flops / seconds / peak_flops:.0%}"
+
+
+def format_table(comparisons: list[Comparison], peak_flops: float | None) -> str:
     rows = [HEADER]
     for comparison in comparisons:
-        rows.append(cells(comparison, "paddle_mini", comparison.ours, ""))
+        ours = cells(comparison, "paddle_mini", comparison.ours, "")
+        rows.append([*ours, share_of_peak(comparison, peak_flops)])
         for peer, runs in comparison.peers.items():
-            rows.append(cells(comparison, peer.name, runs, speed_up(peer, runs, comparison.ours)))
+            ratio = speed_up(peer, runs, comparison.ours)
+            rows.append([*cells(comparison, peer.name, runs, ratio), ""])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]

@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from hardware import describe_cpu, describe_gpu
-from measure import BenchError, Run, run_ours, run_peer
+from measure import BenchError, Run, measure_peak_flops, run_ours, run_peer
 from report import Comparison, format_table
 from wordnet import NOUNS, write_task
 from workloads import ROOT, WORDNET, WORKLOADS
@@ -93,7 +93,9 @@ def main() -> None:
         else:
             comparisons.append(compare(name, args))
     if comparisons:
-        print(format_table(comparisons))
+        peak = None if args.use_gpu else measure_peak_flops(args.threads)
+        hardware += f"; peak {peak / 1e9:.0f} GFLOP/s" if peak else ""
+        print(format_table(comparisons, peak))
         print(f"\nHardware: {hardware}. Runs: {args.runs}.\nPeers: {peer_versions()}.")
 
 

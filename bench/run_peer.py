@@ -19,6 +19,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--use_gpu", action="store_true")
+    parser.add_argument("--compile", action="store_true", help="use torch.compile")
     flags = vars(parser.parse_args())
     # Only the chosen peer is imported, so that it pays for no other's start-up or memory.
     peer = importlib.import_module(f"peers.{flags.pop('module')}")

@@ -19,6 +19,12 @@ class Peer:
     passes: int
     per_pass: bool = True  # False where its passes are not like ours, as with boosted trees.
     runs_on_gpu: bool = True
+    flags: tuple[str, ...] = ()
+
+
+def pytorch(module: str, passes: int) -> tuple[Peer, Peer]:
+    compiled = Peer("torch.compile", module, passes, flags=("--compile",))
+    return Peer("PyTorch", module, passes), compiled
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,9 @@ class Workload:
     metric: str  # A key of "test" in metrics.jsonl.
     peers: tuple[Peer, ...]
     source: str  # Where to get the data.
+    # Of a pass's matrix products and direct convolutions. Each layer has three, less the gradient
+    # of the data. 0 where sparse rows do the work.
+    multiply_adds: int = 0
     # Absolute, or relative to --data_dir. None where the config and the peers know the place.
     train: str | None = None
     test: str | None = None
@@ -48,12 +57,13 @@ class Workload:
         return [f"--train_data={folder / self.train}", f"--test_data={folder / self.test}"]
 
 
-def recommender(config: str, peer_passes: int) -> Workload:
+def recommender(config: str, negatives: int, peer_passes: int) -> Workload:
     return Workload(
         config=f"configs/{config}.pbtxt",
         metric="recall@20",
         peers=(Peer("implicit", "bpr_implicit", peer_passes, per_pass=False, runs_on_gpu=False),),
         source="citeulike-a as user,item tables, with a fifth of each user's items held out",
+        multiply_adds=166_025 * 3 * negatives * 64,
         train="citeulike/train.csv",
         test="citeulike/test.csv",
     )
@@ -63,14 +73,16 @@ WORKLOADS = {
     "mlp": Workload(
         config="configs/fashion_mlp.pbtxt",
         metric="accuracy",
-        peers=(Peer("PyTorch", "mlp_torch", passes=10),),
+        peers=pytorch("mlp_torch", passes=10),
+        multiply_adds=60_000 * (2 * 784 * 256 + 3 * (256 * 128 + 128 * 10)),
         source="Debian's dataset-fashion-mnist",
         also_needs=(str(FASHION_MNIST / "train-images-idx3-ubyte.gz"),),
     ),
     "cnn": Workload(
         config="configs/fashion_cnn.pbtxt",
         metric="accuracy",
-        peers=(Peer("PyTorch", "cnn_torch", passes=2),),
+        peers=pytorch("cnn_torch", passes=2),
+        multiply_adds=60_000 * (2 * 784 * 32 * 9 + 3 * (196 * 64 * 288 + 3136 * 128 + 128 * 10)),
         source="Debian's dataset-fashion-mnist",
         also_needs=(str(FASHION_MNIST / "train-images-idx3-ubyte.gz"),),
     ),
@@ -78,10 +90,11 @@ WORKLOADS = {
         config="configs/rank_lambda.pbtxt",
         metric="ndcg@10",
         peers=(
-            Peer("PyTorch", "rank_torch", passes=20),
+            *pytorch("rank_torch", passes=20),
             Peer("LightGBM", "rank_lightgbm", passes=100, per_pass=False, runs_on_gpu=False),
         ),
         source="LightGBM's examples/lambdarank, copied to ranking/ under --data_dir",
+        multiply_adds=3005 * (2 * 300 * 64 + 3 * (64 * 32 + 32)),
         train="ranking/rank.train",
         test="ranking/rank.test",
         also_needs=("ranking/rank.train.query", "ranking/rank.test.query"),
@@ -95,6 +108,6 @@ WORKLOADS = {
         test=str(WORDNET / "wordnet.test"),
         also_needs=(str(NOUNS),),
     ),
-    "recommend_bpr": recommender("recommend_bpr", peer_passes=100),
-    "recommend_softmax": recommender("recommend_softmax", peer_passes=300),
+    "recommend_bpr": recommender("recommend_bpr", negatives=64, peer_passes=100),
+    "recommend_softmax": recommender("recommend_softmax", negatives=256, peer_passes=300),
 }

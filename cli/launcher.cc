@@ -8,6 +8,7 @@
 #include <memory>
 #include <thread>
 
+#include "cli/setup.h"
 #include "paddle_mini/error.h"
 
 namespace paddle_mini {
@@ -51,12 +52,6 @@ int RunAmongRanks(const std::function<int(Ranks&)>& job) {
     ranks->Abort(1);
     return 1;
   }
-}
-
-std::string MessageOf(const std::exception& error) {
-  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr
-             ? "out of memory. Try a smaller batch_size, smaller layers or a shuffle_buffer."
-             : error.what();
 }
 
 }  // namespace paddle_mini

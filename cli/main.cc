@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "api/include/paddle_mini/predictor.h"
-#include "cli/launcher.h"
+#include "cli/setup.h"
 #include "cli/verbs.h"
 #include "paddle_mini/error.h"
 #include "paddle_mini/files.h"

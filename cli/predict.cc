@@ -4,8 +4,8 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "trainer/meter.h"
 #include "trainer/prediction.h"
+#include "trainer/tester.h"
 
 namespace paddle_mini {
 namespace {
@@ -45,15 +45,6 @@ void AppendScores(Prediction& prediction, const Dataset& data, const Batch& batc
   }
 }
 
-// Whether a row's prediction depends on the other rows of its query or sequence.
-bool ReadsSequences(const Graph& graph, const std::vector<int>& targets) {
-  const std::vector<bool> needed = graph.Upstream(targets);
-  for (int i = 0; i < graph.num_nodes(); ++i) {
-    if (needed[i] && graph.node(i).takes_sequences()) return true;
-  }
-  return false;
-}
-
 void PrintPredictions(Prediction& prediction, const Dataset& data,
                       const std::optional<TextColumn>& ids, Batcher batches) {
   // A query's rows may lie apart in the file, so a line waits for those before it.
@@ -85,32 +76,35 @@ int PredictVerb(const Arguments& arguments) {
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
   const Graph& graph = model.network.graph();
-  Prediction prediction(model, FLAGS_output_layer.empty()
-                                   ? PredictionNode(model.config, graph)
-                                   : graph.Find(FLAGS_output_layer, "--output_layer: "));
+  Prediction prediction(model, PredictionNode(model.config, graph, FLAGS_output_layer));
 
   // libsvm's queries may be scattered, so a model that reads them whole gets each file whole.
   const bool streams = model.config.proto.data_config().format() != "libsvm" ||
-                       !ReadsSequences(graph, prediction.targets());
+                       !graph.ReadsSequences(prediction.targets());
   const DataFiles files(model.config, data_path);
   Pieces pieces(files, files.All(), 1, /*eager=*/streams);
   const auto encode = PieceEncoder(model, prediction.targets(), Purpose::kTesting);
   Notes notes;
   bool has_rows = false;
+  std::vector<std::string> printed;
   while (auto piece =
              std::cout.flush() ? pieces.Next(streams ? Pieces::kBytes : SIZE_MAX) : std::nullopt) {
-    has_rows = true;
     std::optional<TextColumn> ids;
     if (!FLAGS_id_column.empty()) ids = piece->table.Text(FLAGS_id_column, "--id_column");
     Dataset data = encode(std::move(piece->table));
     data.path = files.path(piece->file);
     notes.Merge(data.notes);
+    // A pipe may never end, and a guess about its first rows should not wait for that.
+    if (!std::exchange(has_rows, true)) PrintNotes(printed = pieces.notes().Lines());
     PrintPredictions(prediction, data, ids,
                      BatchesForReading(model.network, data, opened.devices.host()));
   }
   if (!has_rows) files.RejectEmpty();
-  PrintNotes(pieces.notes().Lines());
-  PrintNotes(notes.Lines());
+  notes.Merge(pieces.notes());
+  std::vector<std::string> rest = notes.Lines();
+  std::erase_if(rest,
+                [&](const std::string& note) { return std::ranges::count(printed, note) > 0; });
+  PrintNotes(rest);
   return 0;
 }
 

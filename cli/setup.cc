@@ -12,8 +12,8 @@ namespace {
 
 // A trained model cannot be changed, but a file may have been saved in another way than its first.
 void ApplyFileSettings(const Arguments& arguments, Config& config) {
-  const std::vector<std::string> settings = {"encoding",  "separator", "decimal_mark",
-                                             "skip_rows", "header",    "columns"};
+  const std::vector<std::string> settings = {"encoding", "separator", "decimal_mark",  "skip_rows",
+                                             "header",   "columns",   "shuffle_buffer"};
   for (const std::string& assignment : arguments.assignments) {
     std::string field = assignment.substr(0, assignment.find('='));
     if (field.starts_with("data_config.")) field.erase(0, field.find('.') + 1);
@@ -34,6 +34,8 @@ Model ModelFromFlags(const Arguments& arguments, const std::string& data, Device
     return model;
   }
   Config config = ConfigFromFlags(arguments);
+  if (IsGiven("model") && IsGiven("init_model_path"))
+    Fail("--model and --init_model_path both give weights. Keep one.");
   if (IsGiven("model")) config.proto.set_init_model_path(FLAGS_model);
   if (config.proto.init_model_path().empty())
     Fail("--config needs the weights that go with it. Give --init_model_path, or only a --model.");
@@ -49,7 +51,8 @@ Model ModelFromFlags(const Arguments& arguments, const std::string& data, Device
 }  // namespace
 
 OpenedModel::OpenedModel(const Arguments& arguments, const std::string& data)
-    : devices(ApplyFlags(Config(), {})), model(ModelFromFlags(arguments, data, devices.main())) {}
+    : devices(IsGiven("config") ? ConfigFromFlags(arguments) : ApplyFlags(Config(), {})),
+      model(ModelFromFlags(arguments, data, devices.main())) {}
 
 Config ConfigFromFlags(const Arguments& arguments) {
   return ApplyFlags(ReadConfig(Required("config")), arguments);
@@ -88,6 +91,12 @@ std::string AsCell(std::string_view text) {
   std::ranges::replace_if(
       cell, [](char letter) { return letter == '\t' || letter == '\n' || letter == '\r'; }, ' ');
   return cell;
+}
+
+std::string MessageOf(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr
+             ? "out of memory. Try a smaller batch_size, smaller layers or a shuffle_buffer."
+             : error.what();
 }
 
 }  // namespace paddle_mini

@@ -30,4 +30,7 @@ void PrintNotes(const std::vector<std::string>& notes);
 // The user's text, with spaces for what would start another column or line.
 std::string AsCell(std::string_view text);
 
+// What to tell the user of an exception.
+std::string MessageOf(const std::exception& error);
+
 }  // namespace paddle_mini

@@ -6,6 +6,7 @@
 #include "trainer/evaluator_choice.h"
 #include "trainer/model_file.h"
 #include "trainer/optimizer.h"
+#include "trainer/prediction.h"
 
 namespace paddle_mini {
 namespace {

@@ -3,8 +3,12 @@
 set(wanted
   data/reader.h
   math/dense.h
+  math/launch.h
   math/sparse.h
+  paddle_mini/decoder.h
+  paddle_mini/layer.h
   paddle_mini/pointwise_cost.h
+  paddle_mini/regrouper.h
   trainer/callback.h
   trainer/evaluator.h
   trainer/update_rule.h)

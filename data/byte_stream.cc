@@ -16,6 +16,7 @@ namespace {
 
 constexpr size_t kBlock = 1 << 16;
 constexpr std::string_view kGzipMark = "\x1f\x8b";
+constexpr std::string_view kPadding("\0 \r\n", 4);
 constexpr int kGzipWindowBits = 16 + MAX_WBITS;
 
 [[noreturn]] void CannotRead(const std::string& path) {
@@ -63,13 +64,13 @@ size_t ByteStream::ReadSome(char* to, size_t most) {
   return count;
 }
 
-// A file may be several members end to end, and may be padded with zeros.
+// A file may be several members end to end, and may be padded with zeros or blanks.
 size_t ByteStream::Inflate(char* to, size_t most) {
   for (z_stream& gzip = *gzip_;;) {
     const bool between_members = gzip.total_in == 0, has_more = !unread_.empty() || Fetch();
     if (between_members) {
       if (!has_more) return 0;
-      unread_.remove_prefix(std::min(unread_.find_first_not_of('\0'), unread_.size()));
+      unread_.remove_prefix(std::min(unread_.find_first_not_of(kPadding), unread_.size()));
       if (unread_.empty()) continue;
     }
     gzip.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(unread_.data()));
@@ -78,7 +79,9 @@ size_t ByteStream::Inflate(char* to, size_t most) {
     gzip.avail_out = most;
     const int status = inflate(&gzip, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END)
-      Fail(path_, ": the gzip data is damaged or cut short. Fetch or compress the file again.");
+      Fail(path_,
+           ": the gzip data is damaged or cut short, or other bytes follow it. Fetch or compress "
+           "the file again.");
     unread_.remove_prefix(unread_.size() - gzip.avail_in);
     const size_t count = most - gzip.avail_out;
     if (status == Z_STREAM_END) inflateReset(&gzip);

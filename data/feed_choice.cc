@@ -4,7 +4,7 @@
 #include <set>
 
 #include "data/encoder.h"
-#include "data/encoders/table_columns.h"
+#include "data/encoders/numbers.h"
 
 namespace paddle_mini {
 namespace {

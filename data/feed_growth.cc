@@ -1,5 +1,6 @@
 #include "data/feed_growth.h"
 
+#include "data/class_key.h"
 #include "data/vocabulary.h"
 #include "paddle_mini/error.h"
 
@@ -15,20 +16,18 @@ std::string Meaning(const FittedFeed& feed) {
   return settings.ShortDebugString();
 }
 
-// As labels, "+1" and "1.0" are one class.
-std::string KeyOf(const std::string& name, bool is_label) {
-  const std::optional<double> number = is_label ? Parse<double>(name) : std::nullopt;
-  return number && std::abs(*number) < 0x1p53 ? Cat(*number) : name;
+std::string NameOf(const std::string& name, bool is_label) {
+  return is_label ? ClassNameOf(name) : name;
 }
 
 void AddNewNames(const FittedFeed& fresh, bool is_label, GrownFeed& grown) {
   FittedFeed& feed = grown.feed;
   Vocabulary known;
-  for (const std::string& name : feed.classes()) known.Add(KeyOf(name, is_label));
+  for (const std::string& name : feed.classes()) known.Add(NameOf(name, is_label));
   std::vector<float> scales(feed.scale().begin(), feed.scale().end()), new_scales;
   grown.first_new = feed.classes_size();
   for (int id = 0; id < fresh.classes_size(); ++id) {
-    if (known.Find(KeyOf(fresh.classes(id), is_label)) >= 0) continue;
+    if (known.Find(NameOf(fresh.classes(id), is_label)) >= 0) continue;
     feed.add_classes(fresh.classes(id));
     feed.set_width(feed.width() + 1);
     if (id < fresh.class_counts_size()) feed.add_class_counts(fresh.class_counts(id));

@@ -10,6 +10,7 @@
 #include "data/vocabulary_file.h"
 #include "data/wire.h"
 #include "paddle_mini/legacy_limits.h"
+#include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 namespace {
@@ -112,6 +113,12 @@ void CheckDataConfig(const Config& config, const Graph& graph) {
          "test_data_config is not supported. Set test_data in data_config.");
   }
   ReaderOf(config);
+  std::vector<std::string> scalings;
+  for (const std::string& type : EncoderRegistry::Types()) {
+    for (const std::string& scaling : EncoderRegistry::Find(type, "").scalings) {
+      if (std::ranges::count(scalings, scaling) == 0) scalings.push_back(scaling);
+    }
+  }
   std::set<int> fed;
   for (int i = 0; i < data.feeds_size(); ++i) {
     const FeedConfig& feed = data.feeds(i);
@@ -120,8 +127,6 @@ void CheckDataConfig(const Config& config, const Graph& graph) {
       Fail(BlameFeed(config, i), graph.Describe(node), " is not a data layer. Name one that is.");
     if (!fed.insert(node).second)
       Fail(BlameFeed(config, i), "that layer has a feed already. Merge the two.");
-    const std::vector<std::string> scalings = {"none", "max_abs", "standard", "log_standard",
-                                               "min_max"};
     if (feed.has_scaling() && std::ranges::count(scalings, feed.scaling()) == 0) {
       Fail(BlameFeed(config, i, "scaling"), "unknown scaling ", Quote(feed.scaling()), ". ",
            Suggest(feed.scaling(), scalings));
@@ -177,6 +182,10 @@ FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& tabl
     for (size_t i = 0; i < feeds.size(); ++i) {
       tallies[i].rows += piece.num_rows;
       if (encoder(i).count) encoder(i).count(call(i, piece), tallies[i]);
+      if (!stream) continue;
+      RequireRoom(4.0 * static_cast<double>(tallies[i].names.Bytes()),
+                  choices[i].where + "counting its distinct words or ids",
+                  "Hash categories with buckets, or leave out a column that never repeats.");
     }
   };
   stream ? stream->Scan(count) : count(table);

@@ -37,9 +37,9 @@ class PieceReader {
   bool PieceIsFull() const { return piece_bytes() >= wanted_ || (call_.eager && file_.IsPaused()); }
 
   const ReadCall& call() const { return call_; }
-  InputFile& file() {
-    return file_;
-  }  // In the config's encoding, and past the lines that it skips.
+
+  // In the config's encoding, and past the lines that it skips.
+  InputFile& file() { return file_; }
 
  private:
   const ReadCall call_;

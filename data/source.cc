@@ -26,11 +26,14 @@ std::optional<Table> ReadWhole(const DataFiles& files, const FileShare& share, s
 
 size_t MemoryOfRank(const Ranks& ranks) { return cpu::MemoryLimit() / ranks.local.count; }
 
-Source OpenSource(const Config& config, const std::string& name, Hold hold, Ranks& ranks) {
+Source OpenSource(const Config& config, const Graph& graph, const std::string& name, Hold hold,
+                  Ranks& ranks) {
   DataFiles files(config, name);
-  const bool can_stream = files.CanStream();
-  if (ranks.Any(GatherValues(ranks, files.size())[0] != files.size()))
-    Fail(name, ": the ranks find different numbers of files. Put them where all can see them.");
+  std::vector<size_t> sizes;
+  for (const int file : files.All()) sizes.push_back(files.BytesOf(file));
+  if (GatherValues(ranks, sizes)[0] != sizes)
+    Fail(name, ": this rank finds other files there than the first does. Give all ranks the same.");
+  const bool can_stream = !ranks.Any(!files.CanStream());
   if (hold == Hold::kNever && !can_stream) {
     ReadTable(config, name);  // A missing file is the likeliest cause.
     Fail(name, ": shuffle_buffer streams only text files, which can be read again. Remove it.");
@@ -52,7 +55,7 @@ Source OpenSource(const Config& config, const std::string& name, Hold hold, Rank
   }
   if (head.num_rows == 0) head = read_head();
   if (head.num_rows == 0) files.RejectEmpty();
-  Stream stream(std::move(files), head, std::move(share));
+  Stream stream(std::move(files), head, std::move(share), graph.takes_sequences());
   return {std::move(head), std::move(stream)};
 }
 

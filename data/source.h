@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/stream.h"
+#include "paddle_mini/graph.h"
 
 namespace paddle_mini {
 
@@ -11,13 +12,18 @@ struct Source {
 
   bool empty() const { return table.num_rows == 0; }
   Stream* stream_or_null() { return stream ? &*stream : nullptr; }
-  uint64_t Hash() { return (stream ? stream->survey().whole : Census::Of(table)).hash; }
+
+  // A stream's order and split follow its files, so for training it matters where those are cut.
+  uint64_t Hash(bool for_training) {
+    if (!stream) return Census::Of(table).hash;
+    return stream->survey().whole.hash + (for_training ? stream->survey().cuts.hash : 0);
+  }
 };
 
 enum class Hold { kAlways, kIfItFits, kNever };
 
 // Ranks that read different files tell each other what they found, so all get the same table.
-Source OpenSource(const Config& config, const std::string& name, Hold hold,
+Source OpenSource(const Config& config, const Graph& graph, const std::string& name, Hold hold,
                   Ranks& ranks = Ranks::Alone());
 
 // The memory that one rank may count on.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "data/query_watch.h"
 #include "data/wire.h"
 #include "math/random.h"
 
@@ -25,8 +26,11 @@ FileShare::FileShare(const DataFiles& all, Ranks& ranks)
   files = {files.begin() + begin, files.begin() + end};
 }
 
-Stream::Stream(DataFiles files, const Table& head, FileShare share)
-    : files_(std::move(files)), first_row_(head.Take(std::array{0})), share_(std::move(share)) {}
+Stream::Stream(DataFiles files, const Table& head, FileShare share, bool whole_queries)
+    : files_(std::move(files)),
+      first_row_(head.Take(std::array{0})),
+      share_(std::move(share)),
+      whole_queries_(whole_queries) {}
 
 Stream Stream::Only(Part part, uint64_t seed) const {
   Stream stream = *this;
@@ -39,12 +43,6 @@ Stream Stream::Only(Part part, uint64_t seed) const {
 Table Stream::Select(Pieces::Piece piece) const {
   const Table& table = piece.table;
   first_row_.RequireSameColumns(table);
-  if (const auto stray = std::ranges::is_sorted_until(table.queries);
-      stray != table.queries.end()) {
-    Fail(table.At(static_cast<int>(stray - table.queries.begin())),
-         "this row's query began earlier, and another came in between. Data that is streamed needs "
-         "each query's rows together: sort the file by qid.");
-  }
   if (part_ == Part::kAll) return std::move(piece.table);
   const DataConfig& config = files_.config();
   const TextColumn* groups =
@@ -61,16 +59,22 @@ Table Stream::Select(Pieces::Piece piece) const {
 
 void Stream::Scan(const std::function<void(Table)>& visit) {
   Pieces pieces(files_, share_.files);
-  Census whole, part;
+  Census whole, cuts, part;
+  QueryWatch watch;
   while (std::optional<Pieces::Piece> piece = pieces.Next()) {
-    if (!survey_) whole.Merge(Census::Of(piece->table));
+    if (!survey_) {
+      whole.Merge(Census::Of(piece->table));
+      cuts.hash += SubKey(0, piece->file) * piece->table.num_rows;
+      if (piece->samples_before == 0) watch = {};
+      if (whole_queries_) watch.Add(piece->table);
+    }
     Table table = Select(std::move(*piece));
     part.Merge({table.num_rows, table.NumSamples()});
     if (table.num_rows > 0) visit(std::move(table));
   }
   if (survey_) return;
-  survey_ = {MergeValues(readers(), whole), GatherValues(readers(), part),
-             MergeValues(readers(), pieces.notes())};
+  survey_ = {MergeValues(readers(), whole), MergeValues(readers(), cuts),
+             GatherValues(readers(), part), MergeValues(readers(), pieces.notes())};
   int64_t rows = 0;
   for (const Census& census : survey_->parts) rows += census.rows;
   if (part_ != Part::kAll && (rows == 0 || rows == survey_->whole.rows)) {

@@ -22,7 +22,7 @@ class Stream {
  public:
   enum class Part { kAll, kTraining, kHeldOut };
 
-  Stream(DataFiles files, const Table& head, FileShare share);
+  Stream(DataFiles files, const Table& head, FileShare share, bool whole_queries);
 
   // The samples that valid_share holds out, or the others. Each is drawn on its own.
   Stream Only(Part part, uint64_t seed) const;
@@ -35,6 +35,7 @@ class Stream {
   // What the first Scan found, which these make if there has been none.
   struct Survey {
     Census whole;               // Of all the files, whatever the part.
+    Census cuts;                // Its hash is of how many rows each file has.
     std::vector<Census> parts;  // Of this part, for each of the readers.
     Notes notes;
   };
@@ -54,6 +55,7 @@ class Stream {
   DataFiles files_;
   Table first_row_;
   FileShare share_;
+  bool whole_queries_;
   Part part_ = Part::kAll;
   uint64_t key_ = 0;
   std::optional<Survey> survey_;

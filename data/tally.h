@@ -26,8 +26,8 @@ class ValueSample {
 };
 
 // All that fitting one feed needs to know of the training data. It is added up piece by piece, and
-// then over the ranks, and its size does not follow the number of rows. An encoder uses what it
-// likes.
+// then over the ranks, and its size follows the distinct names and not the rows. An encoder uses
+// what it likes.
 struct Tally {
   int64_t rows = 0;
   int width = 0;                    // The largest.

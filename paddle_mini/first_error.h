@@ -12,16 +12,20 @@ struct FirstError final : google::protobuf::io::ErrorCollector {
   int column = 0;
   std::string message;
 
+  void Keep(int at_line, int at_column, std::string text) {
+    if (!message.empty()) return;
+    line = at_line + 1;
+    column = at_column;
+    message = std::move(text);
+  }
+
 #if GOOGLE_PROTOBUF_VERSION >= 4022000
-  void RecordError(int at_line, int at_column, absl::string_view text) override{
+  void RecordError(int row, int col, absl::string_view text) override {
+    Keep(row, col, std::string(text));
+  }
 #else
-  void AddError(int at_line, int at_column, const std::string& text) override {
+  void AddError(int row, int col, const std::string& text) override { Keep(row, col, text); }
 #endif
-      if (!message.empty()) return;
-  line = at_line + 1;
-  column = at_column;
-  message = std::string(text);
-}
-};  // namespace paddle_mini
+};
 
 }  // namespace paddle_mini

@@ -123,6 +123,14 @@ int Graph::Find(const std::string& name, const std::string& where) const {
   return FindLayer(by_name_, name, where);
 }
 
+bool Graph::ReadsSequences(const std::vector<int>& targets) const {
+  const std::vector<bool> needed = Upstream(targets);
+  for (int i = 0; i < num_nodes(); ++i) {
+    if (needed[i] && node(i).takes_sequences()) return true;
+  }
+  return false;
+}
+
 std::vector<bool> Graph::Upstream(const std::vector<int>& targets) const {
   std::vector<bool> needed(nodes_.size());
   for (const int target : targets) needed[target] = true;

@@ -90,6 +90,13 @@ class Graph {
   // For each node, whether `targets` are computed from it.
   std::vector<bool> Upstream(const std::vector<int>& targets) const;
 
+  // Whether a row of `targets` depends on the other rows of its query or sequence.
+  bool ReadsSequences(const std::vector<int>& targets) const;
+
+  bool GivesProbabilities(int index) const {
+    return KindOf(index) == InputKind::kProbabilities || node(index).activation->name == "sigmoid";
+  }
+
   // The kind of the node's most demanding use.
   InputKind KindOf(int node) const;
 

@@ -71,7 +71,7 @@ struct LayerSpec {
   Role role = Role::kPlain;
   std::vector<InputSpec> inputs = {};
   bool has_bias = false;  // Whether the short form makes one, and the long form may name one.
-  // One named active_type makes the activation the layer's own to apply.
+  // An option named active_type makes the activation the layer's own to apply.
   std::vector<OptionSpec> options = {};
   // Legacy's fields, of the layer or of its inputs, that it reads from LayerSetup::config().
   std::vector<std::string> fields = {};

@@ -38,6 +38,20 @@ void RequireRoom(double bytes, std::string_view what, std::string_view advice) {
   Require(bytes, cpu::MemoryLimit(), what, advice);
 }
 
+void RequireParameterRoom(Device& device, std::span<const Parameter> parameters, int copies) {
+  double bytes = 0;
+  for (const Parameter& parameter : parameters) {
+    bytes +=
+        static_cast<double>(parameter.size()) * sizeof(float) * (parameter.is_static ? 1 : copies);
+  }
+  if (bytes <= static_cast<double>(device.MemoryBytes())) return;
+  const Parameter& largest = *std::ranges::max_element(parameters, {}, &Parameter::size);
+  Fail(largest.where, "it has ", largest.rows, " x ", largest.cols, " values. The model needs ",
+       InBinaryUnits(bytes), " in all, but there are only ",
+       InBinaryUnits(static_cast<double>(device.MemoryBytes())),
+       ". Use a smaller size, or fewer features.");
+}
+
 void RequireBatchRoom(const Network& network, int64_t rows) {
   double values = 0;
   int widest = 0;

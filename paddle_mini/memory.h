@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -8,10 +9,15 @@
 
 namespace paddle_mini {
 
+class Device;
 class Network;
+struct Parameter;
 
 // Fails with "`what` needs 3 GiB, but there are only 2 GiB. `advice`" unless the host has `bytes`.
 void RequireRoom(double bytes, std::string_view what, std::string_view advice);
+
+// Fails, before anything is allocated, unless `copies` of every parameter fit on the device.
+void RequireParameterRoom(Device& device, std::span<const Parameter> parameters, int copies);
 
 // Fails unless the outputs and gradients of a batch of so many rows fit on the network's device.
 void RequireBatchRoom(const Network& network, int64_t rows);

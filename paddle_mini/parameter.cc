@@ -9,23 +9,9 @@
 
 namespace paddle_mini {
 
-void RequireMemory(Device& device, std::span<const Parameter> parameters, int copies) {
-  double bytes = 0;
-  for (const Parameter& parameter : parameters) {
-    bytes +=
-        static_cast<double>(parameter.size()) * sizeof(float) * (parameter.is_static ? 1 : copies);
-  }
-  if (bytes <= static_cast<double>(device.MemoryBytes())) return;
-  const Parameter& largest = *std::ranges::max_element(parameters, {}, &Parameter::size);
-  Fail(largest.where, "it has ", largest.rows, " x ", largest.cols, " values. The model needs ",
-       InBinaryUnits(bytes), " in all, but there are only ",
-       InBinaryUnits(static_cast<double>(device.MemoryBytes())),
-       ". Use a smaller size, or fewer features.");
-}
-
 Weights InitialWeights(Device& device, std::span<const Parameter> parameters, uint64_t seed) {
   constexpr size_t kBlock = 1 << 16;
-  RequireMemory(device, parameters, 1);
+  RequireParameterRoom(device, parameters, 1);
   Weights weights;
   std::vector<float> block;
   for (const Parameter& parameter : parameters) {

@@ -37,9 +37,6 @@ struct Parameter {
 // The values of a network's parameters, in the same order.
 using Weights = std::vector<Matrix>;
 
-// Fails, before anything is allocated, unless `copies` of every parameter fit on the device.
-void RequireMemory(Device& device, std::span<const Parameter> parameters, int copies);
-
 // Each parameter's values depend only on the seed, its name and its shape.
 Weights InitialWeights(Device& device, std::span<const Parameter> parameters, uint64_t seed);
 

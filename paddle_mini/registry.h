@@ -9,7 +9,7 @@
 namespace paddle_mini {
 
 // The known kinds of one thing, such as layers or readers, by their `type`. Entries are added
-// before main() starts, and only read afterwards.
+// as the program or a plugin loads, and only read afterwards.
 template <class Spec>
 class Registry {
  public:

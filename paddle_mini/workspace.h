@@ -60,7 +60,7 @@ class Workspace {
   ParameterGradient* parameter_gradient(int index) { return parameter_gradients_[index].get(); }
   void ClearParameterGradients();
 
-  // The way to call a ClassScorer, once Forward has computed its features.
+  // The way to call a ClassScorer or a Decoder, once Forward has computed its features.
   LayerCall& CallFor(int node);
 
  private:
@@ -79,8 +79,8 @@ class Workspace {
   Array<uint64_t> random_key_;
 };
 
-// The nodes that have to be computed to read `node`'s values: itself or, for a ClassScorer or a
-// Matcher, its features.
+// The nodes that have to be computed to read `node`'s values: itself or, for a ClassScorer, a
+// Decoder or a Matcher, its features.
 std::vector<int> TargetsFor(const Network& network, int node);
 
 }  // namespace paddle_mini

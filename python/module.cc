@@ -30,22 +30,23 @@ nb::tuple NamesAndScores(const std::vector<Choice>& choices, size_t cols) {
 template <class Ask>
 void WithSource(nb::handle data, const Ask& ask) {
   std::optional<PythonInputs> inputs;
-  const Service::Source source = nb::isinstance<nb::str>(data)
-                                     ? Service::Source(nb::cast<std::string>(data))
-                                     : inputs.emplace(nb::cast<nb::list>(data)).get();
+  const Service::PathOrInputs source = nb::isinstance<nb::str>(data)
+                                           ? Service::PathOrInputs(nb::cast<std::string>(data))
+                                           : inputs.emplace(nb::cast<nb::list>(data)).get();
   const nb::gil_scoped_release released;
   ask(source);
 }
 
 NumpyMatrix Scores(const Service& service, nb::handle data) {
   std::vector<float> scores;
-  WithSource(data, [&](const Service::Source& source) { service.Scores(source, scores); });
+  WithSource(data, [&](const Service::PathOrInputs& source) { service.Scores(source, scores); });
   return ToNumpy(std::move(scores), service.width());
 }
 
 nb::tuple TopLabels(const Service& service, nb::handle data, int k) {
   std::vector<Choice> labels;
-  WithSource(data, [&](const Service::Source& asked) { k = service.TopLabels(asked, k, labels); });
+  WithSource(data,
+             [&](const Service::PathOrInputs& asked) { k = service.TopLabels(asked, k, labels); });
   return NamesAndScores(labels, k);
 }
 
@@ -54,7 +55,7 @@ nb::tuple TopItems(const Service& service, const nb::list& user,
   std::vector<const char*> names;
   for (const std::string& name : exclude) names.push_back(name.c_str());
   std::vector<Choice> items;
-  WithSource(user, [&](const Service::Source& source) {
+  WithSource(user, [&](const Service::PathOrInputs& source) {
     service.TopItems(std::get<0>(source), names, k, items);
   });
   return NamesAndScores(items, 1);

@@ -6,6 +6,7 @@
 #include "python/inputs.h"
 #include "trainer/stopwatch.h"
 #include "trainer/train.h"
+#include "trainer/training_checks.h"
 #include "trainer/trial.h"
 
 namespace paddle_mini {

@@ -11,16 +11,4 @@ std::string PassReport::ToJson() const {
              member("test", test), "}");
 }
 
-std::vector<std::unique_ptr<Callback>> MakeCallbacks(const Config& config) {
-  std::vector<std::unique_ptr<Callback>> callbacks;
-  for (const CallbackConfig& named : config.proto.callbacks()) {
-    const std::string where = config.source.At(Cat("callbacks[", callbacks.size(), "]"));
-    const CallbackSpec& spec =
-        Registry<CallbackSpec>::Find(named.type(), where + "unknown callback type");
-    const auto blame = [&](auto& /*field*/) { return Cat(where, "callback ", spec.type, ": "); };
-    callbacks.push_back(spec.make(Options(spec.options, named, blame)));
-  }
-  return callbacks;
-}
-
 }  // namespace paddle_mini

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
+#include "paddle_mini/network.h"
+#include "paddle_mini/ranks.h"
+#include "paddle_mini/registry.h"
 #include "trainer/metrics.h"
-#include "trainer/model.h"
 
 namespace paddle_mini {
 
@@ -21,7 +24,8 @@ struct PassReport {
 
 // A run in progress, as its callbacks see it.
 struct TrainState {
-  Model& model;
+  const Network& network;
+  Weights& weights;
   int num_passes;
   int num_batches;  // In a pass.
   int64_t num_samples;
@@ -70,8 +74,5 @@ struct RegisterCallback {
     Registry<CallbackSpec>::Add(std::move(spec));
   }
 };
-
-// Those that the config names, in order.
-std::vector<std::unique_ptr<Callback>> MakeCallbacks(const Config& config);
 
 }  // namespace paddle_mini

@@ -13,10 +13,7 @@ OptionSpec ThresholdOption() {
 float EvaluatorSetup::Threshold() const {
   if (!options.Text("classification_threshold").empty())
     return options.Number("classification_threshold");
-  const Graph& graph = network.graph();
-  const bool is_probability = graph.KindOf(inputs[0]) == InputKind::kProbabilities ||
-                              graph.node(inputs[0]).activation->name == "sigmoid";
-  return is_probability ? 0.5f : 0;
+  return network.graph().GivesProbabilities(inputs[0]) ? 0.5f : 0;
 }
 
 std::string UnmetQueries(const EvaluatorSetup& setup) {

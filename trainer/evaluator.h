@@ -107,7 +107,8 @@ struct EvaluatorSpec {
   // Whether it also runs on training batches. Its Add has to be cheap, and to keep all that changes
   // from batch to batch in its totals().
   bool in_training = false;
-  int unnamed_top_k = -1;  // The top_k that its name leaves out. Only if it is 0 may top_k be 0.
+  // The top_k that its name leaves out. Unless this is 0, a top_k of 0 is refused.
+  int unnamed_top_k = -1;
   // RegisterEvaluator fills these in. Unmet gives what it needs of its inputs, if they are not
   // that.
   std::string (*unmet)(const EvaluatorSetup&) = nullptr;

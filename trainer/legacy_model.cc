@@ -4,6 +4,7 @@
 
 #include "trainer/legacy_weights.h"
 #include "trainer/model_file.h"
+#include "trainer/prediction.h"
 
 namespace paddle_mini {
 namespace {
@@ -42,8 +43,7 @@ void RequireGivenMeaning(const Model& model, std::vector<std::string>& notes) {
 
 Config ForPrediction(Config config, const std::string& layer) {
   const Graph graph(config);
-  const int target =
-      layer.empty() ? PredictionNode(config, graph) : graph.Find(layer, "--output_layer: ");
+  const int target = PredictionNode(config, graph, layer);
   const std::vector<bool> needed = graph.Upstream({target});
   std::set<std::string> layers, parameters;
   for (int i = 0; i < graph.num_nodes(); ++i) {

@@ -35,10 +35,4 @@ Dataset Encode(const Model& model, Table table, const std::vector<int>& targets,
 std::function<Dataset(Table)> PieceEncoder(const Model& model, std::vector<int> targets,
                                            Purpose purpose);
 
-// The node that `predict` prints unless told otherwise.
-int PredictionNode(const Config& config, const Graph& graph);
-
-// The feed of the labels that `node` was trained against, or null.
-const FittedFeed* LabelOf(const Model& model, int node);
-
 }  // namespace paddle_mini

@@ -10,6 +10,7 @@
 
 #include "data/stored_feeds.h"
 #include "paddle_mini/files.h"
+#include "paddle_mini/memory.h"
 #include "trainer/atomic_file.h"
 
 namespace paddle_mini {
@@ -129,7 +130,7 @@ class ModelReader {
       promised += parameter.size() * sizeof(float);
     if (promised != size_) Damaged();
 
-    RequireMemory(device, network.parameters(), 1);
+    RequireParameterRoom(device, network.parameters(), 1);
     Weights weights;
     for (const Parameter& parameter : network.parameters())
       weights.emplace_back(device, parameter.rows, parameter.cols);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "math/dense.h"
+#include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 namespace {
@@ -70,8 +71,12 @@ bool SumsGradients(const OptimizationConfig& config) {
 }
 
 void RequireTrainingMemory(const Config& config, const Network& network) {
-  const int states = RuleOf(config).num_states + (config.proto.opt_config().momentum() > 0 ? 1 : 0);
-  RequireMemory(network.device(), network.parameters(), 2 + states);
+  const bool has_velocity =
+      std::ranges::any_of(network.parameters(), [&](const Parameter& parameter) {
+        return parameter.momentum.value_or(config.proto.opt_config().momentum()) > 0;
+      });
+  const int states = RuleOf(config).num_states + (has_velocity ? 1 : 0);
+  RequireParameterRoom(network.device(), network.parameters(), 2 + states);
 }
 
 Optimizer::Optimizer(const Config& config, Weights& weights, Workspace& workspace,

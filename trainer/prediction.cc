@@ -1,6 +1,10 @@
 #include "trainer/prediction.h"
 
+#include <set>
+
+#include "data/class_key.h"
 #include "math/dense.h"
+#include "paddle_mini/row_layout.h"
 #include "trainer/evaluator.h"
 
 namespace paddle_mini {
@@ -14,7 +18,58 @@ void DownloadTo(Device& device, View<const T> from, std::vector<T>& to) {
   if (!to.empty()) device.Download(to.data(), from.data, to.size() * sizeof(T));
 }
 
+// The feed of the labels that `node` was trained against, or null.
+const FittedFeed* LabelOf(const Model& model, int node) {
+  const Graph& graph = model.network.graph();
+  std::vector<int> costs = {node};
+  for (const Graph::Use use : graph.node(node).uses) costs.push_back(use.node);
+  for (const int cost : costs) {
+    for (const Graph::Input& input : graph.node(cost).inputs) {
+      const int slot = model.network.node(input.node).slot;
+      if (IsLabel(input.spec->kind) && slot >= 0) return &model.feeds[slot];
+    }
+  }
+  // Ids are chosen from scores, which a cost may have trained.
+  const bool chooses_ids = model.network.node(node).ids_per_row > 0;
+  return chooses_ids ? LabelOf(model, graph.node(node).inputs[0].node) : nullptr;
+}
+
 }  // namespace
+
+int PredictionNode(const Config& config, const Graph& graph, const std::string& layer) {
+  if (!layer.empty()) return graph.Find(layer, "output_layer: ");
+  if (config.proto.has_prediction_layer()) {
+    return graph.Find(config.proto.prediction_layer(), config.source.At("prediction_layer"));
+  }
+  if (graph.config().has_prediction_layer()) {
+    return graph.Find(graph.config().prediction_layer(),
+                      config.source.At("model_config.prediction_layer"));
+  }
+  std::set<int> scored;
+  for (const int cost : graph.objective_nodes()) {
+    const std::vector<Graph::Input>& inputs = graph.node(cost).inputs;
+    // A cost with weights of its own holds the classifier, a sampled one scores the pair, and one
+    // with a transcript decodes it.
+    const bool predicts =
+        graph.matcher() == cost || std::ranges::any_of(inputs, [](const Graph::Input& input) {
+          return IsTranscript(*input.spec);
+        });
+    for (const Graph::Input& input : inputs) {
+      if (IsModelInput(input.spec->kind))
+        scored.insert(input.spec->has_parameter || predicts ? cost : input.node);
+    }
+  }
+  // Legacy's configs for inference have no cost.
+  if (scored.empty() && graph.config().output_layer_names_size() == 1)
+    return graph.Find(graph.config().output_layer_names(0), "");
+  if (scored.size() == 1) return *scored.begin();
+  std::vector<std::string> names;
+  names.reserve(scored.size());
+  for (const int node : scored) names.push_back(Quote(graph.node(node).name));
+  Fail(config.source.At(), "it is not clear what to predict, as the costs score ",
+       names.empty() ? "nothing" : Join(names, " and "),
+       ". Give --output_layer, or set prediction_layer in the config.");
+}
 
 Prediction::Prediction(const Model& model, int node)
     : model_(model),
@@ -72,8 +127,7 @@ std::span<const float> Prediction::Values(const Feed& feed) {
 
 void Prediction::RankYesAndNo(const Feed& feed, int k) {
   const Graph& graph = model_.network.graph();
-  if (graph.KindOf(node_) != InputKind::kProbabilities &&
-      graph.node(node_).activation->name != "sigmoid") {
+  if (!graph.GivesProbabilities(node_)) {
     Fail(graph.Describe(node_),
          " gives one number a row that is no probability, so it has no top k. Predict without "
          "--top_k.");
@@ -137,8 +191,8 @@ std::span<const int> Prediction::FileRows(const Batch& batch) {
 
 std::string Prediction::ClassName(int id) const {
   if (!label_ || id >= label_->classes_size()) return Cat(id);
-  constexpr std::string_view kPrefix = "__label__";
-  return label_->classes(id).substr(label_->classes(id).starts_with(kPrefix) ? kPrefix.size() : 0);
+  return label_->classes(id).substr(
+      label_->classes(id).starts_with(kLabelPrefix) ? kLabelPrefix.size() : 0);
 }
 
 }  // namespace paddle_mini

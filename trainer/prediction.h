@@ -6,6 +6,10 @@
 
 namespace paddle_mini {
 
+// The node named `layer`; or with no name, the one that the config or its costs make the
+// prediction.
+int PredictionNode(const Config& config, const Graph& graph, const std::string& layer = "");
+
 // Reads one node of a model as a prediction: its values, its best classes, or the labels that it
 // chooses. Results are row-major, on the host, and valid until the next call.
 class Prediction {

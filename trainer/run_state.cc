@@ -77,7 +77,7 @@ void RecordSettings(const Config& config, RunState& run) {
 
 void RecordData(const std::string& field, Source& source, RunState& run) {
   const Table& table = source.table;
-  const uint64_t hash = source.Hash();
+  const uint64_t hash = source.Hash(field == "train_data");
   if (run.mutable_data()->insert({field, hash}).first->second == hash) return;
   Changed(table.path.empty()
               ? Cat("the run that is being resumed had ", field, ", but this one has none.")

@@ -2,6 +2,7 @@
 
 #include "proto/run_state.pb.h"
 #include "trainer/callback.h"
+#include "trainer/model.h"
 
 // What a checkpoint remembers of a run, and whether another run is the same one.
 

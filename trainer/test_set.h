@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainer/meter.h"
 #include "trainer/model.h"
+#include "trainer/tester.h"
 
 namespace paddle_mini {
 

@@ -14,6 +14,7 @@
 #include "trainer/legacy_weights.h"
 #include "trainer/model_file.h"
 #include "trainer/run_state.h"
+#include "trainer/training_checks.h"
 #include "trainer/training_set.h"
 
 namespace paddle_mini {
@@ -151,8 +152,8 @@ class Run {
     const std::string& name = files().train_data();
     if (options_.read) return {options_.read(config_, name)};
     if (!run_.has_shuffle_buffer()) return OpenTrainingData(config_, graph_, ranks_);
-    return OpenSource(config_, name, run_.shuffle_buffer() > 0 ? Hold::kNever : Hold::kAlways,
-                      ranks_);
+    return OpenSource(config_, graph_, name,
+                      run_.shuffle_buffer() > 0 ? Hold::kNever : Hold::kAlways, ranks_);
   }
 
   // Empty if there is no `name`, which a resumed run has to notice too.
@@ -245,6 +246,7 @@ class Run {
     const bool resumes = resumed_.has_value();
     Model model = resumes ? *std::exchange(resumed_, std::nullopt) : NewModel(rows, held_out);
     if (rows.stream) Record("train_data", rows);
+    const int readers = rows.stream ? rows.stream->readers().all.count : 1;
     if (resumes) ReadValidation(model, held_out);
     RequireTrainingMemory(config_, model.network);
 
@@ -268,11 +270,13 @@ class Run {
     BestPass best(config_, ReportOf(run_.best()));
     Consensus consensus(ranks_, options_.interrupted);
     Checkpointer checkpointer(
-        {folder_, board_, run_, trainer, best, saves, consensus, ranks_.leads()});
+        {model, folder_, board_, run_, trainer, best, saves, consensus, ranks_.leads()});
     if (resumes) {
+      checkpointer.CatchUp();
+      if (readers != run_.readers() && run_.loop().pass_batches() > 0) RestartPass();
       if (!trainer.Restore(run_.loop())) NotResumable();
-      checkpointer.CatchUp(model);
     }
+    run_.set_readers(readers);
     if (!resumes || Resume(best, trainer)) {
       run_.set_num_passes(model.config.proto.num_passes());
       run_.set_machine(machine_);
@@ -294,6 +298,17 @@ class Run {
     }
     if (saves) log_ << "kept pass " << best.report().pass << " in " << folder_.model() << std::endl;
     return best.report();
+  }
+
+  // Shared out another way, a stream has another order, and going on would leave some rows out.
+  void RestartPass() {
+    Note(
+        {"the files are now shared among another number of ranks, so this pass starts again, from "
+         "the weights that it had reached."});
+    LoopState& loop = *run_.mutable_loop();
+    loop.set_batches(loop.batches() - loop.pass_batches());
+    loop.set_samples(loop.samples() - loop.pass_samples());
+    loop.set_pass_batches(0);
   }
 
   // False if the checkpoint's fit has nothing left to do.
@@ -318,7 +333,7 @@ class Run {
     return true;
   }
 
-  // The user's see each pass once it is tested, and before the `last` judge and save it.
+  // The user's callbacks see each pass once it is tested, and before the `last` judge and save it.
   void RunWithCallbacks(Trainer& trainer, Evaluation& evaluation,
                         std::initializer_list<Callback*> last) {
     Refit refit(run_.refit_passes());

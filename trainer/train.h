@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "trainer/callback.h"
+#include "trainer/model.h"
 
 namespace paddle_mini {
 
@@ -24,9 +25,6 @@ struct TrainOptions {
   std::function<Table(const Config& config, const std::string& path)> read = {};
   Ranks* ranks = &Ranks::Alone();  // All call Train. Only the first logs and saves.
 };
-
-// Finds the mistakes in a config for training that need no data to find.
-Graph CheckTrainingConfig(const Config& config);
 
 // Does all that `paddle_mini train` does, on `device`; `host` has the threads that gather batches.
 // Returns the report of the pass whose model was kept.

@@ -19,8 +19,8 @@ Trainer::Trainer(Model& model, Batches& batches, Ranks& ranks)
                   .statistics = &model.weights}),
       optimizer_(model.config, model.weights, workspace_),
       divergence_(model.network.device()),
-      state_{model, model.config.proto.num_passes(), batches_.num_batches(), batches_.num_samples(),
-             ranks.all} {
+      state_{model.network,          model.weights,          model.config.proto.num_passes(),
+             batches_.num_batches(), batches_.num_samples(), ranks.all} {
   RequireBatchRoom(model.network, batches.num_rows() / state_.num_batches / ranks.all.count);
   if (ranks.all.count > 1) {
     exchange_.emplace(workspace_, ranks);
@@ -59,6 +59,7 @@ void Trainer::Snapshot(const std::function<void(const LoopState&)>& save) {
       for (const double sum : Download(*sums)) loop.add_pass_sums(sum);
     }
     loop.set_pass_batches(state_.batch);
+    loop.set_pass_samples(state_.samples_done);
     loop.set_pass_seconds(seconds_before_ += watch_.seconds());
     RequireFinite(/*check_weights=*/true);
   }

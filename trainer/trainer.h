@@ -6,6 +6,7 @@
 #include "trainer/divergence.h"
 #include "trainer/gradient_exchange.h"
 #include "trainer/meter.h"
+#include "trainer/model.h"
 #include "trainer/optimizer.h"
 #include "trainer/stopwatch.h"
 

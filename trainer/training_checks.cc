@@ -1,7 +1,9 @@
+#include "trainer/training_checks.h"
+
 #include "paddle_mini/legacy_limits.h"
 #include "trainer/evaluator_choice.h"
 #include "trainer/optimizer.h"
-#include "trainer/train.h"
+#include "trainer/prediction.h"
 
 namespace paddle_mini {
 
@@ -37,6 +39,18 @@ Graph CheckTrainingConfig(const Config& config) {
          "there is no training data. Give --train_data, or set train_data in data_config.");
   }
   return graph;
+}
+
+std::vector<std::unique_ptr<Callback>> MakeCallbacks(const Config& config) {
+  std::vector<std::unique_ptr<Callback>> callbacks;
+  for (const CallbackConfig& named : config.proto.callbacks()) {
+    const std::string where = config.source.At(Cat("callbacks[", callbacks.size(), "]"));
+    const CallbackSpec& spec =
+        Registry<CallbackSpec>::Find(named.type(), where + "unknown callback type");
+    const auto blame = [&](auto& /*field*/) { return Cat(where, "callback ", spec.type, ": "); };
+    callbacks.push_back(spec.make(Options(spec.options, named, blame)));
+  }
+  return callbacks;
 }
 
 }  // namespace paddle_mini

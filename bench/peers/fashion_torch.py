@@ -20,7 +20,10 @@ def classify_fashion(job: Job, make_net: Callable[[], nn.Module]) -> Score:
         return nn.functional.cross_entropy(net(x.index_select(0, rows)), y[rows])
 
     seconds = fit_with_adam(
-        job, net, lambda: torch.randperm(len(x), device=device).split(128), cost
+        job,
+        net,
+        lambda: torch.randperm(len(x), device=device).split(128),
+        torch.compile(cost, dynamic=False) if job.compile else cost,
     )
     with torch.no_grad():
         guesses = torch.cat([net(part).argmax(1) for part in test_x.split(1000)])

@@ -11,6 +11,7 @@ class Job:
     seed: int
     threads: int
     use_gpu: bool
+    compile: bool
 
 
 @dataclass(frozen=True)

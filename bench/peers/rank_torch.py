@@ -35,18 +35,21 @@ def train(job: Job) -> Score:
         nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 1)
     ).to(device)
 
+    def padded_cost(rows: torch.Tensor, slots: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+        def pad(values: torch.Tensor) -> torch.Tensor:
+            return values.new_zeros(real.numel()).index_copy(0, slots, values).view(real.shape)
+
+        return lambda_cost(pad(net(x[rows])[:, 0]), pad(gains[rows]), real)
+
+    on_device = torch.compile(padded_cost, dynamic=True) if job.compile else padded_cost
+
     def cost(queries: torch.Tensor) -> torch.Tensor:
         # A batch's shape is worked out on the host, so that a step never waits for the GPU.
         place = torch.arange(int(lengths[queries].max()))
         real = place < lengths[queries, None]
         rows = (starts[queries, None] + place)[real].to(device, non_blocking=True)
         slots = real.flatten().nonzero()[:, 0].to(device, non_blocking=True)
-        real = real.to(device, non_blocking=True)
-
-        def pad(values: torch.Tensor) -> torch.Tensor:
-            return values.new_zeros(real.numel()).index_copy(0, slots, values).view(real.shape)
-
-        return lambda_cost(pad(net(x[rows])[:, 0]), pad(gains[rows]), real)
+        return on_device(rows, slots, real.to(device, non_blocking=True))
 
     seconds = fit_with_adam(job, net, lambda: torch.randperm(len(lengths)).split(16), cost)
     with torch.no_grad():

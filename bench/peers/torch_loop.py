@@ -34,11 +34,16 @@ def fit_with_adam(
         cost(batch).backward()
         optimizer.step()
 
-    if job.use_gpu:
-        # The first step loads kernels and starts cuBLAS. It is untimed, so it must teach nothing.
+    if job.use_gpu or job.compile:
+        # The first steps compile and load kernels. They are untimed, so they must teach nothing.
         weights = copy.deepcopy(net.state_dict())
-        step(make_optimizer(), next(iter(batches())))
+        with torch.random.fork_rng(devices=[]):  # So the timed steps meet the same shapes.
+            for _ in range(job.passes):
+                one_pass = list(batches())
+                for batch in one_pass[:12] + one_pass[-1:]:
+                    step(make_optimizer(), batch)
         net.load_state_dict(weights)
+    if job.use_gpu:
         torch.cuda.synchronize()
 
     optimizer = make_optimizer()

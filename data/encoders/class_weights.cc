@@ -1,20 +1,15 @@
 // A weight for each row, by its label.
 
+#include "data/class_key.h"
 #include "data/encoder.h"
 #include "data/vocabulary.h"
 
 namespace paddle_mini {
 namespace {
 
-// "+1" and "1.0" are one class.
-std::string NameOf(std::string_view label) {
-  const std::optional<double> number = Parse<double>(label);
-  return number ? Cat(*number) : std::string(label);
-}
-
 void CountIn(const FitCall& call, Tally& tally) {
   const TextColumn& labels = call.text();
-  for (int row = 0; row < labels.size(); ++row) tally.names.Add(NameOf(labels[row]));
+  for (int row = 0; row < labels.size(); ++row) tally.names.Add(ClassNameOf(labels[row]));
 }
 
 void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
@@ -26,7 +21,7 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
     fitted.add_scale(call.config.class_weight().empty() ? static_cast<float>(balanced) : 1);
   }
   for (const ClassWeight& given : call.config.class_weight()) {
-    const int id = seen.Find(NameOf(given.label()));
+    const int id = seen.Find(ClassNameOf(given.label()));
     if (id < 0) {
       Fail(call.where, "no row has the label ", Quote(given.label()), ". ",
            Suggest(given.label(),
@@ -44,7 +39,7 @@ Dataset::Part Encode(const EncodeCall& call) {
   const TextColumn& labels = call.text();
   Rows rows{.width = 1, .count = labels.size()};
   for (int row = 0; row < labels.size(); ++row) {
-    const int id = known.Find(NameOf(labels[row]));
+    const int id = known.Find(ClassNameOf(labels[row]));
     rows.values.push_back(id < 0 ? 1 : call.fitted.scale(id));
   }
   return {std::move(rows)};

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "data/class_key.h"
 #include "data/encoder.h"
 #include "data/tokenizer.h"
 #include "data/vocabulary.h"
@@ -11,14 +12,6 @@
 
 namespace paddle_mini {
 namespace {
-
-// "+1", "1" and "1.0" are one class. Numbers sort by value, and before words.
-using ClassKey = std::variant<double, std::string_view>;
-
-ClassKey KeyOf(std::string_view label) {
-  const std::optional<double> number = Parse<double>(label);
-  return number && std::abs(*number) < 0x1p53 ? ClassKey(*number) : ClassKey(label);
-}
 
 std::optional<int64_t> WholeNumber(const ClassKey& key) {
   const double* number = std::get_if<double>(&key);

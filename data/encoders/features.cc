@@ -217,13 +217,8 @@ bool IsSound(const FittedFeed& fitted) {
          ScalesFit(fitted, fitted.width());
 }
 
-const RegisterEncoder kFeatures({"features",
-                                 {"scaling", "first_index"},
-                                 {"none", "max_abs", "standard", "log_standard"},
-                                 CountIn,
-                                 Fit,
-                                 Encode,
-                                 IsSound});
+const RegisterEncoder kFeatures(
+    {"features", {"scaling", "first_index"}, FeatureScalings(), CountIn, Fit, Encode, IsSound});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -1,7 +1,6 @@
 // A column of names, such as users or items, as one id a row. Any text is a name.
 
 #include "data/encoders/hashing.h"
-#include "data/vocabulary.h"
 
 namespace paddle_mini {
 namespace {

@@ -1,8 +1,9 @@
 // A table's columns of numbers, with gaps.
 
+#include "data/encoders/numbers.h"
+
 #include "data/encoder.h"
 #include "data/encoders/scaling.h"
-#include "data/encoders/table_columns.h"
 #include "data/finite_float.h"
 #include "paddle_mini/memory.h"
 
@@ -102,13 +103,8 @@ bool IsSound(const FittedFeed& fitted) {
          ScalesFit(fitted, fitted.column_size());
 }
 
-const RegisterEncoder kNumbers({"numbers",
-                                {"scaling", "bins"},
-                                {"none", "max_abs", "standard", "log_standard"},
-                                CountIn,
-                                Fit,
-                                Encode,
-                                IsSound});
+const RegisterEncoder kNumbers(
+    {"numbers", {"scaling", "bins"}, FeatureScalings(), CountIn, Fit, Encode, IsSound});
 
 }  // namespace
 

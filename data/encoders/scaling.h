@@ -9,6 +9,10 @@ namespace paddle_mini {
 
 inline float SignedLog(float x) { return std::copysign(std::log1p(std::abs(x)), x); }
 
+inline std::vector<std::string> FeatureScalings() {
+  return {"none", "max_abs", "standard", "log_standard"};
+}
+
 inline bool IsScaled(const FeedConfig& config) {
   return config.has_scaling() && config.scaling() != "none";
 }

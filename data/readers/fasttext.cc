@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/class_key.h"
 #include "data/reader.h"
 
 namespace paddle_mini {
@@ -16,7 +17,6 @@ class FastTextReader final : public PieceReader {
 };
 
 Table FastTextReader::ReadPiece() {
-  constexpr std::string_view kPrefix = "__label__";
   const int64_t lines_before = file().line();
   Table table{.path = call().path};
   TextColumn labels(' '), texts;
@@ -33,10 +33,10 @@ Table FastTextReader::ReadPiece() {
     label.clear();
     text.clear();
     for (std::string_view word; !(word = NextWord(rest)).empty();) {
-      const bool is_label = word.starts_with(kPrefix);
+      const bool is_label = word.starts_with(kLabelPrefix);
       std::string& cell = is_label ? label : text;
       if (!cell.empty()) cell += ' ';
-      cell += word.substr(is_label ? kPrefix.size() : 0);
+      cell += word.substr(is_label ? kLabelPrefix.size() : 0);
     }
     labels.Add(label);
     texts.Add(text);

@@ -1,5 +1,5 @@
 #include "layers/sequence/chain.h"
-#include "layers/sequence/grouping.h"
+#include "layers/sequence/sequence_layer.h"
 #include "math/dense.h"
 #include "math/launch.h"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "layers/sequence/grouping.h"
+#include "layers/sequence/sequence_layer.h"
 #include "math/dense.h"
 #include "math/launch.h"
 #include "paddle_mini/decoder.h"

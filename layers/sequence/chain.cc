@@ -1,6 +1,6 @@
 #include "layers/sequence/chain.h"
 
-#include "layers/sequence/grouping.h"
+#include "layers/sequence/sequence_layer.h"
 #include "math/launch.h"
 
 namespace paddle_mini {

@@ -1,5 +1,5 @@
 #include "layers/sequence/group_sum.h"
-#include "layers/sequence/grouping.h"
+#include "layers/sequence/sequence_layer.h"
 #include "math/dense.h"
 
 namespace paddle_mini {

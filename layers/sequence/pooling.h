@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layers/sequence/grouping.h"
+#include "layers/sequence/sequence_layer.h"
 
 namespace paddle_mini {
 

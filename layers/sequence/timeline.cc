@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "layers/sequence/grouping.h"
+#include "layers/sequence/sequence_layer.h"
 #include "math/launch.h"
 
 namespace paddle_mini {

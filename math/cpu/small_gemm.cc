@@ -108,27 +108,51 @@ void Pack(ConstMatrixView from, MatrixView panel) {
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+// Four values from every fourth row.
+template <class D>
+HWY_INLINE hn::Vec<D> LoadQuads(D d, const float* first, int64_t stride) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    return hn::LoadU(d, first);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, LoadQuads(half, first + hn::MaxLanes(half) * stride, stride),
+                       LoadQuads(half, first, stride));
+  }
+}
+
+// Transposes the rows from `row` on, a vector's worth at a time, and returns where that ends. Each
+// quarter of a vector is a 4 x 4 transpose of its own, so no shuffle has to cross between them.
+template <class D>
+HWY_INLINE int TransposeRows(D d, ConstMatrixView from, int row, int cols, MatrixView to) {
+  constexpr int kRows = hn::MaxLanes(D());
+  for (; row + kRows <= from.rows; row += kRows) {
+    for (int k = 0; k < cols; k += 4) {
+      const auto r0 = LoadQuads(d, &from(row, k), from.stride),
+                 r1 = LoadQuads(d, &from(row + 1, k), from.stride);
+      const auto r2 = LoadQuads(d, &from(row + 2, k), from.stride),
+                 r3 = LoadQuads(d, &from(row + 3, k), from.stride);
+      const auto even_low = hn::InterleaveLower(d, r0, r2),
+                 odd_low = hn::InterleaveLower(d, r1, r3);
+      const auto even_high = hn::InterleaveUpper(d, r0, r2),
+                 odd_high = hn::InterleaveUpper(d, r1, r3);
+      hn::StoreU(hn::InterleaveLower(d, even_low, odd_low), d, &to(k, row));
+      hn::StoreU(hn::InterleaveUpper(d, even_low, odd_low), d, &to(k + 1, row));
+      hn::StoreU(hn::InterleaveLower(d, even_high, odd_high), d, &to(k + 2, row));
+      hn::StoreU(hn::InterleaveUpper(d, even_high, odd_high), d, &to(k + 3, row));
+    }
+  }
+  return row;
+}
+#endif
+
 void PackTransposed(ConstMatrixView from, MatrixView panel) {
   int whole_rows = 0;
   int whole_cols = 0;
 #if HWY_TARGET != HWY_SCALAR
-  const hn::FixedTag<float, 4> d;
-  whole_rows = from.rows / 4 * 4;
   whole_cols = from.cols / 4 * 4;
-  for (int k = 0; k < whole_cols; k += 4) {
-    for (int j = 0; j < whole_rows; j += 4) {
-      const auto r0 = hn::LoadU(d, &from(j, k)), r1 = hn::LoadU(d, &from(j + 1, k));
-      const auto r2 = hn::LoadU(d, &from(j + 2, k)), r3 = hn::LoadU(d, &from(j + 3, k));
-      const auto even_low = hn::InterleaveLower(d, r0, r2),
-                 odd_low = hn::InterleaveLower(d, r1, r3);
-      const auto even_high = hn::InterleaveUpper(d, r0, r2);
-      const auto odd_high = hn::InterleaveUpper(d, r1, r3);
-      hn::StoreU(hn::InterleaveLower(d, even_low, odd_low), d, &panel(k, j));
-      hn::StoreU(hn::InterleaveUpper(d, even_low, odd_low), d, &panel(k + 1, j));
-      hn::StoreU(hn::InterleaveLower(d, even_high, odd_high), d, &panel(k + 2, j));
-      hn::StoreU(hn::InterleaveUpper(d, even_high, odd_high), d, &panel(k + 3, j));
-    }
-  }
+  whole_rows = TransposeRows(Floats(), from, 0, whole_cols, panel);
+  whole_rows = TransposeRows(hn::FixedTag<float, 4>(), from, whole_rows, whole_cols, panel);
 #endif
   for (int k = 0; k < from.cols; ++k) {
     for (int j = k < whole_cols ? whole_rows : 0; j < panel.cols; ++j) {

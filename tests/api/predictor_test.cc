@@ -210,10 +210,22 @@ TEST(CInterface, ReportsMistakesQuietlyAndThenAnswers) {
   EXPECT_EQ(pm_scores(predictor, &good, 1, &score, 0), -1);
   EXPECT_TRUE(LastErrorHas("room for 0"));
   EXPECT_EQ(pm_top_labels(predictor, &good, 1, 1, &choice, 1), -1);
-  EXPECT_EQ(pm_top_items(predictor, &good, 1, nullptr, 0, &choice, 1), -1);
+  EXPECT_EQ(pm_top_items(predictor, &good, 1, nullptr, 0, 1, &choice, 1), -1);
   EXPECT_EQ(pm_scores(predictor, &good, 1, &score, 1), 1);
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
   EXPECT_EQ(score, run.ScoresOfFile("0 1:2\n")[0]);
+  pm_close(predictor);
+}
+
+TEST(CInterface, RecommendsLessTheExcludedItems) {
+  PmPredictor* predictor = pm_open(PM_SOURCE_DIR "/tests/fixtures/v1_tables.pmodel", nullptr);
+  const char* id = "nobody";
+  const PmInput user{"user", 1, &id};
+  PmChoice both[2], rest[2];
+  ASSERT_EQ(pm_top_items(predictor, &user, 1, nullptr, 0, 2, both, 2), 2) << pm_last_error();
+  ASSERT_EQ(pm_top_items(predictor, &user, 1, &both[0].name, 1, 1, rest, 2), 1);
+  EXPECT_STREQ(rest[0].name, both[1].name);
+  EXPECT_EQ(pm_top_items(predictor, &user, 1, nullptr, 0, 2, rest, 1), -1);
   pm_close(predictor);
 }
 

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 from program import PROGRAM, data, layer, main
-from wide import JOBS, RANKER, WideTest, libsvm_rows
+from wide import JOBS, PADDING, RANKER, WideTest, libsvm_rows
 
 STREAM = "--set=shuffle_buffer=700"
 MIB = 1 << 20
@@ -47,7 +47,8 @@ class StreamingTest(WideTest):
     def test_a_stream_learns_holds_out_and_refits(self):
         self.write_job("fasttext")
         flags = ["--set=valid_share=0.2", "--set=early_stopping.refit=true"]
-        self.fit("run", STREAM, "--train_data=part*", *flags)
+        self.fit("run", STREAM, "--train_data=part*", *flags, "--set=feeds.text.min_count=200")
+        self.assert_logged("were rare or unseen in training")
         self.assertRegex(self.log, r"(?s)on 33\d\d rows.*on 4200 rows")
         self.assertGreater(self.passes("run")[1]["valid"]["precision@1"], 0.9)
 
@@ -70,6 +71,8 @@ class StreamingTest(WideTest):
         self.fit("run", *flags)
         self.assertIn("resuming at batch", "".join(starts))
         self.assertEqual(self.outcome("run"), self.outcome("unbroken"))
+        self.fit("run", *flags, "--train_data=all.txt", status=1)
+        self.assert_logged("all.txt: this is not the train_data")
         self.write("part1.txt", (self.folder / "part1.txt").read_text().replace("1:", "2:", 1))
         self.fit("run", *flags, status=1)
         self.assert_logged("part*: this is not the train_data")
@@ -104,6 +107,11 @@ class StreamingTest(WideTest):
         self.write("all.txt", "1 qid:1 1:1\n0 qid:2 1:2\n0 qid:1 1:3\n")
         self.fit("run", STREAM, status=1)
         self.assert_logged("all.txt:3:", "sort the file by qid")
+        lines = (f"{grade} qid:{qid} 1:1 # {PADDING}\n" for grade in (1, 0) for qid in range(3000))
+        self.write("all.txt", "".join(lines))
+        self.fit("run", STREAM, status=1)
+        self.assert_logged('all.txt:3001: query "0" began earlier')
+        self.fit("run", "--set=shuffle_buffer=0")
 
     def test_only_the_first_part_of_a_table_needs_its_header(self):
         self.write_job("csv", count=420)
@@ -128,7 +136,9 @@ class StreamingTest(WideTest):
         self.fit("run", "--train_data=large.txt", "--num_passes=1", preexec_fn=capped)
         self.assert_logged(f"on {4200 * copies} rows", "streaming")
         small, large = (
-            json.loads(self.run_program("test", "--model=run", "--threads=1", flag, preexec_fn=capped))
+            json.loads(
+                self.run_program("test", "--model=run", "--threads=1", flag, preexec_fn=capped)
+            )
             for flag in ("--test_data=all.txt", "--test_data=large.txt")
         )
         self.assertGreater(large["accuracy"], 0.5)
@@ -163,7 +173,7 @@ class StreamingTest(WideTest):
         self.assertEqual(self.log.count("left out"), 1)
         self.assert_logged("left out 3570 values")
         parts = (gzip.compress((self.folder / f"part{i}.txt").read_bytes()) for i in range(3))
-        with (self.folder / self.write("parts.gz", b"".join(parts))).open() as file:
+        with (self.folder / self.write("parts.gz", b"".join(parts) + b"\n")).open() as file:
             found = self.run_program("predict", "--model=run", "--data=-", stdin=file)
         self.assertEqual(found, expected)
 

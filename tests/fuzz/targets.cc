@@ -16,11 +16,11 @@
 #include "tests/fuzz/jobs.h"
 #include "tests/support/runs.h"
 #include "trainer/legacy_weights.h"
-#include "trainer/meter.h"
 #include "trainer/model_file.h"
 #include "trainer/optimizer.h"
 #include "trainer/prediction.h"
 #include "trainer/recommendation.h"
+#include "trainer/tester.h"
 
 namespace paddle_mini::fuzz {
 namespace {
@@ -151,7 +151,7 @@ void RunConfig(std::string_view input, CpuDevice& host) {
   if (config.proto.has_data_config()) CheckDataConfig(config, graph);
   const Network network(std::move(graph), {}, host);
   network.Resolved();
-  RequireMemory(host, network.parameters(), 2);
+  RequireParameterRoom(host, network.parameters(), 2);
   RequireBatchRoom(network, 64);
   const Weights weights = InitialWeights(host, network.parameters(), 1);
   Meter meter(network, /*training=*/false);

@@ -53,7 +53,7 @@ class Install(unittest.TestCase):
     def test_only_public_headers_are_installed(self):
         headers = {path.name for path in PREFIX.rglob("*.h")}
         self.assertLess({"c_api.h", "predictor.h", "layer.h", "callback.h"}, headers)
-        self.assertFalse({"runner.h", "service.h", "trainer.h", "flags.h", "gemm.h"} & headers)
+        self.assertFalse({"runner.h", "service.h", "trainer.h", "model.h", "gemm.h"} & headers)
 
     def test_hosts_and_layers_need_no_other_librarys_headers(self):
         include = PREFIX / "include"

@@ -9,8 +9,8 @@
 #include "paddle_mini/gradient_check.h"
 #include "paddle_mini/random_feed.h"
 #include "tests/support/runs.h"
-#include "trainer/meter.h"
 #include "trainer/model_file.h"
+#include "trainer/tester.h"
 #include "trainer/train.h"
 
 namespace paddle_mini {

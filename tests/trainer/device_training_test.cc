@@ -4,8 +4,8 @@
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
 #include "tests/support/simulated_gpu.h"
-#include "trainer/meter.h"
 #include "trainer/model_file.h"
+#include "trainer/tester.h"
 #include "trainer/train.h"
 
 namespace paddle_mini {

@@ -29,6 +29,14 @@ class ModelFileTest(ProgramTest):
         self.assertEqual((found[::3], found[1::3]), (expected[::3], expected[1::3]))
         self.assert_near(*([float(score) for score in words[2::3]] for words in (found, expected)))
 
+    def test_a_version_1_checkpoint_still_resumes(self):
+        self.write("run/checkpoint.pmodel", (FIXTURES / "v1_checkpoint.pmodel").read_bytes())
+        train = ["train", f"--config={FIXTURES}/v1.pbtxt", "--num_passes=5", "--resume"]
+        resumed = json.loads(self.run_program(*train, "--save_dir=run"))
+        self.assert_logged("resuming at batch 2 of pass 3")
+        unbroken = json.loads(self.run_program(*train, "--save_dir=unbroken"))
+        self.assert_near([resumed["train"]["cost"]], [unbroken["train"]["cost"]], 1e-3)
+
     def test_a_changed_or_missing_byte_is_refused(self):
         whole = (FIXTURES / "v1.pmodel").read_bytes()
         for place in [*range(0, 20, 3), *range(20, len(whole), 97), len(whole) - 1]:

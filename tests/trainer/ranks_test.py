@@ -80,7 +80,10 @@ class RanksTest(WideTest):
                     self.assert_same_metrics("many", "one", 2e-4)
 
     def test_pooled_dropout_noise_and_ranks_with_no_sample(self):
-        self.write("all.txt", "".join(f"__label__{i % 3} {f'a{i % 3} b ' * (1 + i % 4)}\n" for i in range(21)))
+        self.write(
+            "all.txt",
+            "".join(f"__label__{i % 3} {f'a{i % 3} b ' * (1 + i % 4)}\n" for i in range(21)),
+        )
         model = (
             data("text")
             + data("label")
@@ -124,16 +127,29 @@ class RanksTest(WideTest):
                 self.write(f"{rank}/net.pbtxt", (self.folder / "net.pbtxt").read_bytes())
                 for part in range(3):
                     rows = (self.folder / f"part{part}.txt").read_bytes()
-                    self.write(f"{rank}/part{part}.txt", rows if part == rank else b"\x1f\x8b" + rows[2:])
+                    self.write(
+                        f"{rank}/part{part}.txt", rows if part == rank else b"\x1f\x8b" + rows[2:]
+                    )
 
             def in_own_folder(command):
                 at = command.index(PROGRAM)
-                return [*command[:at], "sh", "-c", 'cd $OMPI_COMM_WORLD_RANK; exec "$@"', "-", *command[at:]]
+                return [
+                    *command[:at],
+                    "sh",
+                    "-c",
+                    'cd $OMPI_COMM_WORLD_RANK; exec "$@"',
+                    "-",
+                    *command[at:],
+                ]
 
             for stream in ([], ["--set=shuffle_buffer=300"]):
                 with self.subTest(name, stream=stream):
                     self.fit(3, "run", *still, *stream, wrap=in_own_folder)
                     self.assert_same_metrics("0/run", "one", 1e-5)
+
+            (self.folder / "2/part0.txt").unlink()
+            self.fit(3, "run", *still, wrap=in_own_folder, status=1)
+            self.assert_logged("rank 2: part*: this rank finds other files")
 
     def test_one_streamed_file_follows_one_process(self):
         self.write_job("conll")
@@ -182,6 +198,7 @@ class RanksTest(WideTest):
         self.fit(3, "unbroken", *flags)
         self.assertEqual(self.outcome("run")[1], self.outcome("unbroken")[1])
         self.fit(2, "fewer", *flags)
+        self.assert_logged("this pass starts again", "resuming at batch 1 ")
         self.assert_same_metrics("fewer", "unbroken", 0.1)
         self.assertLess(*(self.passes("fewer")[place]["train"]["cost"] for place in (-1, 0)))
 

@@ -109,6 +109,7 @@ class RecommenderTest(ProgramTest):
         )
         self.assert_logged("1 user that training never saw")
         self.assertEqual(self.predict("user,item\nbob,b\neve,b\n"), [["2"], ["0"]])
+        self.assert_logged('in 1 row the "user" was rare or unseen')
 
     def test_side_features_score_new_items_and_users(self):
         model = (

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "paddle_mini/config.h"
 #include "trainer/callback.h"
 
 namespace paddle_mini {

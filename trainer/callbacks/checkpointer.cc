@@ -9,7 +9,7 @@
 
 namespace paddle_mini {
 
-void Checkpointer::CatchUp(const Model& model) {
+void Checkpointer::CatchUp() {
   RunState& run = parts_.run;
   std::error_code missing;
   const uint64_t size = std::filesystem::file_size(parts_.folder.metrics(), missing);
@@ -18,17 +18,17 @@ void Checkpointer::CatchUp(const Model& model) {
   std::ifstream file(parts_.folder.metrics());
   file.seekg(static_cast<std::streamoff>(run.metrics_bytes()));
   const std::string rest{std::istreambuf_iterator<char>(file), {}};
-  if (rest != LastLine() || (HoldsKeptPass() && !Exists(parts_.folder.model()))) Publish(model);
+  if (rest != LastLine() || (HoldsKeptPass() && !Exists(parts_.folder.model()))) Publish();
 }
 
 void Checkpointer::OnBatchEnd(TrainState& state) {
   if (state.stop) return;  // The end of the pass comes next, and saves.
-  const int64_t period = state.model.config.proto.checkpoint_batches();
+  const int64_t period = parts_.model.config.proto.checkpoint_batches();
   const int64_t batches = int64_t{state.report.pass - 1} * state.num_batches + state.batch;
   const bool interrupted = parts_.consensus.interrupted();
   if (!interrupted && (period == 0 || batches % period != 0)) return;
-  Save(state.model);
-  if (parts_.run.metrics_lines() == 0) Publish(state.model);  // Clears an overwritten run's logs.
+  Save();
+  if (parts_.run.metrics_lines() == 0) Publish();  // Clears an overwritten run's logs.
   if (!interrupted) return;
   throw Interrupted(Cat("stopped after batch ", state.batch, " of pass ", state.report.pass,
                         ", and saved ", parts_.folder.checkpoint(),
@@ -42,23 +42,23 @@ void Checkpointer::OnPassEnd(TrainState& state) {
   *run.mutable_last() = Store(state.report);
   *run.mutable_best() = Store(parts_.best.report());
   run.set_stopped(state.stop);
-  Save(state.model);
-  Publish(state.model);
+  Save();
+  Publish();
 }
 
-void Checkpointer::Save(const Model& model) {
+void Checkpointer::Save() {
   parts_.trainer.Snapshot([&](const LoopState& loop) {
     *parts_.run.mutable_loop() = loop;
     if (!parts_.writes) return;
-    SaveCheckpoint(model, parts_.run.SerializeAsString(), parts_.trainer.optimizer_states(),
+    SaveCheckpoint(parts_.model, parts_.run.SerializeAsString(), parts_.trainer.optimizer_states(),
                    parts_.folder.checkpoint());
   });
 }
 
-void Checkpointer::Publish(const Model& model) {
+void Checkpointer::Publish() {
   if (!parts_.writes) return;
   const RunState& run = parts_.run;
-  if (HoldsKeptPass()) SaveModel(model, parts_.folder.model());
+  if (HoldsKeptPass()) SaveModel(parts_.model, parts_.folder.model());
   if (run.metrics_lines() <= 1) parts_.board.RemoveEarlierFiles();
   if (run.has_last()) parts_.board.Add(ReportOf(run.last()), run.metrics_lines());
   WriteLog(parts_.folder.metrics(), run.metrics_bytes(), LastLine());

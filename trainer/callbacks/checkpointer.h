@@ -14,6 +14,7 @@ namespace paddle_mini {
 class Checkpointer final : public Callback {
  public:
   struct Parts {
+    const Model& model;
     const RunFolder& folder;
     BoardLog& board;
     RunState& run;
@@ -27,14 +28,14 @@ class Checkpointer final : public Callback {
   explicit Checkpointer(Parts parts) : parts_(std::move(parts)) {}
 
   // Writes what the run that left the checkpoint did not get to.
-  void CatchUp(const Model& model);
+  void CatchUp();
 
   void OnBatchEnd(TrainState& state) override;
   void OnPassEnd(TrainState& state) override;
 
  private:
-  void Save(const Model& model);
-  void Publish(const Model& model);
+  void Save();
+  void Publish();
   bool HoldsKeptPass() const;
   std::string LastLine() const;
 

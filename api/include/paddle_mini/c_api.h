@@ -55,9 +55,9 @@ int pm_scores(const PmPredictor* predictor, const PmInput* inputs, int num_input
 int pm_top_labels(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, int k,
                   PmChoice* labels, int room);
 
-// A recommender's best items for the one user in `inputs`, less those in `exclude`.
+// A recommender's `k` best items for the one user in `inputs`, less those in `exclude`.
 int pm_top_items(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
-                 const char* const* exclude, int num_excluded, PmChoice* items, int room);
+                 const char* const* exclude, int num_excluded, int k, PmChoice* items, int room);
 
 #ifdef __cplusplus
 }

@@ -1,4 +1,4 @@
-#include "layers/sequence/grouping.h"
+#include "layers/sequence/sequence_layer.h"
 
 #include "proto/model_config.pb.h"
 
