@@ -12,5 +12,6 @@ dependencies:
   - libprotobuf
   - libutf8proc
   - onednn=*=omp*
+  - openmpi
   - xxhash
   - zlib
