@@ -1,4 +1,4 @@
-"""Times reading libsvm beside scikit-learn, and trains on a file that is larger than a memory cap."""
+"""Times reading libsvm beside scikit-learn, and trains on a file larger than a memory cap."""
 
 import json
 import random

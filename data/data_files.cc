@@ -35,6 +35,9 @@ std::vector<std::string> Matches(const std::string& pattern) {
 std::vector<std::string> PathsOf(const DataConfig& config, const std::string& name) {
   if (!IsFileList(config, name))
     return config.format() == "idx" ? std::vector{name} : Matches(name);
+  if (name.find('{') < name.find(',') && name.find(',') < name.find('}') &&
+      name.find('}') != name.npos)
+    Fail(name, ": braces are not expanded here. Use [ ] or *, or list the files with commas.");
   std::vector<std::string> paths;
   std::set<std::string> seen;
   for (const std::string_view part : Split(name, ',')) {

@@ -114,8 +114,9 @@ void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed,
           data.path, ": ", graph.Describe(askers.at(layout.group)),
           " needs rows grouped into queries or sequences. Give each libsvm line a qid:, or put the "
           "size of each query in ",
-          data.path, ".query. For text, use the format \"conll\", or give layer ", Quote(slot.name),
-          " the encoder \"words\".");
+          data.path,
+          ".query; arrays need a column qid. For text, use the format \"conll\", or give layer ",
+          Quote(slot.name), " the encoder \"words\".");
     }
   }
 }

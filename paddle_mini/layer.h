@@ -46,7 +46,7 @@ class LayerSetup {
   // The config's `size`, or else the width that the layer's consumer asks for.
   virtual int RequiredSize() const = 0;
 
-  // The output has width 1 unless this is called.
+  // Every layer but a cost, whose width is 1, calls this or SetOutputIds.
   virtual void SetOutputWidth(int width) = 0;
   virtual void SetOutputImage(ImageSize size) = 0;
   // The output is `per_row` ids below `classes` for each row, written to LayerCall::output_ids().

@@ -15,10 +15,12 @@ Network::NodeBuilder::NodeBuilder(Network& network, int index)
 
 void Network::NodeBuilder::Build() {
   const int count = static_cast<int>(config_.inputs.size());
-  node_.shape.width = 1;
+  node_.shape.width = config_.is_cost() ? 1 : 0;
   for (int i = 0; i < count; ++i) node_.shape.sequence |= ShapeOf(i).sequence;
   for (int i = 0; i < count; ++i) ConnectInput(i);
   node_.layer = config_.spec->make(*this);
+  if (node_.shape.width < 1)
+    Reject("type", "its class gives it no width. Call setup.SetOutputWidth in the constructor.");
   FinishOutput();
 }
 

@@ -28,7 +28,9 @@ class Registry {
   // `complaint` starts the error for an unknown type, as in "net.pbtxt:3: unknown layer type".
   static const Spec& Find(const std::string& type, const std::string& complaint) {
     const auto found = Entries().find(type);
-    if (found == Entries().end()) Fail(complaint, " ", Quote(type), ". ", Suggest(type, Types()));
+    if (found == Entries().end())
+      Fail(complaint, " ", Quote(type), ". ", Suggest(type, Types()),
+           "\nIf a plugin adds it, load that first, as with --plugin=lib.so.");
     if (found->second.times_added > 1) {
       Fail("the type ", Quote(type), " is registered more than once. Rename one of them.");
     }

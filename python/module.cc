@@ -73,11 +73,36 @@ nb::tuple EmbeddingsOf(const Service& service, const std::string& layer) {
 }
 
 // nanobind's own would fail on a message that quotes bytes that are not UTF-8.
+// Messages name the program's flags, which are keywords here.
+std::string WithKeywords(std::string message) {
+  constexpr std::pair<std::string_view, std::string_view> kKeywords[] = {
+      {"--resume", "resume=True"},
+      {"--overwrite", "overwrite=True"},
+      {"--save_dir", "save_dir"},
+      {"--init_model_path", "init_model_path"},
+      {"--valid_data", "valid_data"},
+      {"--layer", "layer"},
+      {"--output_layer", "output_layer"},
+      {"--label_column", "label_column"},
+      {"--set=", ""},
+      {"Predict without --top_k", "Use predict"},
+      {"--plugin=lib.so", "load_plugin"}};
+  for (const auto& [flag, keyword] : kKeywords) {
+    for (size_t at = 0; (at = message.find(flag, at)) != std::string::npos; at += keyword.size()) {
+      if (at == 0 || message[at - 1] == ' ')
+        message.replace(at, flag.size(), keyword);
+      else
+        ++at;
+    }
+  }
+  return message;
+}
+
 void TranslateError(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    PyErr_SetObject(static_cast<PyObject*>(type), Text(error.what()).ptr());
+    PyErr_SetObject(static_cast<PyObject*>(type), Text(WithKeywords(error.what())).ptr());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/feed_growth.h"
+#include "paddle_mini/decoder.h"
 
 namespace paddle_mini {
 namespace {
@@ -27,7 +28,7 @@ std::vector<Growth> GrowthOf(const Network& network, const std::vector<GrownFeed
       std::ranges::copy(graph.node(use.node).inputs, std::back_inserter(near));
     for (const ParameterId id : network.node(node).parameters) {
       Growth& own = growth[id.index];
-      own.is_class_tree = network.As<ClassScorer>(node) != nullptr;
+      own.is_class_tree = network.As<ClassScorer>(node) && !network.As<Decoder>(node);
       for (const Graph::Input& input : near) {
         if (!feed_of(input)) continue;
         if (IsLabel(input.spec->kind) && input.spec->kind != InputKind::kNegatives)

@@ -161,7 +161,7 @@ std::vector<std::string> WritePassFolder(const Model& model, const std::string& 
   fs::create_directories(folder, error);
   if (error || !fs::is_empty(folder, error)) {
     Fail(folder, ": ", error ? error.message() : "it has files in it already",
-         ". Give --save_dir a new folder, such as pass-00000.");
+         ". Give --save_dir a new folder.");
   }
   for (size_t i = 0; i < model.weights.size(); ++i) {
     const std::vector<float> values = Download(model.weights[i]);
@@ -178,7 +178,9 @@ std::vector<std::string> WritePassFolder(const Model& model, const std::string& 
   }
   if (fitted.empty()) return {};
   return {Cat("a pass folder has no place for the names or scaling that were fitted for ",
-              Join(fitted, ", "), ". Keep the model file too.")};
+              Join(fitted, ", "),
+              ". Keep the model file too, or read the folder back with the config and the "
+              "train_data that made it.")};
 }
 
 }  // namespace paddle_mini

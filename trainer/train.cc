@@ -318,9 +318,12 @@ class Run {
     const int passes = run_.refit_passes() > 0 ? run_.refit_passes() : asked;
     const bool is_early = best.IsOutOfPatience(loop.passes());
     if (loop.passes() >= passes || is_early || (run_.stopped() && asked <= run_.num_passes())) {
-      log_ << "this " << (run_.refit_passes() > 0 ? "refit" : "fit") << " ended after "
+      log_ << "this " << (run_.refit_passes() > 0 ? "refit" : "run") << " ended after "
            << Count(loop.passes(), "pass", "passes")
-           << (is_early ? ", when its patience ran out" : "") << std::endl;
+           << (is_early                  ? ", when its patience ran out"
+               : run_.refit_passes() > 0 ? ""
+                                         : "; a larger --num_passes goes on")
+           << std::endl;
       return false;
     }
     if (asked != run_.num_passes() && run_.refit_passes() == 0 &&

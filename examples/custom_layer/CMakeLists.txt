@@ -5,3 +5,6 @@ find_package(paddle_mini 0.1 REQUIRED)
 
 add_library(focal_loss MODULE focal_loss.cc)
 target_link_libraries(focal_loss PRIVATE paddle_mini::plugin)
+
+add_library(gain MODULE gain.cc)
+target_link_libraries(gain PRIVATE paddle_mini::plugin)

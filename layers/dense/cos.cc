@@ -7,7 +7,9 @@ namespace {
 
 class Cos final : public Layer {
  public:
-  explicit Cos(LayerSetup& setup) : scale_(setup.options().Number("cos_scale")) {}
+  explicit Cos(LayerSetup& setup) : scale_(setup.options().Number("cos_scale")) {
+    setup.SetOutputWidth(1);
+  }
 
   void Forward(LayerCall& call) const override {
     CosinesOf(call).Write(call.device(), call.output());

@@ -6,7 +6,7 @@ namespace {
 
 class DotProd final : public Layer {
  public:
-  explicit DotProd(LayerSetup& /*setup*/) {}
+  explicit DotProd(LayerSetup& setup) { setup.SetOutputWidth(1); }
 
   void Forward(LayerCall& call) const override {
     RowDots(call.device(), 1, call.input(0).value, call.input(1).value, call.output());

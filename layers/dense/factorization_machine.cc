@@ -80,6 +80,7 @@ class FactorizationMachine final : public Layer {
       setup.Reject("factor_size", Cat("factor_size is ", count_,
                                       ", but needs to be 1 or more. Try factor_size: 8."));
     }
+    setup.SetOutputWidth(1);
     const Shape& x = setup.input(0);
     factors_ =
         setup.Weight(0, {x.width, count_, 1 / std::sqrt(static_cast<float>(x.width)), ReadsOf(x)});

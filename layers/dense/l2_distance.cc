@@ -34,7 +34,7 @@ struct DistanceSlopeKernel {
 
 class L2Distance final : public Layer {
  public:
-  explicit L2Distance(LayerSetup& /*setup*/) {}
+  explicit L2Distance(LayerSetup& setup) { setup.SetOutputWidth(1); }
 
   void Forward(LayerCall& call) const override {
     const ConstMatrixView a = call.input(0).value;

@@ -18,7 +18,7 @@ class CrfDecoding final : public ChainLayer {
  public:
   explicit CrfDecoding(LayerSetup& setup) : ChainLayer(setup), has_label_(setup.num_inputs() > 1) {
     setup.AcceptSize(tags());
-    if (!has_label_) setup.SetOutputIds(tags(), 1);
+    has_label_ ? setup.SetOutputWidth(1) : setup.SetOutputIds(tags(), 1);
   }
 
   void Forward(LayerCall& call) const override {

@@ -19,7 +19,7 @@ struct OutranksKernel {
 
 class PairLabel final : public Layer {
  public:
-  explicit PairLabel(LayerSetup& /*setup*/) {}
+  explicit PairLabel(LayerSetup& setup) { setup.SetOutputWidth(1); }
 
   void Forward(LayerCall& call) const override {
     const PairDraw draw(call, 0);

@@ -37,7 +37,7 @@ struct RivalSlopeKernel {
 
 class PairScore final : public Layer {
  public:
-  explicit PairScore(LayerSetup& /*setup*/) {}
+  explicit PairScore(LayerSetup& setup) { setup.SetOutputWidth(1); }
 
   void Forward(LayerCall& call) const override {
     const PairDraw draw(call, 1);

@@ -62,6 +62,16 @@ def _csr(matrix: Sparse) -> Csr:
 
 def contents(values: Any) -> Contents:  # noqa: ANN401
     """One column: a cell for each row, or a matrix."""
+    try:
+        return _contents(values)
+    except ValueError as error:
+        raise Error(
+            f"the data is not one cell a row, nor a matrix of numbers: {error}. Give inputs and "
+            "labels as a tuple, and several sentences as one list of words with a column qid."
+        ) from error
+
+
+def _contents(values: Any) -> Contents:  # noqa: ANN401
     if hasattr(values, "tocsr"):
         return _csr(values)
     # NumPy would pad every text to the length of the longest.

@@ -55,21 +55,18 @@ class StreamingTest(WideTest):
     def test_a_stream_that_is_killed_ends_as_an_unbroken_one(self):
         self.write_job("libsvm queries")
         flags = ["--set=shuffle_buffer=90", "--set=batch_size=9", "--train_data=part*"]
-        flags += ["--set=checkpoint_batches=7", "--num_passes=4", "--resume"]
-        self.fit("unbroken", *flags)
-        starts = set()
-        for delay in (0.01, 0.02, 0.01, 0.03, 0.02, 0.04):
-            command = [PROGRAM, "train", "--config=net.pbtxt", "--save_dir=run", *flags]
-            pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-            with subprocess.Popen(command, cwd=self.folder, **pipes) as child:
-                for line in child.stderr:
-                    starts.add(line)
-                    if line.startswith("pass" if len(starts) < 3 else "training"):
-                        break
+        flags += ["--set=checkpoint_batches=7", "--resume"]
+        command = [PROGRAM, "train", "--config=net.pbtxt", "--save_dir=run", "--num_passes=9999"]
+        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        for delay in (0.003, 0.01, 0.006, 0.015):
+            with subprocess.Popen([*command, *flags], cwd=self.folder, **pipes) as child:
+                self.assertTrue(any(line.startswith("pass") for line in child.stderr))
                 time.sleep(delay)
                 child.kill()
+        flags.append(f"--num_passes={len(self.passes('run')) + 2}")
         self.fit("run", *flags)
-        self.assertIn("resuming at batch", "".join(starts))
+        self.assert_logged("resuming at batch")
+        self.fit("unbroken", *flags)
         self.assertEqual(self.outcome("run"), self.outcome("unbroken"))
         self.fit("run", *flags, "--train_data=all.txt", status=1)
         self.assert_logged("all.txt: this is not the train_data")

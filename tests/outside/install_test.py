@@ -106,6 +106,10 @@ class Plugin(unittest.TestCase):
             refused = run(PROGRAM, "layers", f"--plugin={path}", status=1)
             self.assertIn(f'cannot load the plugin "{path}"', refused.stderr)
 
+    def test_a_layer_with_a_parameter_passes_the_gradient_check(self):
+        gain = PLUGIN.replace("libfocal_loss", "libgain")
+        self.assertIn("gain", run(PROGRAM, "checkgrad", "--layer=gain", gain).stdout)
+
     def test_the_other_kinds_register_the_same_way(self):
         others = f"--plugin={build_project(HERE / 'other_kinds', FIND) / 'libother_kinds.so'}"
         report = train("other_kinds/uses_all.pbtxt", others, PLUGIN)

@@ -111,6 +111,10 @@ class Training(unittest.TestCase):
         first, second = ([line.split()[0] for line in s.splitlines()] for s in sentences)
         model = pm.Model("run")
         self.assertEqual(model.top_labels(first)[0][:, 0].tolist(), tags[: len(first)])
+        with self.assertRaisesRegex(pm.Error, "column qid"):
+            model.top_labels([first[:2], second[:2]])
+        with self.assertRaisesRegex(pm.Error, "Give resume=True"):
+            train("tagger_crf", overwrite=False)
         both = {"word": first + second, "qid": [1] * len(first) + [2] * len(second)}
         self.assertEqual(model.top_labels(both)[0][:, 0].tolist(), tags[: len(first + second)])
 

@@ -60,6 +60,21 @@ class FineTuningTest(ProgramTest):
             ["food", "pet", "food"],
         )
 
+    def test_a_crf_keeps_its_transitions_when_a_tag_is_added(self):
+        model = (
+            data("word") + data("tag") + layer("p", "fc", "word") + layer("c", "crf", "p", "tag")
+        )
+
+        def transitions(folder, tags):
+            self.run_program("export", "--model=run", "--format=legacy", f"--save_dir={folder}")
+            values = (self.folder / folder / "_c.w0").read_bytes()[16:]
+            return [values[4 * tags * row :][:8] for row in range(4)]
+
+        self.first(model, "the D\ndog N\n", 'format: "conll"')
+        before = transitions("before", 2)
+        self.tune(model, "dog N\nruns V\n", 'format: "conll"', STILL)
+        self.assertEqual(transitions("after", 3), before)
+
     def test_a_new_class_is_added_after_the_old_ones(self):
         self.first(TEXT, OLD, NGRAMS)
         before = [[float(cell) for cell in row] for row in self.predict(OLD)]
