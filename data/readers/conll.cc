@@ -32,6 +32,10 @@ bool EndsSentence(const std::vector<std::string_view>& cells) {
   return cells.empty() || cells[0] == "-DOCSTART-";
 }
 
+bool IsSurelyAToken(const std::vector<std::string_view>& cells) {
+  return !EndsSentence(cells) && !cells[0].starts_with('#');
+}
+
 class ConllReader final : public PieceReader {
  public:
   using PieceReader::PieceReader;
@@ -50,13 +54,14 @@ class ConllReader final : public PieceReader {
     return std::move(table_);
   }
 
-  // Up to the end of a sentence. False if there are none.
+  // Up to the end of a sentence, and far enough to show the file's form. False if there are none.
   bool TakeLines() {
     lines_ = TextColumn();
     first_line_ = file().line() + 1;
-    while (const auto line = file().NextLine()) {
+    for (bool shows_form = !columns_.empty(); const auto line = file().NextLine();) {
       lines_.Add(*line);
-      if (Trim(*line).empty() && PieceIsFull()) break;
+      shows_form = shows_form || IsSurelyAToken(CellsOf(*line));
+      if (shows_form && Trim(*line).empty() && PieceIsFull()) break;
     }
     return lines_.size() > 0;
   }
@@ -66,7 +71,7 @@ class ConllReader final : public PieceReader {
     int lead = 0;  // Of those that start with an id, over those that do not.
     for (int i = 0; i < lines_.size(); ++i) {
       const std::vector<std::string_view> cells = CellsOf(lines_[i]);
-      if (EndsSentence(cells) || cells[0].starts_with('#')) continue;
+      if (!IsSurelyAToken(cells)) continue;
       if (columns_.empty()) {
         columns_.resize(cells.size());
         form_line_ = first_line_ + i;
