@@ -22,8 +22,8 @@ class Peer:
     flags: tuple[str, ...] = ()
 
 
-def pytorch(module: str, passes: int) -> tuple[Peer, Peer]:
-    compiled = Peer("torch.compile", module, passes, flags=("--compile",))
+def pytorch(module: str, passes: int, compiled_passes: int = 0) -> tuple[Peer, Peer]:
+    compiled = Peer("torch.compile", module, compiled_passes or passes, flags=("--compile",))
     return Peer("PyTorch", module, passes), compiled
 
 
@@ -81,7 +81,7 @@ WORKLOADS = {
     "cnn": Workload(
         config="configs/fashion_cnn.pbtxt",
         metric="accuracy",
-        peers=pytorch("cnn_torch", passes=2),
+        peers=pytorch("cnn_torch", passes=2, compiled_passes=1),
         multiply_adds=60_000 * (2 * 784 * 32 * 9 + 3 * (196 * 64 * 288 + 3136 * 128 + 128 * 10)),
         source="Debian's dataset-fashion-mnist",
         also_needs=(str(FASHION_MNIST / "train-images-idx3-ubyte.gz"),),
