@@ -22,6 +22,11 @@ std::string TrainedModel(const std::string& job) {
   return ToJson(report.train) + ReadSmallFile(Cat(folder.path(), "/", kModelFileName), "model");
 }
 
+// For streams. A std::locale that is named would do too, but glibc leaks when LOCPATH is set.
+struct DecimalComma : std::numpunct<char> {
+  char do_decimal_point() const override { return ','; }
+};
+
 // The program never sets a locale, but a host that links the library may. Turkish has a decimal
 // comma, and another lower case for I.
 TEST(Locale, ChangesNoResult) {
@@ -32,7 +37,8 @@ TEST(Locale, ChangesNoResult) {
     GTEST_SKIP() << "localedef cannot make a Turkish locale; install the package locales.";
   for (const char* job : {"rank_lambda", "regression_huber", "text_hsigmoid"}) {
     const std::string expected = TrainedModel(job);
-    std::locale::global(std::locale("tr_TR"));
+    std::locale::global(std::locale(std::locale::classic(), new DecimalComma));
+    ASSERT_NE(std::setlocale(LC_ALL, "tr_TR"), nullptr);
     EXPECT_STREQ(std::localeconv()->decimal_point, ",");
     EXPECT_TRUE(TrainedModel(job) == expected) << job;
     std::locale::global(std::locale::classic());
