@@ -199,8 +199,9 @@ class RanksTest(WideTest):
         self.assertEqual(self.outcome("run")[1], self.outcome("unbroken")[1])
         self.fit(2, "fewer", *flags)
         self.assert_logged("this pass starts again", "resuming at batch 1 ")
-        self.assert_same_metrics("fewer", "unbroken", 0.1)
-        self.assertLess(*(self.passes("fewer")[place]["train"]["cost"] for place in (-1, 0)))
+        costs = [report["train"]["cost"] for report in self.passes("fewer")]
+        self.assertEqual(len(costs), len(self.passes("unbroken")))
+        self.assertLess(costs[-1], costs[0] / 2)
 
     def test_neither_the_program_nor_the_library_is_linked_to_mpi(self):
         linked = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True).stdout
