@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -53,16 +52,14 @@ def compare(args: argparse.Namespace, folder: Path) -> dict[str, list[float]]:
     net = nn.Sequential(
         nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 1)
     ).eval()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # That TorchScript is deprecated.
-        frozen = torch.jit.freeze(torch.jit.trace(net, tensors[0]))
+    compiled = torch.compile(net)
 
     native = [args.build / "bin" / "latency_bench", folder, folder / "rows", str(width), str(CALLS)]
     timers: dict[str, Callable[[], float]] = {
         "paddle_mini from C": lambda: float(subprocess.check_output(native)),
         "paddle_mini from Python": lambda: seconds_a_call(model.predict, arrays),
         "PyTorch": lambda: seconds_a_call(net, tensors),
-        "PyTorch, frozen TorchScript": lambda: seconds_a_call(frozen, tensors),
+        "torch.compile": lambda: seconds_a_call(compiled, tensors),
     }
     with torch.inference_mode():
         runs = [{name: timer() for name, timer in timers.items()} for _ in range(args.runs)]
