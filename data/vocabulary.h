@@ -9,7 +9,7 @@
 namespace paddle_mini {
 
 // Numbers strings in order of first appearance, and counts them. Reading text is mostly looking up
-// words, and with open addressing that is about twice as fast as in std::unordered_map.
+// words, so this uses open addressing, which spares std::unordered_map's pointer chasing.
 class Vocabulary {
  public:
   Vocabulary() = default;
