@@ -3,7 +3,7 @@ project(paddle_mini VERSION 0.1.0 LANGUAGES CXX
   DESCRIPTION "Trains a graph of layers from a text config")
 
 option(PM_CUDA "Build the CUDA back end" OFF)
-option(PM_PYTHON "Build the Python package" ${SKBUILD})
+option(PM_PYTHON "Build the Python package" OFF)
 option(PM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
