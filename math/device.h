@@ -26,7 +26,7 @@ struct Product {
 // only Download and Wait are sure to return after it has.
 class Device {
  public:
-  enum class Kind { kCpu, kCuda, kSimulated };
+  enum class Kind { kCpu, kCuda, kSimulated };  // No device is kSimulated, but plugins may name it.
 
   explicit Device(Kind kind) : kind_(kind) {}
   Device(const Device&) = delete;

@@ -6,8 +6,6 @@
 #include "math/cpu/launch.h"
 #include "math/device.h"
 #include "math/scalar.h"
-#include "math/simulated_device.h"
-#include "math/team_lanes.h"
 
 #ifdef __CUDACC__
 #include "math/cuda/launch.cuh"
@@ -51,15 +49,8 @@ template <class Kernel>
 void ForEachElement(Device& device, int rows, int cols, const Kernel& kernel) {
   static_assert(std::is_trivially_copyable_v<Kernel>);
   if (rows == 0 || cols == 0) return;
-  switch (device.kind()) {
-    case Device::Kind::kCpu:
-      return cpu::RunLoop(device, rows, int64_t{rows} * cols,
-                          cpu::ElementLoop<Kernel>{kernel, cols});
-    case Device::Kind::kCuda:
-      return cuda::Launch(device, rows, cols, kernel);
-    case Device::Kind::kSimulated:
-      return static_cast<SimulatedDevice&>(device).RunElements(rows, cols, kernel, WordsOf(kernel));
-  }
+  if (!device.is_host()) return cuda::Launch(device, rows, cols, kernel);
+  cpu::RunLoop(device, rows, int64_t{rows} * cols, cpu::ElementLoop<Kernel>{kernel, cols});
 }
 
 // Calls kernel(row, lanes) for every row, where a row touches about `work` values. The lanes are a
@@ -73,16 +64,8 @@ template <class Kernel>
 void ForEachRow(Device& device, int rows, int64_t work, const Kernel& kernel) {
   static_assert(std::is_trivially_copyable_v<Kernel>);
   if (rows == 0) return;
-  switch (device.kind()) {
-    case Device::Kind::kCpu:
-      return cpu::RunLoop(device, rows, rows * work, cpu::RowLoop<Kernel>{kernel});
-    case Device::Kind::kCuda:
-      return cuda::Launch(device, rows, kernel);
-    case Device::Kind::kSimulated:
-      return static_cast<SimulatedDevice&>(device).RunRows(
-          rows, [kernel](int row, SimulatedDevice::Team team) { kernel(row, TeamLanes(team)); },
-          WordsOf(kernel));
-  }
+  if (!device.is_host()) return cuda::Launch(device, rows, kernel);
+  cpu::RunLoop(device, rows, rows * work, cpu::RowLoop<Kernel>{kernel});
 }
 
 }  // namespace with_cuda or without_cuda

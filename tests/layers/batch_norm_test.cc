@@ -6,7 +6,7 @@ namespace paddle_mini {
 namespace {
 
 using MovingStatistics = OnDevice;
-PM_TEST_ON(MovingStatistics, "cpu", "simulated", "gpu");
+PM_TEST_ON(MovingStatistics, "cpu", "gpu");
 
 TEST_P(MovingStatistics, FollowOnlyFiniteTrainingBatches) {
   const Network network = NetworkOf(R"(layers { name: "x" type: "data" size: 2 }

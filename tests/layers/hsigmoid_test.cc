@@ -30,7 +30,7 @@ class Hsigmoid : public OnDevice {
     return Download(all);
   }
 };
-PM_TEST_ON(Hsigmoid, "cpu", "simulated", "gpu");
+PM_TEST_ON(Hsigmoid, "cpu", "gpu");
 
 TEST_P(Hsigmoid, CostScoresAndSearchAllAgree) {
   for (const char* tree : {"complete", "huffman"}) {

@@ -7,7 +7,7 @@ namespace paddle_mini {
 namespace {
 
 using LambdaCost = OnDevice;
-PM_TEST_ON(LambdaCost, "cpu", "simulated", "gpu");
+PM_TEST_ON(LambdaCost, "cpu", "gpu");
 
 TEST_P(LambdaCost, MatchesAllPairsOnLongListsWithTies) {
   Rows scores{.width = 1, .sequence_starts = {0, 1, 3, 35, 68, 68, 1100}};

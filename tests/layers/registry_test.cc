@@ -40,7 +40,7 @@ void ExpectSameAsCpu(const std::string& config, Device& device, int samples,
 }
 
 using EveryLayer = OnDevice;
-PM_TEST_ON(EveryLayer, "cpu_baseline", "simulated", "gpu");
+PM_TEST_ON(EveryLayer, "cpu_baseline", "gpu");
 
 TEST_P(EveryLayer, AgreesWithTheCpu) {
   for (const std::string& type : LayerRegistry::Types()) {

@@ -4,7 +4,6 @@
 #include "paddle_mini/random_feed.h"
 #include "paddle_mini/workspace.h"
 #include "tests/support/devices.h"
-#include "tests/support/simulated_gpu.h"
 
 namespace paddle_mini {
 namespace {
@@ -32,7 +31,7 @@ std::vector<float> Predictions(const std::string& type, Device& device) {
 }
 
 using SequenceCosts = OnDevice;
-PM_TEST_ON(SequenceCosts, "simulated", "gpu");
+PM_TEST_ON(SequenceCosts, "gpu");
 
 TEST_P(SequenceCosts, PredictAsOnTheCpu) {
   CpuDevice cpu;

@@ -2,7 +2,6 @@
 #include "paddle_mini/random_feed.h"
 #include "paddle_mini/workspace.h"
 #include "tests/support/devices.h"
-#include "tests/support/simulated_gpu.h"
 
 namespace paddle_mini {
 namespace {

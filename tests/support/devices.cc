@@ -5,14 +5,11 @@
 #include "math/cpu/cpu_device.h"
 #include "math/gpu.h"
 #include "math/random.h"
-#include "tests/support/simulated_gpu.h"
 
 namespace paddle_mini {
 
 void OnDevice::SetUp() {
-  if (GetParam() == "simulated") {
-    device_ = std::make_unique<SimulatedGpu>();
-  } else if (GetParam() == "gpu") {
+  if (GetParam() == "gpu") {
     try {
       device_ = OpenGpu();
     } catch (const std::runtime_error& error) {

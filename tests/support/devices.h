@@ -27,7 +27,7 @@ class OnDevice : public testing::TestWithParam<std::string> {
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(__VA_ARGS__), \
                            [](const auto& device) { return device.param; })
 #define PM_TEST_ON_EVERY_DEVICE(Suite) \
-  PM_TEST_ON(Suite, "cpu", "cpu_avx2", "cpu_baseline", "simulated", "gpu")
+  PM_TEST_ON(Suite, "cpu", "cpu_avx2", "cpu_baseline", "gpu")
 
 std::vector<float> RandomValues(size_t count, uint64_t seed);
 

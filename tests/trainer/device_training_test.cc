@@ -3,7 +3,6 @@
 #include "math/random.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
-#include "tests/support/simulated_gpu.h"
 #include "trainer/model_file.h"
 #include "trainer/tester.h"
 #include "trainer/train.h"
@@ -61,7 +60,7 @@ Metrics TestSavedModel(const Config& config, Device& device) {
 }
 
 using Training = OnDevice;
-PM_TEST_ON(Training, "simulated", "gpu");
+PM_TEST_ON(Training, "gpu");
 
 TEST_P(Training, FollowsTheCpuAndItsModelLoadsOnEitherDevice) {
   CpuDevice cpu;

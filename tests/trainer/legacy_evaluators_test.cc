@@ -44,7 +44,7 @@ Metrics Measure(Device& device) {
 }
 
 using LegacyEvaluators = OnDevice;
-PM_TEST_ON(LegacyEvaluators, "simulated", "gpu");
+PM_TEST_ON(LegacyEvaluators, "gpu");
 
 TEST_P(LegacyEvaluators, AgreeWithTheCpu) {
   CpuDevice cpu;

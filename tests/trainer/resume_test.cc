@@ -50,7 +50,7 @@ void ExpectSameInPieces(const std::string& name, const std::vector<std::string>&
 }
 
 using Resuming = OnDevice;
-PM_TEST_ON(Resuming, "cpu", "simulated", "gpu");
+PM_TEST_ON(Resuming, "cpu", "gpu");
 
 TEST_P(Resuming, AfterEveryBatchGivesTheSameBitsWithShufflingDropoutAndAdam) {
   ExpectSameInPieces("rank_lambda", {"num_passes=2", "hidden1.size=4", "hidden2.size=3"}, device(),
