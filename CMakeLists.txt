@@ -20,6 +20,7 @@ include(GNUInstallDirs)
 set(pm_plugin_headers ${CMAKE_INSTALL_INCLUDEDIR}/paddle_mini/plugin)
 
 include(cmake/dependencies.cmake)
+include(cmake/units.cmake)
 include(cmake/folders.cmake)
 
 # In order of what may use what.

@@ -1,5 +1,4 @@
 pm_add_folder(pm_api pm_trainer ${CMAKE_DL_LIBS})
-pm_precompile(pm_api proto/model_file.pb.h)
 
 # Every folder in one shared library, so that a host, its plugins and the program share one set of
 # registries, and need no special flags to keep the built-in layers.

@@ -1,10 +1,8 @@
-pm_folder_sources(sources)
-list(FILTER sources EXCLUDE REGEX "/cli/mpi/")
+pm_folder_sources(sources "^cli/mpi/")
 add_executable(paddle_mini ${sources})
 target_compile_definitions(paddle_mini PRIVATE PM_VERSION="${PROJECT_VERSION}")
 pm_link_library(paddle_mini)
 target_link_libraries(paddle_mini PRIVATE pm::gflags pm::glog ${CMAKE_DL_LIBS})
-pm_precompile(paddle_mini proto/model_file.pb.h)
 
 # The program loads this from beside the library, and only under mpirun.
 set(MPI_CXX_SKIP_MPICXX ON)

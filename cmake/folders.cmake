@@ -1,3 +1,11 @@
+# Paths under the checkout are cached as relative ones, so that presets and clones share objects.
+find_program(PM_CCACHE ccache)
+if(PM_CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${PM_CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+endif()
+
 # What every file is compiled with. The two math flags let loops vectorise; they change no result.
 add_library(pm_flags INTERFACE)
 set(pm_math_flags -fno-math-errno -fno-trapping-math)
@@ -5,38 +13,20 @@ set(pm_host_flags -Wall -Wextra -Wno-missing-field-initializers -fopenmp ${pm_ma
 list(JOIN pm_host_flags "," pm_joined_flags)
 target_compile_options(pm_flags INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${pm_host_flags}>"
+  # GCC otherwise spends a tenth of its time collecting its own garbage.
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${pm_joined_flags};-Werror=all-warnings>")
 target_include_directories(pm_flags INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(pm_flags INTERFACE OpenMP::OpenMP_CXX)
 target_compile_definitions(pm_flags INTERFACE $<$<BOOL:${PM_CUDA}>:PM_CUDA_BUILD>)
 
-# Sets `result` to the .cc files under the current folder. Those with a kernel in them are compiled
-# as CUDA when that is on, so adding a file needs no edit here.
-function(pm_folder_sources result)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-  list(FILTER sources EXCLUDE REGEX "/math/cuda/")
-  foreach(source IN LISTS sources)
-    file(STRINGS ${source} kernel REGEX "PM_HOST_DEVICE|ForEach(Row|Element)|PointwiseCost<" LIMIT_COUNT 1)
-    if(PM_CUDA AND kernel)
-      set_source_files_properties(${source} PROPERTIES LANGUAGE CUDA)
-    endif()
-  endforeach()
-  set(${result} ${sources} PARENT_SCOPE)
-endfunction()
-
-# Parsing these takes longer than compiling most files.
-function(pm_precompile target)
-  set(headers algorithm cmath filesystem functional map memory optional set span string
-    unordered_map vector ${ARGN})
-  list(TRANSFORM headers REPLACE "(.+)" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
-  target_precompile_headers(${target} PRIVATE ${headers})
-endfunction()
-
-# The current folder as the library `name`, which may use the libraries listed after it.
+# The current folder as the library `name`, which may use the libraries listed after it. EXCLUDE
+# takes a pattern of paths to leave out.
 function(pm_add_folder name)
-  pm_folder_sources(sources)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" EXCLUDE "")
+  pm_folder_sources(sources ${arg_EXCLUDE})
   add_library(${name} STATIC ${sources})
-  target_link_libraries(${name} PUBLIC pm_flags ${ARGN})
+  target_link_libraries(${name} PUBLIC pm_flags ${arg_UNPARSED_ARGUMENTS})
 endfunction()
 
 # Links folders whole. Nothing refers to a file that only registers something, so the linker would

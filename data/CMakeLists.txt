@@ -1,2 +1,1 @@
 pm_add_folder(pm_data pm_core ZLIB::ZLIB pm::utf8proc pm::xxhash Threads::Threads)
-pm_precompile(pm_data proto/model_file.pb.h)

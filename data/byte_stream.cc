@@ -14,7 +14,7 @@
 namespace paddle_mini {
 namespace {
 
-constexpr size_t kBlock = 1 << 16;
+constexpr size_t kBlockBytes = 1 << 16;
 constexpr std::string_view kGzipMark = "\x1f\x8b";
 constexpr std::string_view kPadding("\0 \r\n", 4);
 constexpr int kGzipWindowBits = 16 + MAX_WBITS;
@@ -29,7 +29,7 @@ ByteStream::ByteStream(std::string path)
     : path_(std::move(path)),
       file_(path_ == kStandardInput ? dup(STDIN_FILENO)
                                     : open(path_.c_str(), O_RDONLY | O_CLOEXEC)),
-      block_(kBlock) {
+      block_(kBlockBytes) {
   if (file_ < 0) CannotRead(path_);
 }
 
@@ -42,7 +42,7 @@ ByteStream::~ByteStream() {
 bool ByteStream::Fetch() {
   const size_t kept = unread_.size();
   if (kept > 0) std::memmove(block_.data(), unread_.data(), kept);
-  const ssize_t count = TEMP_FAILURE_RETRY(read(file_, &block_[kept], kBlock - kept));
+  const ssize_t count = TEMP_FAILURE_RETRY(read(file_, &block_[kept], kBlockBytes - kept));
   if (count < 0) CannotRead(path_);
   unread_ = {block_.data(), kept + count};
   return count > 0;
@@ -57,7 +57,7 @@ size_t ByteStream::ReadSome(char* to, size_t most) {
       if (inflateInit2(gzip_.get(), kGzipWindowBits) != Z_OK) throw std::bad_alloc();
     }
   }
-  if (gzip_) return Inflate(to, std::min(most, kBlock));
+  if (gzip_) return Inflate(to, std::min(most, kBlockBytes));
   if (unread_.empty()) Fetch();
   const size_t count = unread_.copy(to, most);
   unread_.remove_prefix(count);

@@ -5,7 +5,7 @@
 namespace paddle_mini {
 namespace {
 
-void CheckSettings(const Config& config, const ReaderSpec& reader) {
+void CheckReaderSettings(const Config& config, const ReaderSpec& reader) {
   const DataConfig& data = config.proto.data_config();
   const auto at = [&](const std::string& field) {
     return config.source.At("data_config." + field);
@@ -42,7 +42,7 @@ const ReaderSpec& ReaderOf(const Config& config) {
          Join(ReaderRegistry::Types(), ", "), ".");
   }
   const ReaderSpec& reader = ReaderRegistry::Find(format, where + "unknown data format");
-  CheckSettings(config, reader);
+  CheckReaderSettings(config, reader);
   return reader;
 }
 

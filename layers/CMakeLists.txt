@@ -1,2 +1,1 @@
 pm_add_folder(pm_layers pm_core)
-pm_precompile(pm_layers)

@@ -36,7 +36,7 @@ void Launch(const Ignored&...) {
 
 #ifdef PM_CUDA_BUILD
   static_assert(sizeof...(Ignored) == 0,
-                "This file launches a kernel, so nvcc has to compile it. See cmake/folders.cmake.");
+                "This file launches a kernel, so nvcc has to compile it. See cmake/units.cmake.");
 #endif
   throw std::runtime_error("a layer was compiled without CUDA. Compile it with nvcc.");
 }

@@ -13,9 +13,11 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+[[noreturn]] void FailWithParts(std::initializer_list<TextPart> parts);
+
 template <class... Parts>
 [[noreturn]] void Fail(const Parts&... parts) {
-  throw Error(Cat(parts...));
+  FailWithParts({TextPart(parts)...});
 }
 
 }  // namespace paddle_mini

@@ -30,6 +30,16 @@ std::string Hex(unsigned char byte) {
 
 }  // namespace
 
+void TextPart::AppendLetters(std::string& text, const void* letters) {
+  text += static_cast<const char*>(letters);
+}
+
+std::string CatParts(std::initializer_list<TextPart> parts) {
+  std::string text;
+  for (const TextPart& part : parts) part.AppendTo(text);
+  return text;
+}
+
 std::string Short(double number, int digits) {
   char text[32];
   return {text,

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,11 +24,32 @@ void Append(std::string& text, T number) {
 inline void Append(std::string& text, char letter) { text += letter; }
 inline void Append(std::string& text, std::string_view more) { text += more; }
 
+// Borrows anything that Append takes. Messages are built from these, out of line, because a copy
+// of the code for each message's own list of types took a seventh of the library.
+class TextPart {
+ public:
+  explicit TextPart(const char* text) : value_(text), append_(AppendLetters) {}
+  template <class T>
+  explicit TextPart(const T& value) : value_(&value), append_(AppendValue<T>) {}
+
+  void AppendTo(std::string& text) const { append_(text, value_); }
+
+ private:
+  static void AppendLetters(std::string& text, const void* letters);
+  template <class T>
+  static void AppendValue(std::string& text, const void* value) {
+    Append(text, *static_cast<const T*>(value));
+  }
+
+  const void* value_;
+  void (*append_)(std::string&, const void*);
+};
+
+std::string CatParts(std::initializer_list<TextPart> parts);
+
 template <class... Parts>
 std::string Cat(const Parts&... parts) {
-  std::string text;
-  (Append(text, parts), ...);
-  return text;
+  return CatParts({TextPart(parts)...});
 }
 
 // To so many significant digits, for people to read.

@@ -17,10 +17,8 @@ function(pm_add_gtest name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()
 
-pm_folder_sources(sources)
-list(FILTER sources EXCLUDE REGEX "empty_main|/tests/(outside|fuzz/driver|races)/")
+pm_folder_sources(sources "empty_main|^tests/(outside|fuzz/driver|races|math/cuda)/")
 pm_add_gtest(unit_tests ${sources})
-pm_precompile(unit_tests gtest/gtest.h proto/model_file.pb.h)
 pm_link_whole(unit_tests pm_api pm_trainer pm_data pm_layers)
 
 if(PM_FUZZ)

@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view kPrefix = "events.out.tfevents.", kSuffix = ".paddle_mini";
 
 template <class T>
-std::string BytesOf(T number) {
+std::string RawBytes(T number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
@@ -25,12 +25,12 @@ std::string WithChecksum(const std::string& bytes) {
     crc ^= static_cast<uint8_t>(byte);
     for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ (crc & 1 ? 0x82f63b78 : 0);
   }
-  return bytes + BytesOf<uint32_t>(std::rotr(~crc, 15) + 0xa282ead8);
+  return bytes + RawBytes<uint32_t>(std::rotr(~crc, 15) + 0xa282ead8);
 }
 
 std::string Record(const BoardEvent& event) {
   const std::string bytes = event.SerializeAsString();
-  return WithChecksum(BytesOf<uint64_t>(bytes.size())) + WithChecksum(bytes);
+  return WithChecksum(RawBytes<uint64_t>(bytes.size())) + WithChecksum(bytes);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include "data/encoders/hashing.h"
 #include "data/vocabulary.h"
 
-namespace paddle_mini {
+namespace paddle_mini::categories_encoder {
 namespace {
 
 // A missing cell is a category too.
@@ -69,4 +69,4 @@ const RegisterEncoder kCategories(
     {"categories", {"min_count", "buckets"}, {}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
-}  // namespace paddle_mini
+}  // namespace paddle_mini::categories_encoder

@@ -4,7 +4,7 @@
 #include "data/encoder.h"
 #include "data/vocabulary.h"
 
-namespace paddle_mini {
+namespace paddle_mini::class_weights_encoder {
 namespace {
 
 void CountIn(const FitCall& call, Tally& tally) {
@@ -54,4 +54,4 @@ const RegisterEncoder kClassWeights(
     {"class_weights", {"class_weight"}, {}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
-}  // namespace paddle_mini
+}  // namespace paddle_mini::class_weights_encoder

@@ -10,7 +10,7 @@
 #include "data/vocabulary.h"
 #include "paddle_mini/memory.h"
 
-namespace paddle_mini {
+namespace paddle_mini::classes_encoder {
 namespace {
 
 std::optional<int64_t> WholeNumber(const ClassKey& key) {
@@ -263,4 +263,4 @@ bool IsSound(const FittedFeed& fitted) {
 const RegisterEncoder kClasses({"classes", {"vocabulary_file"}, {}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
-}  // namespace paddle_mini
+}  // namespace paddle_mini::classes_encoder

@@ -7,7 +7,7 @@
 #include "data/encoders/scaling.h"
 #include "paddle_mini/memory.h"
 
-namespace paddle_mini {
+namespace paddle_mini::features_encoder {
 namespace {
 
 // From this share of non-zeros, a matrix product beats a sparse one.
@@ -221,4 +221,4 @@ const RegisterEncoder kFeatures(
     {"features", {"scaling", "first_index"}, FeatureScalings(), CountIn, Fit, Encode, IsSound});
 
 }  // namespace
-}  // namespace paddle_mini
+}  // namespace paddle_mini::features_encoder

@@ -2,7 +2,7 @@
 
 #include "data/encoders/hashing.h"
 
-namespace paddle_mini {
+namespace paddle_mini::ids_encoder {
 namespace {
 
 void CountIn(const FitCall& call, Tally& tally) {
@@ -44,4 +44,4 @@ const RegisterEncoder kIds(
     {"ids", {"min_count", "vocabulary_file", "unknown_word"}, {}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
-}  // namespace paddle_mini
+}  // namespace paddle_mini::ids_encoder

@@ -2,7 +2,7 @@
 
 #include "data/encoder.h"
 
-namespace paddle_mini {
+namespace paddle_mini::negatives_encoder {
 namespace {
 
 bool IsValid(const FeedConfig& config) {
@@ -26,4 +26,4 @@ const RegisterEncoder kNegatives(
     {"negatives", {"popularity", "shared"}, {}, nullptr, Fit, nullptr, IsSound});
 
 }  // namespace
-}  // namespace paddle_mini
+}  // namespace paddle_mini::negatives_encoder

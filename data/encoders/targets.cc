@@ -4,7 +4,7 @@
 #include "data/encoders/scaling.h"
 #include "data/finite_float.h"
 
-namespace paddle_mini {
+namespace paddle_mini::targets_encoder {
 namespace {
 
 // Commas part the numbers only where the config asks for several, so 0,5 is never read as two.
@@ -64,4 +64,4 @@ const RegisterEncoder kTargets(
     {"targets", {"scaling"}, {"none", "standard", "min_max"}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
-}  // namespace paddle_mini
+}  // namespace paddle_mini::targets_encoder

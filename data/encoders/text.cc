@@ -8,7 +8,7 @@
 #include "data/vocabulary.h"
 #include "paddle_mini/memory.h"
 
-namespace paddle_mini {
+namespace paddle_mini::text_encoder {
 namespace {
 
 constexpr int kLongestNgram = 16, kDefaultBuckets = 1 << 17;
@@ -194,4 +194,4 @@ const RegisterEncoder kText({"text",
                              IsSound});
 
 }  // namespace
-}  // namespace paddle_mini
+}  // namespace paddle_mini::text_encoder

@@ -6,7 +6,7 @@
 #include "data/encoders/hashing.h"
 #include "data/tokenizer.h"
 
-namespace paddle_mini {
+namespace paddle_mini::words_encoder {
 namespace {
 
 class Cutter {
@@ -124,4 +124,4 @@ const RegisterEncoder kWords({"words", kSettings, {}, CountIn, Fit, Encode, IsSo
 const RegisterEncoder kTokens({"tokens", kSettings, {}, CountIn, Fit, Encode, IsSound});
 
 }  // namespace
-}  // namespace paddle_mini
+}  // namespace paddle_mini::words_encoder

@@ -17,7 +17,7 @@ struct Scores {
   PM_HOST_DEVICE float LogZ(int row) const { return totals(row, 0) + Log(totals(row, 1)); }
 };
 
-struct CostKernel {
+struct CrossEntropyKernel {
   Scores scores;
   MatrixView out;
 
@@ -42,7 +42,7 @@ struct CostKernel {
   }
 };
 
-struct SlopeKernel {
+struct CrossEntropySlopeKernel {
   Scores scores;
   ConstMatrixView arriving;
   Gradient::Target out;
@@ -98,14 +98,14 @@ ClassCrossEntropy::ClassCrossEntropy(LayerSetup& setup, std::optional<float> alp
 void ClassCrossEntropy::Forward(LayerCall& call) const {
   const Scores scores = ScoresOf(call, from_logits_, normalises_, alpha_);
   ForEachRow(call.device(), scores.values.rows, 4 * int64_t{scores.values.cols},
-             CostKernel{scores, call.output()});
+             CrossEntropyKernel{scores, call.output()});
 }
 
 void ClassCrossEntropy::Backward(LayerCall& call) const {
   const Scores scores = ScoresOf(call, from_logits_, normalises_, alpha_);
   if (const Gradient::Target gradient = NextOrNone(call.input_gradient(0))) {
     ForEachRow(call.device(), scores.values.rows, 4 * int64_t{scores.values.cols},
-               SlopeKernel{scores, call.output_gradient(), gradient});
+               CrossEntropySlopeKernel{scores, call.output_gradient(), gradient});
   }
 }
 

@@ -94,7 +94,7 @@ struct Lattice {
   }
 };
 
-struct CostKernel {
+struct CrfKernel {
   Lattice all;
   Lattice labelled;
   MatrixView room;
@@ -113,7 +113,7 @@ struct CostKernel {
   }
 };
 
-struct SlopeKernel {
+struct CrfSlopeKernel {
   Lattice all;
   Lattice labelled;
   MatrixView room;
@@ -166,16 +166,16 @@ class Crf final : public ChainLayer, public Regrouper, public ClassScorer {
   Output OutputRows(LayerCall& call) const override { return {call.input(0).sequences.count}; }
 
   void Forward(LayerCall& call) const override {
-    Run(call, CostKernel{All(call), Labelled(call), Room(call), call.output()});
+    Run(call, CrfKernel{All(call), Labelled(call), Room(call), call.output()});
   }
 
   void Backward(LayerCall& call) const override {
     const Chain chain = ChainOf(call);
     const auto size = static_cast<int>(chain.weight.size());
     const MatrixView terms = call.Scratch(kWeightTerms, chain.sequences.count, size);
-    Run(call, SlopeKernel{All(call), Labelled(call), Room(call),
-                          call.Scratch(kMarginals, chain.x.rows, 2 * tags()),
-                          call.output_gradient(), NextOrNone(call.input_gradient(0)), terms});
+    Run(call, CrfSlopeKernel{All(call), Labelled(call), Room(call),
+                             call.Scratch(kMarginals, chain.x.rows, 2 * tags()),
+                             call.output_gradient(), NextOrNone(call.input_gradient(0)), terms});
     if (const auto dw = NextOrNone(call.parameter_gradient(weight())))
       PutColumnSums(call.device(), terms, {{dw.view.data, 1, size}, dw.add});
   }

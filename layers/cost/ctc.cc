@@ -22,7 +22,7 @@ struct States {
 };
 
 // Sums over the paths that spell a label (Graves et al., 2006), in the log domain.
-struct Paths {
+struct Alignments {
   bool from_logits;
   Sequences frames;
   ConstMatrixView x;
@@ -63,7 +63,7 @@ struct Paths {
   }
 };
 
-struct CostKernel : Paths {
+struct CtcKernel : Alignments {
   MatrixView out;
   MatrixView per_step;  // May be null.
 
@@ -110,7 +110,7 @@ struct CostKernel : Paths {
   }
 };
 
-struct SlopeKernel : Paths {
+struct CtcSlopeKernel : Alignments {
   bool per_step;
   ConstMatrixView arriving;
   MatrixView shares;  // Of the label's probability, that passes through a row and state.
@@ -187,16 +187,16 @@ class Ctc final : public Layer, public Regrouper, public Decoder {
   Output OutputRows(LayerCall& call) const override { return {call.input(0).sequences.count}; }
 
   void Forward(LayerCall& call) const override {
-    const Paths paths = PathsOf(call);
-    Run(call, CostKernel{paths, call.output(), per_step_ ? call.ObjectiveTerms() : MatrixView()});
+    const Alignments paths = PathsOf(call);
+    Run(call, CtcKernel{paths, call.output(), per_step_ ? call.ObjectiveTerms() : MatrixView()});
   }
 
   void Backward(LayerCall& call) const override {
     Gradient* dx = call.input_gradient(0);
     if (dx == nullptr) return;
-    const Paths paths = PathsOf(call);
-    Run(call, SlopeKernel{paths, per_step_, call.output_gradient(),
-                          call.Scratch(kShares, paths.reach.rows, paths.reach.cols), dx->Sum()});
+    const Alignments paths = PathsOf(call);
+    Run(call, CtcSlopeKernel{paths, per_step_, call.output_gradient(),
+                             call.Scratch(kShares, paths.reach.rows, paths.reach.cols), dx->Sum()});
   }
 
   // The best class of each row, less repeats and blanks.
@@ -211,7 +211,7 @@ class Ctc final : public Layer, public Regrouper, public Decoder {
  private:
   enum Slot { kNorms, kReach, kEnding, kShares, kBest, kBestScores };
 
-  Paths PathsOf(LayerCall& call) const {
+  Alignments PathsOf(LayerCall& call) const {
     const Argument &frames = call.input(0), &label = call.input(1);
     int longest = 0;
     for (int i = 0; i < label.sequences.count; ++i)

@@ -82,7 +82,7 @@ struct Terms {
   PM_HOST_DEVICE bool HasLabel(int row) const { return labels.End(row) > labels.Begin(row); }
 };
 
-struct CostKernel {
+struct NceKernel {
   Terms terms;
   Gradient::Target out;
 
@@ -95,7 +95,7 @@ struct CostKernel {
   }
 };
 
-struct SlopeKernel {
+struct NceSlopeKernel {
   Terms terms;
   ConstMatrixView arriving;
   float* slopes;
@@ -166,7 +166,7 @@ class Nce final : public Layer, public ClassScorer {
       PutConstant(call.device(), 0, {{terms.logits, 1, terms.classes.num_entries}, false});
       classes_.AddProducts(call, terms.classes, terms.logits);
       ForEachRow(call.device(), rows, 16 * int64_t{noise_.draws},
-                 CostKernel{terms, {call.output(), slot == kDrawnLogits}});
+                 NceKernel{terms, {call.output(), slot == kDrawnLogits}});
     }
   }
 
@@ -177,7 +177,7 @@ class Nce final : public Layer, public ClassScorer {
       const Slot room = slot == kTrueLogits ? kTrueSlopes : kDrawnSlopes;
       float* slopes = call.Scratch(room, by_class.num_entries, 1).data;
       ForEachRow(call.device(), by_class.rows, 16 * int64_t{noise_.draws},
-                 SlopeKernel{terms, call.output_gradient(), slopes});
+                 NceSlopeKernel{terms, call.output_gradient(), slopes});
       by_class.values = slopes;
       classes_.Backward(call, by_class, kOne);
     }

@@ -4,7 +4,7 @@
 namespace paddle_mini {
 namespace {
 
-struct BprKernel {
+struct SampledBprKernel {
   SampledCost::Scores scores;
 
   template <class Lanes>
@@ -34,7 +34,8 @@ class SampledBpr final : public SampledCost {
 
  private:
   void CostAndSlopes(Device& device, const Scores& scores) const override {
-    ForEachRow(device, scores.sampled.rows, 16 * int64_t{scores.sampled.cols}, BprKernel{scores});
+    ForEachRow(device, scores.sampled.rows, 16 * int64_t{scores.sampled.cols},
+               SampledBprKernel{scores});
   }
 };
 

@@ -9,7 +9,7 @@ namespace {
 enum Gate { kCandidate, kInput, kForget, kOutput, kInputPeep, kForgetPeep, kOutputPeep };
 enum State { kHidden, kCell, kSquashedCell };
 
-struct Cell {
+struct LstmCell {
   Squash candidate;
   Squash gate;
   Squash cell;
@@ -26,7 +26,7 @@ struct Cell {
   PM_HOST_DEVICE float Peephole(Gate block, int col) const { return bias[block * size + col]; }
 };
 
-struct AdvanceKernel : Cell {
+struct AdvanceKernel : LstmCell {
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
     float *a = Block(gates, row, kCandidate), *i = Block(gates, row, kInput);
@@ -44,7 +44,7 @@ struct AdvanceKernel : Cell {
   }
 };
 
-struct RetreatKernel : Cell {
+struct RetreatKernel : LstmCell {
   MatrixView d_gates;
   ConstMatrixView d_state;
   MatrixView d_before;
@@ -79,7 +79,7 @@ class LstMemory final : public Recurrence {
         cell_(setup, "active_state_type") {}
 
  private:
-  Cell CellOf(const Context& context, const Step& step) const {
+  LstmCell CellOf(const Context& context, const Step& step) const {
     return {candidate_, gate_, cell_, size(), context.bias, step.gates, step.state, step.before};
   }
 

@@ -32,7 +32,7 @@ struct MaxKernel {
   }
 };
 
-struct SlopeKernel {
+struct MaxSlopeKernel {
   Sequences groups;
   View<const int> winners;
   ConstMatrixView dy;
@@ -66,7 +66,7 @@ class MaxPooling final : public Pooling {
     if (outputs_index_) return;
     if (const auto dx = NextOrNone(call.input_gradient(0))) {
       ForEachRow(call.device(), call.output().rows, WorkPerGroup(call),
-                 SlopeKernel{Groups(call), Winners(call), call.output_gradient(), dx});
+                 MaxSlopeKernel{Groups(call), Winners(call), call.output_gradient(), dx});
     }
   }
 

@@ -23,7 +23,7 @@ struct PickKernel {
   }
 };
 
-struct SlopeKernel {
+struct LastStepSlopeKernel {
   Choice choice;
   ConstMatrixView dy;
   MatrixView dx;
@@ -49,7 +49,7 @@ class SeqLastIns final : public Pooling {
     const ConstMatrixView dy = call.output_gradient();
     if (Gradient* dx = call.input_gradient(0)) {
       ForEachElement(call.device(), dy.rows, dy.cols,
-                     SlopeKernel{{Groups(call), first_}, dy, dx->Sum()});
+                     LastStepSlopeKernel{{Groups(call), first_}, dy, dx->Sum()});
     }
   }
 
