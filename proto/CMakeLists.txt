@@ -7,5 +7,6 @@ add_custom_command(OUTPUT ${sources} ${headers}
   DEPENDS ${schemas})
 
 add_library(pm_proto STATIC ${sources})
+target_compile_options(pm_proto PRIVATE $<$<CONFIG:Release>:-O1>) # No job spends its time here.
 target_include_directories(pm_proto SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(pm_proto PUBLIC protobuf::libprotobuf)

@@ -95,7 +95,7 @@ Dataset::Part Encode(const EncodeCall& call) {
   return {std::move(rows)};
 }
 
-bool IsSound(const FittedFeed& fitted) {
+bool AreNumbersSound(const FittedFeed& fitted) {
   int64_t width = GivesPlainValues(fitted) ? fitted.column_size() : 0;
   for (const Floats& knots : fitted.knots()) width += WidthOf(knots);
   return fitted.form() == FittedFeed::DENSE && fitted.width() == std::max<int64_t>(width, 1) &&
@@ -104,7 +104,7 @@ bool IsSound(const FittedFeed& fitted) {
 }
 
 const RegisterEncoder kNumbers(
-    {"numbers", {"scaling", "bins"}, FeatureScalings(), CountIn, Fit, Encode, IsSound});
+    {"numbers", {"scaling", "bins"}, FeatureScalings(), CountIn, Fit, Encode, AreNumbersSound});
 
 }  // namespace
 

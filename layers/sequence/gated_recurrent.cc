@@ -24,7 +24,7 @@ struct GateKernel : Cell {
   }
 };
 
-struct BlendKernel : Cell {
+struct GruBlendKernel : Cell {
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
     float *u = gates.Row(row), *c = u + 2 * size;
@@ -39,7 +39,7 @@ struct Slopes : Cell {
   MatrixView d_before;
 };
 
-struct BlendSlopeKernel : Slopes {
+struct GruBlendSlopeKernel : Slopes {
   PM_HOST_DEVICE void operator()(int row, int j) const {
     const float u = gates(row, j), c = gates(row, 2 * size + j), dh = d_state(row, j);
     d_gates(row, j) = dh * (c - before(row, j)) * gate.Slope(u);
@@ -80,12 +80,12 @@ class GatedRecurrent final : public Recurrence {
                              .b = CandidateWeight(context.weight),
                              .c = step.gates.Cols(2 * size(), size()),
                              .add = true});
-    ForEachRow(context.device, step.gates.rows, work, BlendKernel{CellOf(step)});
+    ForEachRow(context.device, step.gates.rows, work, GruBlendKernel{CellOf(step)});
   }
 
   void Retreat(const Context& context, const Step& step, const Step& gradient) const override {
     const Slopes slopes{CellOf(step), gradient.gates, gradient.state, gradient.before};
-    ForEachElement(context.device, step.gates.rows, size(), BlendSlopeKernel{slopes});
+    ForEachElement(context.device, step.gates.rows, size(), GruBlendSlopeKernel{slopes});
     context.device.Multiply({.a = gradient.gates.Cols(2 * size(), size()),
                              .b = CandidateWeight(context.weight),
                              .c = gradient.state.Cols(size(), size()),
