@@ -33,8 +33,8 @@ int CountShares(const Device& device, int images) {
   return std::clamp(images, 1, static_cast<const CpuDevice&>(device).threads());
 }
 
-// Calls body(device, share, first image, count) for each slice. On the CPU a thread takes all the
-// slices of a share, with a device of its own, so that a slice stays in that thread's cache.
+// Calls body(device, share, first image, count) for each slice. On the CPU one thread takes all the
+// slices of a share, and all the loops within them, so that a slice stays in that thread's cache.
 template <class Body>
 void ForEachSlice(Device& device, int images, int slice_images, const Body& body) {
   const int shares = CountShares(device, images);
@@ -45,17 +45,10 @@ void ForEachSlice(Device& device, int images, int slice_images, const Body& body
     }
   };
   if (!device.is_host()) return run(device, 0);
-  std::exception_ptr failure;
   static_cast<CpuDevice&>(device).ParallelFor(shares, INT64_MAX, [&](int begin, int end) {
-    try {
-      CpuDevice worker(1);
-      for (int share = begin; share < end; ++share) run(worker, share);
-    } catch (...) {
-#pragma omp critical
-      failure = std::current_exception();
-    }
+    CpuDevice worker(1);
+    for (int share = begin; share < end; ++share) run(worker, share);
   });
-  if (failure) std::rethrow_exception(failure);
 }
 
 struct PutBiasedKernel {
@@ -79,8 +72,15 @@ struct AddPlaneSumsKernel {
   int places;
   float* sums;
 
+  // A GPU's team is far larger than a plane, so it takes all the images at once.
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int filter, Lanes lanes) const {
+    const float sum = lanes.Sum(
+        in.rows * places, [&](int i) { return in(i / places, filter * places + i % places); });
+    lanes.Once([&] { sums[filter] += sum; });
+  }
+
+  PM_HOST_DEVICE void operator()(int filter, cpu::VectorLanes lanes) const {
     float sum = 0;
     for (int image = 0; image < in.rows; ++image) {
       const float* plane = &in(image, filter * places);
@@ -165,8 +165,8 @@ void Convolution::Forward(ConstMatrixView images, ConstMatrixView filters, const
     const MatrixView result(own + at.result, count, shape_.output_width());
     method_->Forward({worker, images.Rows(first, count), packed, own + at.work}, result);
     const Gradient::Target to{out.view.Rows(first, count), out.add};
-    ForEachRow(worker, count * shape_.filters, places,
-               PutBiasedKernel{result, bias, shape_.filters, places, to});
+    ForEachLongRow(worker, count * shape_.filters, places, places,
+                   PutBiasedKernel{result, bias, shape_.filters, places, to});
   };
   ForEachSlice(device_, images.rows, method_->slice_images(), convolve);
 }
@@ -188,8 +188,9 @@ void Convolution::Backward(ConstMatrixView images, ConstMatrixView filters,
     float* own = scratch + share * at.share_size;
     const ConstMatrixView arriving = out_gradient.Rows(first, count);
     if (gradients.bias) {
-      ForEachRow(worker, shape_.filters, arriving.size() / shape_.filters,
-                 AddPlaneSumsKernel{arriving, shape_.windows.places(), own + at.bias_sums});
+      const int values = count * shape_.windows.places();
+      ForEachLongRow(worker, shape_.filters, values, values,
+                     AddPlaneSumsKernel{arriving, shape_.windows.places(), own + at.bias_sums});
     }
     const MatrixView result(gradients.images ? own + at.result : nullptr, count, images.cols);
     method_->Backward({worker, images.Rows(first, count), packed, own + at.work}, arriving, result,

@@ -82,7 +82,7 @@ struct DropoutKernel {
   }
 };
 
-// A GPU has threads to spare, so there each column gets a warp.
+// A GPU has threads to spare, so there each column gets a team of them.
 struct ColumnSumKernel {
   ConstMatrixView in;
   Gradient::Target out;
@@ -123,31 +123,6 @@ struct ColumnTotalKernel {
   }
 };
 
-struct TopKKernel {
-  static constexpr int kStrip = 64;
-  ConstMatrixView in;
-  View<int> ids;
-  MatrixView values;
-
-  template <class Lanes>
-  PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
-    const int last = ids.cols - 1;
-    lanes.For(ids.cols, [&](int place) { ids(row, place) = -1; });
-    for (int first = 0; first < in.cols; first += kStrip) {
-      // Once the list is full, few strips hold anything that belongs on it.
-      const int count = Min(kStrip, in.cols - first);
-      const float best = lanes.Max(count, [&](int i) { return in(row, first + i); });
-      if (ids(row, last) >= 0 && !(best > values(row, last))) continue;
-      lanes.Once([&] {
-        for (int col = first; col < first + count; ++col) {
-          if (ids(row, last) >= 0 && !(in(row, col) > values(row, last))) continue;
-          InsertRanked(col, in(row, col), ids.Row(row), values.Row(row), ids.cols);
-        }
-      });
-    }
-  }
-};
-
 }  // namespace
 
 void PutConstant(Device& device, float value, Gradient::Target out) {
@@ -163,7 +138,7 @@ void PutElementProduct(Device& device, ConstMatrixView a, ConstMatrixView b, Gra
 }
 
 void RowDots(Device& device, float factor, ConstMatrixView a, ConstMatrixView b, MatrixView out) {
-  ForEachRow(device, a.rows, a.cols, RowDotKernel{factor, a, b, out});
+  ForEachLongRow(device, a.rows, a.cols, a.cols, RowDotKernel{factor, a, b, out});
 }
 
 void PutScaledRows(Device& device, ConstMatrixView factors, ConstMatrixView in,
@@ -177,22 +152,19 @@ void ClampValues(Device& device, float limit, MatrixView values) {
 
 void Dropout(Device& device, float rate, const uint64_t* key, uint64_t stream, ConstMatrixView in,
              MatrixView out, RowNumbers numbers) {
-  ForEachRow(device, in.rows, 2 * int64_t{in.cols},
-             DropoutKernel{rate, key, stream, in, out, numbers});
+  ForEachLongRow(device, in.rows, in.cols, 2 * int64_t{in.cols},
+                 DropoutKernel{rate, key, stream, in, out, numbers});
 }
 
 void PutColumnSums(Device& device, ConstMatrixView in, Gradient::Target out) {
-  if (!device.is_host()) return ForEachRow(device, in.cols, in.rows, ColumnSumKernel{in, out});
+  if (!device.is_host())
+    return LaunchOnGpu<GpuLayout::kColumns>(device, in.cols, in.rows, ColumnSumKernel{in, out});
   cpu::RunLoop(device, (in.cols + StripSums::kStrip - 1) / StripSums::kStrip, in.size(),
                StripSums{in, out});
 }
 
 void AddColumnTotals(Device& device, double factor, ConstMatrixView in, double* totals) {
-  ForEachRow(device, in.cols, in.rows, ColumnTotalKernel{factor, in, totals});
-}
-
-void TopK(Device& device, ConstMatrixView in, View<int> ids, MatrixView values) {
-  ForEachRow(device, in.rows, in.cols, TopKKernel{in, ids, values});
+  ForEachLongRow(device, in.cols, in.rows, in.rows, ColumnTotalKernel{factor, in, totals});
 }
 
 }  // namespace paddle_mini

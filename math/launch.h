@@ -11,7 +11,7 @@
 #include "math/cuda/launch.cuh"
 #endif
 
-// The two ways to run arithmetic on any device. A kernel is a struct of views and numbers with a
+// The ways to run arithmetic on any device. A kernel is a struct of views and numbers with a
 // PM_HOST_DEVICE call operator. Its items run in any order and at once, so no two may write the
 // same value.
 
@@ -29,27 +29,38 @@ PM_HOST_DEVICE void Prefetch([[maybe_unused]] const float* row, [[maybe_unused]]
 inline namespace with_cuda {
 #else
 inline namespace without_cuda {
-namespace cuda {
+#endif
 
-template <class... Ignored>
-void Launch(const Ignored&...) {
+// How a GPU's threads are dealt out. math/cuda/launch.cuh has the details.
+enum class GpuLayout { kElements, kRows, kLongRows, kColumns };
 
-#ifdef PM_CUDA_BUILD
-  static_assert(sizeof...(Ignored) == 0,
+// For math/, where a few operations need a kernel of another shape on a GPU. Others use the
+// launchers below, which run on any device.
+template <GpuLayout kLayout, class Kernel>
+void LaunchOnGpu([[maybe_unused]] Device& device, int items, [[maybe_unused]] int length,
+                 [[maybe_unused]] const Kernel& kernel) {
+  static_assert(std::is_trivially_copyable_v<Kernel>);
+  if (items == 0 || (kLayout == GpuLayout::kElements && length == 0)) return;
+#if defined(__CUDACC__)
+  if constexpr (kLayout == GpuLayout::kElements)
+    cuda::LaunchElements(device, items, length, kernel);
+  if constexpr (kLayout == GpuLayout::kRows) cuda::LaunchRows(device, items, kernel);
+  if constexpr (kLayout == GpuLayout::kLongRows)
+    cuda::LaunchLongRows(device, items, length, kernel);
+  if constexpr (kLayout == GpuLayout::kColumns) cuda::LaunchColumns(device, items, length, kernel);
+#elif defined(PM_CUDA_BUILD)
+  static_assert(sizeof(Kernel) == 0,
                 "This file launches a kernel, so nvcc has to compile it. See cmake/units.cmake.");
-#endif
+#else
   throw std::runtime_error("a layer was compiled without CUDA. Compile it with nvcc.");
-}
-
-}  // namespace cuda
 #endif
+}
 
 // Calls kernel(row, col) for every element.
 template <class Kernel>
 void ForEachElement(Device& device, int rows, int cols, const Kernel& kernel) {
-  static_assert(std::is_trivially_copyable_v<Kernel>);
   if (rows == 0 || cols == 0) return;
-  if (!device.is_host()) return cuda::Launch(device, rows, cols, kernel);
+  if (!device.is_host()) return LaunchOnGpu<GpuLayout::kElements>(device, rows, cols, kernel);
   cpu::RunLoop(device, rows, int64_t{rows} * cols, cpu::ElementLoop<Kernel>{kernel, cols});
 }
 
@@ -62,9 +73,17 @@ void ForEachElement(Device& device, int rows, int cols, const Kernel& kernel) {
 // Code outside these runs on every lane, so it may read and compute, but not write to memory.
 template <class Kernel>
 void ForEachRow(Device& device, int rows, int64_t work, const Kernel& kernel) {
-  static_assert(std::is_trivially_copyable_v<Kernel>);
   if (rows == 0) return;
-  if (!device.is_host()) return cuda::Launch(device, rows, kernel);
+  if (!device.is_host()) return LaunchOnGpu<GpuLayout::kRows>(device, rows, 0, kernel);
+  cpu::RunLoop(device, rows, rows * work, cpu::RowLoop<Kernel>{kernel});
+}
+
+// As ForEachRow, for a kernel whose loops run over `length` values, which may be thousands. A GPU
+// then gives each row a whole block of threads.
+template <class Kernel>
+void ForEachLongRow(Device& device, int rows, int length, int64_t work, const Kernel& kernel) {
+  if (rows == 0) return;
+  if (!device.is_host()) return LaunchOnGpu<GpuLayout::kLongRows>(device, rows, length, kernel);
   cpu::RunLoop(device, rows, rows * work, cpu::RowLoop<Kernel>{kernel});
 }
 

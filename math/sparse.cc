@@ -18,13 +18,12 @@ PM_HOST_DEVICE void PrefetchAhead(SparseView sparse, int entry, ConstMatrixView 
   Prefetch(table.Row(Max(id, 0)), table.cols);
 }
 
-struct ProductKernel {
+struct ProductRowKernel {
   SparseView sparse;
   ConstMatrixView table;
   Gradient::Target out;
 
-  template <class Lanes>
-  PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
+  PM_HOST_DEVICE void operator()(int row, cpu::VectorLanes lanes) const {
     float* sums = out.view.Row(row);
     if (!out.add) lanes.For(table.cols, [&](int col) { sums[col] = 0; });
     for (int entry = sparse.Begin(row), end = sparse.End(row); entry < end; ++entry) {
@@ -37,63 +36,105 @@ struct ProductKernel {
   }
 };
 
+// On a GPU a thread sums one value of the result in a register, so that its loads can overlap.
+struct ProductValueKernel {
+  static constexpr int kTogether = 8;
+  SparseView sparse;
+  ConstMatrixView table;
+  Gradient::Target out;
+
+  PM_HOST_DEVICE void operator()(int row, int col) const {
+    float sum = out.add ? out.view(row, col) : 0;
+    for (int first = sparse.Begin(row), end = sparse.End(row); first < end; first += kTogether) {
+      int ids[kTogether];
+      for (int i = 0; i < kTogether; ++i) ids[i] = first + i < end ? sparse.ids[first + i] : -1;
+      float terms[kTogether];
+      for (int i = 0; i < kTogether; ++i) terms[i] = ids[i] < 0 ? 0 : table(ids[i], col);
+      for (int i = 0; i < kTogether; ++i) sum += sparse.Value(Min(first + i, end - 1)) * terms[i];
+    }
+    out.view(row, col) = sum;
+  }
+};
+
+// The row that holds an entry, or -1 if the entry is to be skipped or lies outside the view's rows.
+PM_HOST_DEVICE int RowOfEntry(SparseView sparse, int entry) {
+  if (entry < sparse.Begin(0) || entry >= sparse.Begin(sparse.rows) || sparse.ids[entry] < 0)
+    return -1;
+  if (!sparse.row_starts) return entry / sparse.entries_per_row;
+  int low = 0;
+  for (int high = sparse.rows; high - low > 1;) {
+    const int middle = (low + high) / 2;
+    (sparse.row_starts[middle] <= entry ? low : high) = middle;
+  }
+  return low;
+}
+
 struct Scatter {
   SparseView sparse;
   ConstMatrixView dense;
   MatrixView table;
   const int* slots;
 
-  // Adds the entries of `row` whose table row passes `wanted`.
-  template <class Lanes, class Wanted>
-  PM_HOST_DEVICE void AddRow(int row, Lanes lanes, Wanted wanted) const {
-    const float* source = dense.Row(row);
-    for (int entry = sparse.Begin(row), end = sparse.End(row); entry < end; ++entry) {
-      const int id = sparse.ids[entry];
-      if (id < 0) continue;
-      const int place = slots ? slots[id] : id;
-      if (!wanted(place)) continue;
-      float* target = table.Row(place);
-      const float value = sparse.Value(entry);
-      lanes.For(table.cols, [&](int col) { AtomicAdd(&target[col], value * source[col]); });
-    }
-  }
+  PM_HOST_DEVICE int PlaceOf(int id) const { return slots ? slots[id] : id; }
+};
 
-  template <class Lanes>
-  PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
-    AddRow(row, lanes, [](int) { return true; });
+// On a GPU each value of each entry has a thread.
+struct ScatterValueKernel : Scatter {
+  PM_HOST_DEVICE void operator()(int entry, int col) const {
+    const int row = RowOfEntry(sparse, entry);
+    if (row < 0) return;
+    AtomicAdd(&table(PlaceOf(sparse.ids[entry]), col), sparse.Value(entry) * dense(row, col));
   }
 };
 
-// Each thread reads every entry and adds those of the table rows that it owns. So no two threads
-// write one row, and each row's terms arrive in the same order however many threads there are.
-// They own the same ranges that they will update, so those rows stay in their caches.
-struct ScatterByOwner {
-  Scatter scatter;
-
-  PM_HOST_DEVICE void operator()(int begin, int end) const {
-    const auto owned = [=](int row) { return row >= begin && row < end; };
-    for (int row = 0; row < scatter.sparse.rows; ++row) {
-      scatter.AddRow(row, cpu::VectorLanes(), owned);
+// On the CPU each thread reads every entry and adds those of the table rows that it owns. So no two
+// threads write one row, and each row's terms arrive in the same order however many threads there
+// are. They own the same ranges that they will update, so those rows stay in their caches.
+struct ScatterByOwner : Scatter {
+  PM_HOST_DEVICE void operator()(int first_owned, int end_owned) const {
+    for (int row = 0; row < sparse.rows; ++row) {
+      const float* source = dense.Row(row);
+      for (int entry = sparse.Begin(row), end = sparse.End(row); entry < end; ++entry) {
+        if (sparse.ids[entry] < 0) continue;
+        const int place = PlaceOf(sparse.ids[entry]);
+        if (place < first_owned || place >= end_owned) continue;
+        float* target = table.Row(place);
+        const float value = sparse.Value(entry);
+        cpu::VectorLanes().For(table.cols, [&](int col) { target[col] += value * source[col]; });
+      }
     }
   }
 };
 
-struct SampledProductKernel {
+struct SampledProduct {
   SparseView pattern;
   ConstMatrixView dense;
   ConstMatrixView table;
   float* out;
 
   template <class Lanes>
-  PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
-    const float* left = dense.Row(row);
+  PM_HOST_DEVICE void AddDot(int row, int entry, Lanes lanes) const {
+    const float *left = dense.Row(row), *right = table.Row(pattern.ids[entry]);
+    const float dot = lanes.Sum(table.cols, [&](int col) { return left[col] * right[col]; });
+    lanes.Once([&] { out[entry] += dot; });
+  }
+};
+
+// The CPU's item is a row of the pattern, and a GPU's is an entry.
+struct SampledRowKernel : SampledProduct {
+  PM_HOST_DEVICE void operator()(int row, cpu::VectorLanes lanes) const {
     for (int entry = pattern.Begin(row), end = pattern.End(row); entry < end; ++entry) {
       if (pattern.ids[entry] < 0) continue;
       PrefetchAhead(pattern, entry, table);
-      const float* right = table.Row(pattern.ids[entry]);
-      const float dot = lanes.Sum(table.cols, [&](int col) { return left[col] * right[col]; });
-      lanes.Once([&] { out[entry] += dot; });
+      AddDot(row, entry, lanes);
     }
+  }
+};
+
+struct SampledEntryKernel : SampledProduct {
+  template <class Lanes>
+  PM_HOST_DEVICE void operator()(int entry, Lanes lanes) const {
+    if (const int row = RowOfEntry(pattern, entry); row >= 0) AddDot(row, entry, lanes);
   }
 };
 
@@ -159,14 +200,21 @@ struct MaskKernel {
 }  // namespace
 
 void PutProduct(Device& device, SparseView sparse, ConstMatrixView table, Gradient::Target out) {
-  ForEachRow(device, sparse.rows, WorkPerRow(sparse, table.cols),
-             ProductKernel{sparse, table, out});
+  if (!device.is_host()) {
+    return LaunchOnGpu<GpuLayout::kElements>(device, sparse.rows, table.cols,
+                                             ProductValueKernel{sparse, table, out});
+  }
+  cpu::RunLoop(device, sparse.rows, sparse.rows * WorkPerRow(sparse, table.cols),
+               cpu::RowLoop<ProductRowKernel>{{sparse, table, out}});
 }
 
 void AddTransposedProduct(Device& device, SparseView sparse, ConstMatrixView dense,
                           MatrixView table, const int* slots) {
   const Scatter scatter{sparse, dense, table, slots};
-  if (!device.is_host()) return ForEachRow(device, sparse.rows, 0, scatter);
+  if (!device.is_host()) {
+    return LaunchOnGpu<GpuLayout::kElements>(device, sparse.num_entries, table.cols,
+                                             ScatterValueKernel{scatter});
+  }
   // Threads would fight over the cache lines that narrow rows share.
   const int64_t work = table.cols < 16 ? 0 : int64_t{sparse.num_entries} * table.cols;
   cpu::RunLoop(device, table.rows, work, ScatterByOwner{scatter});
@@ -174,12 +222,16 @@ void AddTransposedProduct(Device& device, SparseView sparse, ConstMatrixView den
 
 void AddSampledProduct(Device& device, SparseView pattern, ConstMatrixView dense,
                        ConstMatrixView table, float* out) {
-  ForEachRow(device, pattern.rows, WorkPerRow(pattern, table.cols),
-             SampledProductKernel{pattern, dense, table, out});
+  const SampledProduct product{pattern, dense, table, out};
+  if (!device.is_host())
+    return LaunchOnGpu<GpuLayout::kRows>(device, pattern.num_entries, 0,
+                                         SampledEntryKernel{product});
+  cpu::RunLoop(device, pattern.rows, pattern.rows * WorkPerRow(pattern, table.cols),
+               cpu::RowLoop<SampledRowKernel>{{product}});
 }
 
 void Densify(Device& device, SparseView sparse, MatrixView out) {
-  ForEachRow(device, out.rows, out.cols, DensifyKernel{sparse, out});
+  ForEachLongRow(device, out.rows, out.cols, out.cols, DensifyKernel{sparse, out});
 }
 
 void SetEntries(Device& device, SparseView entries, float value, MatrixView out) {

@@ -57,6 +57,9 @@ struct SparseView {
 struct Sequences {
   const int* starts = nullptr;  // count + 1 row numbers. Null: the rows stand alone.
   int count = 0;
+  // Whether the batch has rows after starts[count], in no sequence, that only round its size up.
+  bool padded = false;
+  int padded_length = 0;  // If not 0, a bound on the lengths that was rounded up in the same way.
 
   PM_HOST_DEVICE explicit operator bool() const { return starts != nullptr; }
   PM_HOST_DEVICE int Length(int sequence) const { return starts[sequence + 1] - starts[sequence]; }

@@ -121,13 +121,15 @@ template <bool kBySequence>
 void SoftmaxForward(const Activation::ForwardCall& c) {
   if (c.bias) ElementForward<Linear>({c.device, c.bias, c.x, c.x, {}});
   const Groups groups{kBySequence ? c.sequences : Sequences{}, c.x.rows, c.x.cols};
-  ForEachRow(c.device, groups.count(), 8 * int64_t{c.x.cols}, SoftmaxKernel{groups, c.x, c.y});
+  ForEachLongRow(c.device, groups.count(), c.x.cols, 8 * int64_t{c.x.cols},
+                 SoftmaxKernel{groups, c.x, c.y});
 }
 
 template <bool kBySequence>
 void SoftmaxBackward(const Activation::BackwardCall& c) {
   const Groups groups{kBySequence ? c.sequences : Sequences{}, c.y.rows, c.y.cols};
-  ForEachRow(c.device, groups.count(), c.y.cols, SoftmaxSlopeKernel{groups, c.y, c.dy, c.dx});
+  ForEachLongRow(c.device, groups.count(), c.y.cols, c.y.cols,
+                 SoftmaxSlopeKernel{groups, c.y, c.dy, c.dx});
 }
 
 constexpr Activation kActivations[] = {

@@ -136,6 +136,11 @@ class Layer {
   virtual ~Layer() = default;
   virtual void Forward(LayerCall& call) const = 0;
   virtual void Backward(LayerCall& call) const = 0;
+
+  // What a layer with independent_samples can take of the padding in Sequences. It may leave the
+  // padding's rows unwritten, if it has an input that must be a sequence.
+  enum class Padding { kNone, kRows, kRowsAndLength };
+  virtual Padding padding() const { return Padding::kRows; }
 };
 
 // A cost that holds its own classifier. These need no label, and none is there to read.

@@ -83,6 +83,10 @@ struct LayerSpec {
   // For a layer whose config decides what each input is. Null leaves the input as `inputs` has it.
   const InputSpec* (*input_at)(const LayerConfig&, int input) = nullptr;
   std::unique_ptr<Layer> (*make)(LayerSetup&) = nullptr;  // RegisterLayer fills this in.
+  // Whether a sample's output and gradients follow from that sample alone. A sample is a row, or a
+  // whole sequence. If all layers say so, threads may each take some of a batch, and a GPU may pad
+  // it.
+  bool independent_samples = false;
 };
 
 void AddLayerType(LayerSpec spec);

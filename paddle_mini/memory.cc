@@ -1,6 +1,6 @@
 #include "paddle_mini/memory.h"
 
-#include "math/cpu/memory_limit.h"
+#include "math/cpu/limits.h"
 #include "paddle_mini/network.h"
 
 namespace paddle_mini {

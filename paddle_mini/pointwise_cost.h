@@ -51,8 +51,8 @@ class PointwiseCost final : public Layer {
 
   void Forward(LayerCall& call) const override {
     const ConstMatrixView prediction = call.input(0).value;
-    ForEachRow(
-        call.device(), prediction.rows, 4 * int64_t{prediction.cols},
+    ForEachLongRow(
+        call.device(), prediction.rows, prediction.cols, 4 * int64_t{prediction.cols},
         PointwiseCostKernel<Formula>{formula_, prediction, call.input(1).value, call.output()});
   }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "math/dense.h"
+#include "math/padding.h"
 #include "math/random.h"
 #include "math/sparse.h"
 #include "paddle_mini/row_layout.h"
@@ -35,6 +36,7 @@ Workspace::Runner::Runner(Workspace& workspace, int index)
   for (const Graph::Input& input : config_.inputs) {
     inputs_.push_back({{}, Matrix(device_), Array<int>(device_)});
     needs_gradient_ |= workspace.gradient(input.node) != nullptr;
+    skips_padding_ |= input.spec->sequence;
   }
   for (const ParameterId id : node_.parameters) {
     needs_gradient_ |= workspace.parameter_gradient(id.index) != nullptr;
@@ -209,8 +211,9 @@ void Workspace::Runner::Forward() {
   gradient_.Clear(result_.rows, node_.shape.width);
   logit_gradient_.Clear(result_.rows, node_.shape.width);
   node_.layer->Forward(*this);
+  if (config_.is_cost()) return Weigh();
+  if (skips_padding_) RepeatIntoPadding(device_, result_.sequences, raw_.view());
   if (config_.spec->role == Role::kActivated) Activate();
-  if (config_.is_cost()) Weigh();
 }
 
 void Workspace::Runner::Activate() {
@@ -239,6 +242,8 @@ void Workspace::Runner::Drop(ConstMatrixView in, MatrixView out) const {
 }
 
 void Workspace::Runner::Weigh() {
+  ZeroPadding(device_, result_.sequences, raw_.view());
+  if (has_own_terms_) ZeroPadding(device_, result_.sequences, raw_terms_.view());
   terms_ = has_own_terms_ ? raw_terms_.view() : raw_.view();
   if (!config_.weighted && !has_factors_) return;
   const MatrixView factors = RowFactors();
@@ -251,7 +256,10 @@ void Workspace::Runner::Weigh() {
 }
 
 void Workspace::Runner::Backward() {
-  if (config_.in_objective()) PutConstant(device_, config_.coeff, gradient_.Next());
+  if (config_.in_objective()) {
+    PutConstant(device_, config_.coeff, gradient_.Next());
+    ZeroPadding(device_, result_.sequences, gradient_.Sum());
+  }
   if (config_.spec->role == Role::kActivated) {
     if (!BackwardThroughActivation()) return;
   } else {
@@ -260,6 +268,10 @@ void Workspace::Runner::Backward() {
     if (has_factors_) BackwardThroughWeight();
   }
   node_.layer->Backward(*this);
+  for (int i = 0; skips_padding_ && i < static_cast<int>(inputs_.size()); ++i) {
+    if (Gradient* gradient = input_gradient(i); gradient && !gradient->empty())
+      ZeroPadding(device_, input(i).sequences, gradient->Sum());
+  }
 }
 
 // Returns whether any gradient arrived.

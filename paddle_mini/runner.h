@@ -68,6 +68,7 @@ class Workspace::Runner final : public LayerCall {
   const Network::Node& node_;
   const Regrouper* regrouper_;
   bool needs_gradient_ = false;
+  bool skips_padding_ = false;  // It works sequence by sequence, and so never reaches those rows.
 
   std::vector<Input> inputs_;
   std::deque<Array<std::byte>> scratch_;

@@ -6,6 +6,7 @@
 
 #include "math/dense.h"
 #include "paddle_mini/decoder.h"
+#include "paddle_mini/feed_padder.h"
 #include "paddle_mini/runner.h"
 
 namespace paddle_mini {
@@ -71,26 +72,33 @@ Workspace::Workspace(const Network& network, const Weights& weights, Plan plan)
       if (gradient || parameter.is_static || plan_.gradients == Plan::Gradients::kNone) continue;
       gradient = std::make_unique<ParameterGradient>(network.device(), parameter);
     }
-    reads_lengths_ |= network.graph().node(node).spec->reads_lengths;
     runners_[node] = std::make_unique<Runner>(*this, node);
   }
   for (size_t i = 0; i < network.data().size(); ++i) data_.emplace_back(network.device());
+  if (plan_.pads) padder_ = std::make_unique<FeedPadder>(network, needed);
 }
 
 Workspace::~Workspace() = default;
 
-void Workspace::Load(const Feed& feed, uint64_t random_key) {
-  CHECK_EQ(feed.size(), data_.size());
+void Workspace::Load(const Feed& given, uint64_t random_key) {
+  CHECK_EQ(given.size(), data_.size());
+  const Feed& feed = padder_ ? padder_->Pad(given) : given;
   shapes_.clear();
   for (size_t i = 0; i < feed.size(); ++i) {
     const DataSlot& slot = network_.data()[i];
     if (!computes(slot.node)) continue;
-    const Argument argument = data_[i].Load(feed[i], IsLabel(slot.kind));
+    Argument argument = data_[i].Load(feed[i], IsLabel(slot.kind));
+    Sequences& sequences = argument.sequences;
+    if (sequences && padder_ && padder_->added_rows()) {
+      sequences.padded = true;
+      sequences.padded_length = padder_->padded_length(feed[i]);
+    }
     runners_[slot.node]->SetData(argument);
-    shapes_.insert(shapes_.end(),
-                   {argument.rows, argument.sparse.num_entries, argument.sequences.count,
-                    argument.has_unknown_ids, argument.sparse.values != nullptr});
-    if (reads_lengths_)
+    shapes_.insert(shapes_.end(), {argument.rows, argument.sparse.num_entries, sequences.count,
+                                   sequences.padded, sequences.padded_length,
+                                   argument.has_unknown_ids, argument.sparse.values != nullptr});
+    // The layers that refuse padding are those whose launches may depend on the lengths.
+    if (!sequences.padded && !network_.device().is_host())
       shapes_.insert(shapes_.end(), argument.host_starts.begin(), argument.host_starts.end());
   }
   random_key_.Upload({&random_key, 1});
@@ -130,6 +138,12 @@ Gradient* Workspace::gradient(int node) {
 void Workspace::ClearParameterGradients() {
   for (const auto& gradient : parameter_gradients_) {
     if (gradient) gradient->Clear();
+  }
+}
+
+void Workspace::CompleteParameterGradients() {
+  for (const auto& gradient : parameter_gradients_) {
+    if (gradient && gradient->whole() && gradient->whole()->empty()) gradient->whole()->Sum();
   }
 }
 

@@ -9,6 +9,8 @@
 
 namespace paddle_mini {
 
+class FeedPadder;
+
 // What a workspace is for.
 struct Plan {
   enum class Gradients { kNone, kParameters, kParametersAndData };
@@ -18,6 +20,7 @@ struct Plan {
   bool dropout = false;
   bool error_clipping = true;
   Weights* statistics = nullptr;  // The workspace's own weights, if moving averages should move.
+  bool pads = false;  // Rounds each batch's sizes up, as FeedPadder does, so that shapes() recur.
 };
 
 // The buffers that running a network takes, reused from batch to batch. Training, testing and
@@ -59,6 +62,8 @@ class Workspace {
   Gradient* gradient(int node);
   ParameterGradient* parameter_gradient(int index) { return parameter_gradients_[index].get(); }
   void ClearParameterGradients();
+  // Writes out the zeros of any whole gradient that Backward did not reach.
+  void CompleteParameterGradients();
 
   // The way to call a ClassScorer or a Decoder, once Forward has computed its features.
   LayerCall& CallFor(int node);
@@ -74,7 +79,7 @@ class Workspace {
   std::vector<std::unique_ptr<Runner>> scorers_;
   std::vector<DeviceRows> data_;
   std::vector<std::unique_ptr<ParameterGradient>> parameter_gradients_;
-  bool reads_lengths_ = false;
+  std::unique_ptr<FeedPadder> padder_;
   std::vector<int> shapes_;
   Array<uint64_t> random_key_;
 };

@@ -6,7 +6,7 @@
 namespace paddle_mini {
 namespace {
 
-struct CountKernel {
+struct CountFiniteKernel {
   const double* objective;
   int64_t* count;
 
@@ -37,14 +37,14 @@ DivergenceWatch::DivergenceWatch(Device& device)
 bool DivergenceWatch::IsFinite(ConstMatrixView values) {
   Device& device = count_.device();
   poison_.Zero();
-  ForEachRow(device, values.rows, values.cols,
-             PoisonKernel{values, poison_by_row_.Resize(values.rows, 1)});
+  ForEachLongRow(device, values.rows, values.cols, values.cols,
+                 PoisonKernel{values, poison_by_row_.Resize(values.rows, 1)});
   AddColumnTotals(device, 1, poison_by_row_.view(), poison_.data());
   return Download(poison_)[0] == 0;
 }
 
 void DivergenceWatch::Count(const double* objective) {
-  ForEachElement(count_.device(), 1, 1, CountKernel{objective, count_.data()});
+  ForEachElement(count_.device(), 1, 1, CountFiniteKernel{objective, count_.data()});
 }
 
 int64_t DivergenceWatch::FiniteBatches() const {

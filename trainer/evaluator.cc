@@ -1,6 +1,7 @@
 #include "trainer/evaluator.h"
 
 #include "math/dense.h"
+#include "math/padding.h"
 #include "math/sparse.h"
 
 namespace paddle_mini {
@@ -32,6 +33,7 @@ Totals::Totals(Device& device, int count) : terms_(device), sums_(device, 1, cou
 
 void Totals::Add(int rows, const std::function<void(MatrixView)>& fill) {
   fill(terms_.Resize(rows, sums_.cols()));
+  if (rows == measured_.rows) ZeroPadding(terms_.device(), measured_.sequences, terms_.view());
   AddColumnTotals(terms_.device(), 1, terms_.view(), sums_.data());
 }
 

@@ -67,11 +67,15 @@ class Totals {
   // Calls fill(terms) for a matrix with a column for each sum, and adds the columns up.
   void Add(int rows, const std::function<void(MatrixView terms)>& fill);
 
+  // Has later calls leave out the padding of these rows, if they have a term for each row.
+  void SkipPaddingOf(const Argument& rows) { measured_ = rows; }
+
   // Waits for the device, and starts again from zero.
   std::vector<double> Take();
   Array<double>& sums() { return sums_; }
 
  private:
+  Argument measured_;
   Matrix terms_;
   Array<double> sums_;
 };

@@ -41,13 +41,15 @@ void ItemScorer::Score(const Dataset& users, const Dataset& items, const Rows& e
 
 void ItemScorer::Score(const Dataset& users, ConstMatrixView items, const Rows& excluded,
                        const Visit& visit, Share share) {
-  constexpr int kMostScores = 1 << 21;
   if (users.num_rows == 0) return;
   Device& device = scores_.device();
   Embed(0, users, user_tower_.network().As<Matcher>(matcher_)->scale(), users_);
   excluded_ids_.Upload(excluded.ids);
   excluded_starts_.Upload(excluded.row_starts);
-  const int step = std::max(kMostScores / items.rows, 1);
+  // The CPU's scores should stay in its cache. A GPU needs many users at once to be kept busy.
+  const size_t most_scores =
+      device.is_host() ? 1 << 21 : std::min<size_t>(1 << 27, device.MemoryBytes() / 128);
+  const int step = std::max(static_cast<int>(most_scores) / items.rows, 1);
   for (int first = share.index * step; first < users.num_rows; first += share.count * step) {
     const MatrixView scores = scores_.Resize(std::min(step, users.num_rows - first), items.rows);
     device.Multiply({.a = users_.view().Rows(first, scores.rows),

@@ -76,6 +76,7 @@ const RegisterLayer<BprLoss> kBprLoss({
     .example = R"pb(layers { name: "scores" type: "data" size: 5 }
                     layers { name: "chosen" type: "data" }
                     layers { name: "cost" type: "bpr_loss" input: ["scores", "chosen"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

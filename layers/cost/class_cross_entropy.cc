@@ -97,15 +97,16 @@ ClassCrossEntropy::ClassCrossEntropy(LayerSetup& setup, std::optional<float> alp
 
 void ClassCrossEntropy::Forward(LayerCall& call) const {
   const Scores scores = ScoresOf(call, from_logits_, normalises_, alpha_);
-  ForEachRow(call.device(), scores.values.rows, 4 * int64_t{scores.values.cols},
-             CrossEntropyKernel{scores, call.output()});
+  ForEachLongRow(call.device(), scores.values.rows, scores.values.cols,
+                 4 * int64_t{scores.values.cols}, CrossEntropyKernel{scores, call.output()});
 }
 
 void ClassCrossEntropy::Backward(LayerCall& call) const {
   const Scores scores = ScoresOf(call, from_logits_, normalises_, alpha_);
   if (const Gradient::Target gradient = NextOrNone(call.input_gradient(0))) {
-    ForEachRow(call.device(), scores.values.rows, 4 * int64_t{scores.values.cols},
-               CrossEntropySlopeKernel{scores, call.output_gradient(), gradient});
+    ForEachLongRow(call.device(), scores.values.rows, scores.values.cols,
+                   4 * int64_t{scores.values.cols},
+                   CrossEntropySlopeKernel{scores, call.output_gradient(), gradient});
   }
 }
 

@@ -235,6 +235,7 @@ const RegisterLayer<Crf> kCrf({
                     layers { name: "tags" type: "data" }
                     layers { name: "weight" type: "data" }
                     layers { name: "cost" type: "crf" input: ["scores", "tags", "weight"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

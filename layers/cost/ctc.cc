@@ -260,6 +260,7 @@ const RegisterLayer<Ctc> kCtc({
                     layers { name: "label" type: "data" size: 3 }
                     layers { name: "probs" type: "fc" input: "frames" active_type: "softmax" }
                     layers { name: "cost" type: "ctc" input: ["probs", "label"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -21,6 +21,7 @@ const RegisterLayer<PointwiseCost<Hinge>> kHingeLoss({
     .example = R"pb(layers { name: "score" type: "data" size: 1 }
                     layers { name: "label" type: "data" }
                     layers { name: "cost" type: "hinge_loss" input: ["score", "label"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -233,6 +233,7 @@ const RegisterLayer<Hsigmoid> kHsigmoid({
                     layers { name: "b" type: "data" size: 3 }
                     layers { name: "label" type: "data" }
                     layers { name: "cost" type: "hsigmoid" input: ["a", "b", "label"] num_classes: 11 })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -22,6 +22,7 @@ const RegisterLayer<PointwiseCost<HuberClassification>> kHuberClassification({
     .example = R"pb(layers { name: "score" type: "data" size: 1 }
                     layers { name: "label" type: "data" }
                     layers { name: "cost" type: "huber_classification" input: ["score", "label"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -27,6 +27,7 @@ const RegisterLayer<PointwiseCost<HuberRegression>> kHuberRegression({
     .example = R"pb(layers { name: "guess" type: "data" size: 3 }
                     layers { name: "target" type: "data" }
                     layers { name: "cost" type: "huber_regression" input: ["guess", "target"] delta: 0.5 })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

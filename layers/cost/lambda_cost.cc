@@ -216,6 +216,7 @@ const RegisterLayer<LambdaCost> kLambdaCost({
     .example = R"pb(layers { name: "score" type: "data" size: 1 }
                     layers { name: "relevance" type: "data" }
                     layers { name: "cost" type: "lambda_cost" input: ["score", "relevance"] NDCG_num: 3 })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

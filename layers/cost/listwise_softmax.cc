@@ -66,6 +66,7 @@ const RegisterLayer<ListwiseSoftmax> kListwiseSoftmax({
     .example = R"pb(layers { name: "score" type: "data" size: 1 }
                     layers { name: "relevance" type: "data" }
                     layers { name: "cost" type: "listwise_softmax" input: ["score", "relevance"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

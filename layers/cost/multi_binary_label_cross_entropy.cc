@@ -34,6 +34,7 @@ const RegisterLayer<PointwiseCost<LabelSetCrossEntropy>> kMultiBinaryLabelCrossE
                     layers { name: "labels" type: "data" size: 5 }
                     layers { name: "p" type: "fc" input: "x" active_type: "sigmoid" }
                     layers { name: "cost" type: "multi_binary_label_cross_entropy" input: ["p", "labels"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

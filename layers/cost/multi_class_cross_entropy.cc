@@ -20,6 +20,7 @@ const RegisterLayer<MultiClassCrossEntropy> kMultiClassCrossEntropy({
                     layers { name: "label" type: "data" size: 5 }
                     layers { name: "p" type: "fc" input: "x" active_type: "softmax" }
                     layers { name: "cost" type: "multi-class-cross-entropy" input: ["p", "label"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

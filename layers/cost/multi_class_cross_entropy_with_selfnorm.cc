@@ -23,6 +23,7 @@ const RegisterLayer<SelfnormCrossEntropy> kSelfnormCrossEntropy({
                     layers { name: "label" type: "data" size: 5 }
                     layers { name: "p" type: "fc" input: "x" active_type: "exponential" }
                     layers { name: "cost" type: "multi_class_cross_entropy_with_selfnorm" input: ["p", "label"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

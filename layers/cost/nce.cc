@@ -170,6 +170,9 @@ class Nce final : public Layer, public ClassScorer {
     }
   }
 
+  // A row of padding would draw noise, and so have the optimiser visit classes that no row read.
+  Padding padding() const override { return Padding::kNone; }
+
   void Backward(LayerCall& call) const override {
     for (const Slot slot : {kTrueLogits, kDrawnLogits}) {
       const Terms terms = TermsOf(call, slot);
@@ -254,6 +257,7 @@ const RegisterLayer<Nce> kNce({
                     layers { name: "label" type: "data" }
                     layers { name: "cost" type: "nce" input: ["x", "label"] num_classes: 5
                              num_neg_samples: 3 neg_sampling_dist: [4, 2, 2, 1, 1] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -72,6 +72,7 @@ const RegisterLayer<RankCost> kRankCost({
                     layers { name: "b" type: "data" size: 1 }
                     layers { name: "label" type: "data" }
                     layers { name: "cost" type: "rank-cost" input: ["a", "b", "label"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -34,8 +34,8 @@ class SampledBpr final : public SampledCost {
 
  private:
   void CostAndSlopes(Device& device, const Scores& scores) const override {
-    ForEachRow(device, scores.sampled.rows, 16 * int64_t{scores.sampled.cols},
-               SampledBprKernel{scores});
+    ForEachLongRow(device, scores.sampled.rows, scores.sampled.cols,
+                   16 * int64_t{scores.sampled.cols}, SampledBprKernel{scores});
   }
 };
 
@@ -53,6 +53,7 @@ const RegisterLayer<SampledBpr> kSampledBpr({
                     layers { name: "item" type: "data" size: 3 }
                     layers { name: "negatives" type: "data" size: 5 }
                     layers { name: "cost" type: "sampled_bpr" input: ["user", "item", "negatives"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

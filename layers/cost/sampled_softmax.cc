@@ -32,8 +32,8 @@ class SampledSoftmax final : public SampledCost {
 
  private:
   void CostAndSlopes(Device& device, const Scores& scores) const override {
-    ForEachRow(device, scores.sampled.rows, 8 * int64_t{scores.sampled.cols},
-               SoftmaxKernel{scores});
+    ForEachLongRow(device, scores.sampled.rows, scores.sampled.cols,
+                   8 * int64_t{scores.sampled.cols}, SoftmaxKernel{scores});
   }
 };
 
@@ -51,6 +51,7 @@ const RegisterLayer<SampledSoftmax> kSampledSoftmax({
                     layers { name: "item" type: "data" size: 3 }
                     layers { name: "negatives" type: "data" size: 5 }
                     layers { name: "cost" type: "sampled_softmax" input: ["user", "item", "negatives"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

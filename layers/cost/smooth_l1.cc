@@ -20,6 +20,7 @@ const RegisterLayer<PointwiseCost<SmoothL1>> kSmoothL1({
     .example = R"pb(layers { name: "guess" type: "data" size: 3 }
                     layers { name: "target" type: "data" }
                     layers { name: "cost" type: "smooth_l1" input: ["guess", "target"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -15,6 +15,7 @@ const RegisterLayer<PointwiseCost<BinaryCrossEntropy>> kSoftBinaryClassCrossEntr
                     layers { name: "label" type: "data" size: 3 }
                     layers { name: "p" type: "fc" input: "x" active_type: "sigmoid" }
                     layers { name: "cost" type: "soft_binary_class_cross_entropy" input: ["p", "label"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -20,6 +20,7 @@ const RegisterLayer<PointwiseCost<SquareError>> kSquareError({
     .example = R"pb(layers { name: "guess" type: "data" size: 3 }
                     layers { name: "target" type: "data" }
                     layers { name: "cost" type: "square_error" input: ["guess", "target"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -26,6 +26,7 @@ const RegisterLayer<SumCost> kSumCost({
     .inputs = {{"x", InputKind::kDense}},
     .example = R"pb(layers { name: "x" type: "data" size: 3 }
                     layers { name: "cost" type: "sum_cost" input: "x" })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

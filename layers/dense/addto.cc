@@ -43,6 +43,7 @@ const RegisterLayer<Addto> kAddto({
     .example = R"pb(layers { name: "a" type: "data" size: 3 }
                     layers { name: "b" type: "data" size: 3 }
                     layers { name: "sum" type: "addto" input: ["a", "b", "a"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

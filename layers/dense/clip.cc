@@ -36,6 +36,7 @@ const RegisterLayer<Pointwise<Bounds>> kClip({
     .example = R"pb(layers { name: "x" type: "data" size: 3 }
                     layers { name: "y" type: "clip" input: "x"
                              options { key: "min" value: "-0.5" } options { key: "max" value: "1" } })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

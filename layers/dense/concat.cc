@@ -47,6 +47,7 @@ const RegisterLayer<Concat> kConcat({
     .example = R"pb(layers { name: "a" type: "data" size: 3 }
                     layers { name: "b" type: "data" size: 2 }
                     layers { name: "both" type: "concat" input: ["a", "b"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

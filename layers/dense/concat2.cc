@@ -54,6 +54,7 @@ const RegisterLayer<Concat2> kConcat2({
                              projection { type: "slice" slices { start: 3 end: 5 } slices { start: 0 end: 1 } }
                              projection { type: "scaling" } })pb",
     .input_at = ProjectedLayer::InputAt,
+    .independent_samples = true,
 });
 
 }  // namespace

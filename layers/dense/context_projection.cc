@@ -27,7 +27,7 @@ struct Window {
   }
 };
 
-struct WindowKernel {
+struct ContextKernel {
   Window window;
   Sequences sequences;
   ConstMatrixView x;
@@ -97,7 +97,7 @@ class Context final : public Projection {
   void Forward(LayerCall& call, Gradient::Target out) const override {
     const Argument& x = call.input(input());
     ForEachRow(call.device(), x.sequences.count, WorkPerSequence(x),
-               WindowKernel{window_, x.sequences, x.value, call.parameter(padding_), out});
+               ContextKernel{window_, x.sequences, x.value, call.parameter(padding_), out});
   }
 
   void Backward(LayerCall& call, ConstMatrixView dy) const override {

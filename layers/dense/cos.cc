@@ -50,6 +50,7 @@ const RegisterLayer<Cos> kCos({
     .example = R"pb(layers { name: "a" type: "data" size: 5 }
                     layers { name: "b" type: "data" size: 5 }
                     layers { name: "similarity" type: "cos" input: ["a", "b"] cos_scale: 5 })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -69,6 +69,7 @@ const RegisterLayer<CosVm> kCosVm({
     .example = R"pb(layers { name: "key" type: "data" size: 5 }
                     layers { name: "memory" type: "data" size: 15 }
                     layers { name: "matches" type: "cos_vm" input: ["key", "memory"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

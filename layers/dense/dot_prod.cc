@@ -29,6 +29,7 @@ const RegisterLayer<DotProd> kDotProd({
     .example = R"pb(layers { name: "a" type: "data" size: 5 }
                     layers { name: "b" type: "data" size: 5 }
                     layers { name: "score" type: "dot_prod" input: ["a", "b"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

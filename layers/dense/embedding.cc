@@ -6,7 +6,7 @@
 namespace paddle_mini {
 namespace {
 
-struct PoolKernel {
+struct BagPoolKernel {
   bool by_root;
   SparseView bags;
   MatrixView factors;
@@ -45,7 +45,7 @@ class Embedding final : public Layer {
     PutProduct(call.device(), bags, call.parameter(table_), {out, false});
     if (pools_)
       ForEachRow(call.device(), out.rows, out.cols,
-                 PoolKernel{by_root_, bags, call.Scratch(0, out.rows, 1), out});
+                 BagPoolKernel{by_root_, bags, call.Scratch(0, out.rows, 1), out});
   }
 
   void Backward(LayerCall& call) const override {
@@ -81,6 +81,7 @@ const RegisterLayer<Embedding> kEmbedding({
                  {"mean", "sqrtn", "sum"}}},
     .example = R"pb(layers { name: "words" type: "data" size: 9 options { key: "form" value: "sparse" } }
                     layers { name: "text" type: "embedding" input: "words" size: 4 })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -156,6 +156,7 @@ const RegisterLayer<FactorizationMachine> kFactorizationMachine({
                     layers { name: "a" type: "factorization_machine" input: "x" factor_size: 3 }
                     layers { name: "b" type: "factorization_machine" input: "ids" factor_size: 3 }
                     layers { name: "score" type: "addto" input: ["a", "b"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -35,6 +35,7 @@ const RegisterLayer<Fc> kFc({
     .example = R"pb(layers { name: "x" type: "data" size: 5 }
                     layers { name: "words" type: "data" size: 2000 options { key: "form" value: "sparse" } }
                     layers { name: "y" type: "fc" input: ["x", "words"] size: 3 active_type: "tanh" })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -45,6 +45,7 @@ const RegisterLayer<FeatmapExpand> kFeatmapExpand({
                  {"as_row_vec", "as_col_vec"}}},
     .example = R"pb(layers { name: "x" type: "data" size: 3 }
                     layers { name: "y" type: "featmap_expand" input: "x" num_filters: 2 })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

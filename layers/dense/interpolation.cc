@@ -74,6 +74,7 @@ const RegisterLayer<Interpolation> kInterpolation({
                     layers { name: "a" type: "data" size: 3 }
                     layers { name: "b" type: "data" }
                     layers { name: "y" type: "interpolation" input: ["gate", "a", "b"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

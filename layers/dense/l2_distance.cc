@@ -61,6 +61,7 @@ const RegisterLayer<L2Distance> kL2Distance({
     .example = R"pb(layers { name: "a" type: "data" size: 5 }
                     layers { name: "b" type: "data" }
                     layers { name: "distance" type: "l2_distance" input: ["a", "b"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -32,6 +32,7 @@ const RegisterLayer<MaxId> kMaxId({
     .options = {{"beam_size", OptionType::kInteger, "1", "How many ids a row."}},
     .example = R"pb(layers { name: "scores" type: "data" size: 5 }
                     layers { name: "best" type: "maxid" input: "scores" beam_size: 2 })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

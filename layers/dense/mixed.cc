@@ -141,6 +141,7 @@ const RegisterLayer<Mixed> kMixed({
                              projection { type: "trans_fc" }
                              projection { type: "context" context_start: -1 context_length: 3 trainable_padding: true } })pb",
     .input_at = ProjectedLayer::InputAt,
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -73,6 +73,7 @@ const RegisterLayer<Prelu> kPrelu({
                  "How many neighbouring columns share a slope: for an image, a plane's pixels."}},
     .example = R"pb(layers { name: "x" type: "data" size: 6 }
                     layers { name: "y" type: "prelu" input: "x" partial_sum: 3 })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

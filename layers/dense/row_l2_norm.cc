@@ -59,6 +59,7 @@ const RegisterLayer<RowL2Norm> kRowL2Norm({
     .inputs = {{"x", InputKind::kDense}},
     .example = R"pb(layers { name: "x" type: "data" size: 4 }
                     layers { name: "direction" type: "row_l2_norm" input: "x" })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -42,6 +42,7 @@ const RegisterLayer<ScaleShift> kScaleShift({
     .has_bias = true,
     .example = R"pb(layers { name: "x" type: "data" size: 3 }
                     layers { name: "y" type: "scale_shift" input: "x" })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -34,6 +34,7 @@ const RegisterLayer<Scaling> kScaling({
     .example = R"pb(layers { name: "gate" type: "data" }
                     layers { name: "x" type: "data" size: 3 }
                     layers { name: "y" type: "scaling" input: ["gate", "x"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

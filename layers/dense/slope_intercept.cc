@@ -22,6 +22,7 @@ const RegisterLayer<Pointwise<Line>> kSlopeIntercept({
                 {"intercept", OptionType::kNumber, "0", "What is added."}},
     .example = R"pb(layers { name: "x" type: "data" size: 3 }
                     layers { name: "y" type: "slope_intercept" input: "x" slope: -2 intercept: 1 })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

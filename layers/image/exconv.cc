@@ -175,7 +175,8 @@ LayerSpec Spec(const std::string& type, const std::string& doc) {
           R"(layers { name: "x" type: "data" size: 40 height: 5 width: 4 }
                         layers { name: "y" type: )",
           Quote(type),
-          R"( input: "x" num_filters: 3 active_type: "tanh" options { key: "padding" value: "1" } })")};
+          R"( input: "x" num_filters: 3 active_type: "tanh" options { key: "padding" value: "1" } })"),
+      .independent_samples = true};
 }
 
 const RegisterLayer<Exconv> kExconv(Spec(

@@ -285,6 +285,7 @@ const RegisterLayer<Pool> kPool({
                     layers { name: "halved" type: "pool" input: "x" }
                     layers { name: "overlapped" type: "pool" input: "halved" options { key: "stride" value: "1" } }
                     layers { name: "mean" type: "pool" input: "overlapped" options { key: "pool_type" value: "avg" } options { key: "padding" value: "1" } })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

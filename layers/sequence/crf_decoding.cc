@@ -31,6 +31,9 @@ class CrfDecoding final : public ChainLayer {
 
   void Backward(LayerCall& /*call*/) const override {}  // A choice has no gradient.
 
+  // The padding's ids would be left unwritten, and a later layer may look them up.
+  Padding padding() const override { return Padding::kNone; }
+
  private:
   bool has_label_;
 };
@@ -50,6 +53,7 @@ const RegisterLayer<CrfDecoding> kCrfDecoding({
           .optional = true}},
     .example = R"pb(layers { name: "scores" type: "data" size: 3 }
                     layers { name: "tags" type: "crf_decoding" input: "scores" })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

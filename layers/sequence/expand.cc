@@ -51,6 +51,7 @@ const RegisterLayer<Expand> kExpand({
     .example = R"pb(layers { name: "topic" type: "data" size: 3 }
                     layers { name: "steps" type: "data" size: 2 }
                     layers { name: "topics" type: "expand" input: ["topic", "steps"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

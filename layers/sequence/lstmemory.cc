@@ -84,8 +84,8 @@ class LstMemory final : public Recurrence {
   }
 
   void Advance(const Context& context, const Step& step) const override {
-    ForEachRow(context.device, step.gates.rows, 16 * int64_t{size()},
-               AdvanceKernel{CellOf(context, step)});
+    ForEachLongRow(context.device, step.gates.rows, size(), 16 * int64_t{size()},
+                   AdvanceKernel{CellOf(context, step)});
   }
 
   void Retreat(const Context& context, const Step& step, const Step& gradient) const override {

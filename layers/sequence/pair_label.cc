@@ -41,6 +41,7 @@ const RegisterLayer<PairLabel> kPairLabel({
                     layers { name: "rival" type: "pair_score" input: ["score", "relevance"] }
                     layers { name: "wins" type: "pair_label" input: "relevance" }
                     layers { name: "cost" type: "rank-cost" input: ["score", "rival", "wins"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

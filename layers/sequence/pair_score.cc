@@ -67,6 +67,7 @@ const RegisterLayer<PairScore> kPairScore({
     .example = R"pb(layers { name: "score" type: "data" size: 1 }
                     layers { name: "relevance" type: "data" }
                     layers { name: "rival" type: "pair_score" input: ["score", "relevance"] })pb",
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace paddle_mini {
 namespace {
 
-enum Slot { kWindowStarts, kOutputStarts };
+enum PoolingSlot { kWindowStarts, kOutputStarts };
 
 PM_HOST_DEVICE int NumWindows(int steps, int stride) {
   return steps == 0 ? 0 : (steps - 1) / stride + 1;
@@ -45,7 +45,7 @@ LayerSpec Pooling::Spec(LayerSpec spec) {
   spec.has_bias = true;
   spec.options.push_back({"seq_pool_stride", OptionType::kInteger, "-1",
                           "Above 0, it pools windows of this many steps, and outputs a sequence."});
-  spec.reads_lengths = true;
+  spec.independent_samples = true;
   return spec;
 }
 

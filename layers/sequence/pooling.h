@@ -11,6 +11,7 @@ class Pooling : public Layer, public Regrouper {
   static LayerSpec Spec(LayerSpec spec);
 
   Output OutputRows(LayerCall& call) const final;
+  Padding padding() const final { return stride_ > 0 ? Padding::kNone : Padding::kRows; }
 
  protected:
   static constexpr int kFreeSlot = 2;  // The scratch slots below it are taken.

@@ -21,7 +21,7 @@ LayerSpec Recurrence::Spec(LayerSpec spec) {
   spec.has_bias = true;
   spec.options.push_back({"reversed", OptionType::kFlag, "false",
                           "Walks from the last step to the first. Outputs keep their places."});
-  spec.reads_lengths = true;
+  spec.independent_samples = true;
   return spec;
 }
 
@@ -75,6 +75,8 @@ void Recurrence::Forward(LayerCall& call) const {
     }
     Advance(context, step);
   }
+  timeline.ClearIdleRows(gates);
+  timeline.ClearIdleRows(states);
   timeline.Scatter(states.Cols(0, size_), {call.output(), false});
 }
 

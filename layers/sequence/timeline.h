@@ -6,10 +6,11 @@ namespace paddle_mini {
 
 // Lays a packed batch out by time. The rows of a time step lie together, longest sequence first, so
 // those that are still live are a prefix of the step before, and one matrix product advances them
-// all. Nothing is padded.
+// all. In a batch with a padded_length, every step has a row for every sequence instead, so that
+// the launches do not depend on the lengths; the rows of sequences that have ended are idle.
 //
-// A buffer has a row for each sequence, which is its state before the first step, and then a row
-// for each row of the batch.
+// A buffer has a row for each sequence, which is its state before the first step, and then a body
+// with the rows of each step.
 class Timeline {
  public:
   static constexpr int kSlots = 1;  // The scratch slots below it are its own.
@@ -35,11 +36,14 @@ class Timeline {
 
   MatrixView Buffer(int slot, int cols) const;
   MatrixView Start(MatrixView buffer) const { return buffer.Rows(0, sequences_.count); }
-  MatrixView Body(MatrixView buffer) const { return buffer.Rows(sequences_.count, rows_); }
+  MatrixView Body(MatrixView buffer) const { return buffer.Rows(sequences_.count, body_rows_); }
 
   // Copies rows from the batch's order into a buffer, adding `bias` if there is one; and back.
   void Gather(ConstMatrixView packed, const float* bias, MatrixView buffer) const;
   void Scatter(ConstMatrixView buffer, Gradient::Target packed) const;
+
+  // An idle row's state may grow without bound, and would then spoil the weights' gradients.
+  void ClearIdleRows(MatrixView buffer) const;
 
   // Gives each row of `shifted` the row of `buffer` that precedes it in its sequence.
   void Shift(ConstMatrixView buffer, MatrixView shifted) const;
@@ -48,6 +52,7 @@ class Timeline {
   LayerCall& call_;
   Sequences sequences_;
   int rows_;
+  int body_rows_;
   View<int> places_;
   std::vector<int>& step_starts_;  // In a buffer: of the starting state, each step, and the end.
 };

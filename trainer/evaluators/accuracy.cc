@@ -123,11 +123,11 @@ class Accuracy final : public Evaluator {
       }
       const ConstMatrixView scores = workspace.output(setup_.inputs[0]).value;
       if (label.form == Form::kIds && scores.cols > 1) {
-        return ForEachRow(device, scores.rows, scores.cols,
-                          ClassKernel{top_k_, scores, label.sparse.ids, verdicts});
+        return ForEachLongRow(device, scores.rows, scores.cols, scores.cols,
+                              ClassKernel{top_k_, scores, label.sparse.ids, verdicts});
       }
-      ForEachRow(
-          device, scores.rows, scores.cols,
+      ForEachLongRow(
+          device, scores.rows, scores.cols, scores.cols,
           YesOrNoKernel{threshold_, scores, AsDense(label, scores.cols, room_),
                         ColumnView(workspace, label.form == Form::kIds ? setup_.inputs[1] : -1),
                         verdicts});

@@ -166,16 +166,16 @@ class TopRanks final : public Evaluator {
       } else if (scorer) {
         scorer->ScoreAll(workspace.CallFor(setup_.inputs[0]),
                          room_.Resize(label.rows, scorer->num_classes()));
-        ForEachRow(device_, label.rows, room_.cols(),
-                   IdsKernel{scoring, room_.view(), label.sparse});
+        ForEachLongRow(device_, label.rows, room_.cols(), room_.cols(),
+                       IdsKernel{scoring, room_.view(), label.sparse});
       } else if (by_query || label.form == Form::kDense) {
         ForEachRow(device_, terms.rows, 4 * scores.value.size() / terms.rows,
                    GradesKernel{scoring, by_query ? scores.sequences : Sequences(), scores.value,
                                 AsDense(label, scores.value.cols, room_).data,
                                 places_.Resize(label.rows, scores.value.cols).data});
       } else {
-        ForEachRow(device_, label.rows, scores.value.cols,
-                   IdsKernel{scoring, scores.value, label.sparse});
+        ForEachLongRow(device_, label.rows, scores.value.cols, scores.value.cols,
+                       IdsKernel{scoring, scores.value, label.sparse});
       }
     });
   }
@@ -183,8 +183,8 @@ class TopRanks final : public Evaluator {
   void AddRankings(ConstMatrixView scores, SparseView relevant) override {
     if (!setup_.network.As<Matcher>(setup_.inputs[0])) return;
     totals_.Add(scores.rows, [&](MatrixView terms) {
-      ForEachRow(device_, scores.rows, scores.cols,
-                 IdsKernel{{kMeasure, top_k_, {}, terms}, scores, relevant});
+      ForEachLongRow(device_, scores.rows, scores.cols, scores.cols,
+                     IdsKernel{{kMeasure, top_k_, {}, terms}, scores, relevant});
     });
   }
 
