@@ -9,7 +9,7 @@ endif()
 # What every file is compiled with. The two math flags let loops vectorise; they change no result.
 add_library(pm_flags INTERFACE)
 set(pm_math_flags -fno-math-errno -fno-trapping-math)
-set(pm_host_flags -Wall -Wextra -Wno-missing-field-initializers -fopenmp ${pm_math_flags})
+set(pm_host_flags -Wall -Wextra -Wno-missing-field-initializers -fopenmp-simd ${pm_math_flags})
 list(JOIN pm_host_flags "," pm_joined_flags)
 target_compile_options(pm_flags INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:${pm_host_flags}>"
@@ -17,7 +17,6 @@ target_compile_options(pm_flags INTERFACE
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${pm_joined_flags};-Werror=all-warnings>")
 target_include_directories(pm_flags INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(pm_flags INTERFACE OpenMP::OpenMP_CXX)
 target_compile_definitions(pm_flags INTERFACE $<$<BOOL:${PM_CUDA}>:PM_CUDA_BUILD>)
 
 # The current folder as the library `name`, which may use the libraries listed after it. EXCLUDE

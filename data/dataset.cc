@@ -70,7 +70,12 @@ Batcher::Batcher(const Dataset& data, bool whole_queries, int batch_size, CpuDev
   }
   order_.resize(query_rows_.empty() ? data.num_rows : query_rows_.size());
   std::iota(order_.begin(), order_.end(), 0);
-  batch_.feed.resize(data.parts.size());
+  int most_rows = static_cast<int>(order_.size());
+  for (const auto& part : data.parts) {
+    if (!part || part->once_a_query || part->rows.count <= most_rows) continue;
+    most_rows = part->rows.count;
+    longest_part_ = &*part;
+  }
 }
 
 void Batcher::Shuffle(uint64_t key) {
@@ -78,20 +83,21 @@ void Batcher::Shuffle(uint64_t key) {
   Random(key_ = key).Shuffle(std::span(order_));
 }
 
-void Batcher::Fill(const Dataset::Part& part, Rows& out) {
-  if (part.once_a_query) return Gather(part, batch_.first_rows, host_, out);
+void Batcher::Fill(const Dataset::Part& part, Batch& batch, Rows& out) const {
+  if (part.once_a_query) return Gather(part, batch.first_rows, host_, out);
   if (!part.has_sequence_cells()) {
-    out.sequence_starts = sequence_starts_;
-    return Gather(part, batch_.rows, host_, out);
+    out.sequence_starts = batch.room.sequence_starts;
+    return Gather(part, batch.rows, host_, out);
   }
   const std::vector<int>& starts = part.rows.sequence_starts;
-  steps_.clear();
+  std::vector<int>& steps = batch.room.steps;
+  steps.clear();
   out.sequence_starts.assign(1, 0);
-  for (const int row : batch_.rows) {
-    for (int step = starts[row]; step < starts[row + 1]; ++step) steps_.push_back(step);
-    out.sequence_starts.push_back(static_cast<int>(steps_.size()));
+  for (const int row : batch.rows) {
+    for (int step = starts[row]; step < starts[row + 1]; ++step) steps.push_back(step);
+    out.sequence_starts.push_back(static_cast<int>(steps.size()));
   }
-  Gather(part, steps_, host_, out);
+  Gather(part, steps, host_, out);
 }
 
 // How many rows those samples give a data layer.
@@ -107,43 +113,59 @@ int Batcher::RowsIn(const Dataset::Part& part, std::span<const int> samples) con
   return rows;
 }
 
-Batch& Batcher::Cut(int64_t begin, int64_t end) {
-  const auto all = std::span(order_).subspan(begin, end - begin);
-  const auto edge = [&](int rank) {
-    return static_cast<int>(std::ssize(all) * rank / share_.count);
+// Slices have about as many rows as each other, however long their queries or sentences are.
+std::span<const int> Batcher::SliceOf(std::span<const int> samples, Share slice) const {
+  if (slice.count == 1) return samples;
+  const int64_t total = longest_part_ ? RowsIn(*longest_part_, samples) : std::ssize(samples);
+  const auto edge = [&](int index) -> size_t {
+    if (index == slice.count) return samples.size();
+    const int64_t wanted = total * index / slice.count;
+    if (!longest_part_) return wanted;
+    size_t taken = 0;
+    for (int64_t rows = 0; taken < samples.size(); ++taken) {
+      const int more = RowsIn(*longest_part_, samples.subspan(taken, 1));
+      if (rows + more / 2 >= wanted) break;
+      rows += more;
+    }
+    return taken;
   };
-  batch_.all_samples = static_cast<int>(all.size());
-  batch_.first_sample = edge(share_.index);
+  return samples.first(edge(slice.index + 1)).subspan(edge(slice.index));
+}
+
+void Batcher::Cut(int64_t begin, int64_t end, Share slice, Batch& batch) const {
+  const auto all = std::span(order_).subspan(begin, end - begin);
+  const auto edge = [&](int rank) { return all.size() * rank / share_.count; };
   const auto samples =
-      all.subspan(batch_.first_sample, edge(share_.index + 1) - batch_.first_sample);
-  batch_.num_samples = static_cast<int>(samples.size());
+      SliceOf(all.first(edge(share_.index + 1)).subspan(edge(share_.index)), slice);
+  batch.feed.resize(data_.parts.size());
+  batch.all_samples = static_cast<int>(all.size());
+  batch.first_sample = static_cast<int>(samples.data() - all.data());
+  batch.num_samples = static_cast<int>(samples.size());
   if (query_rows_.empty()) {
-    batch_.rows.assign(samples.begin(), samples.end());
-    batch_.first_rows = batch_.rows;
+    batch.rows.assign(samples.begin(), samples.end());
+    batch.first_rows = batch.rows;
   } else {
-    batch_.rows.clear();
-    batch_.first_rows.clear();
-    sequence_starts_.assign(1, 0);
+    batch.rows.clear();
+    batch.first_rows.clear();
+    batch.room.sequence_starts.assign(1, 0);
     for (const int query : samples) {
-      batch_.first_rows.push_back(query_rows_[query][0]);
-      batch_.rows.insert(batch_.rows.end(), query_rows_[query].begin(), query_rows_[query].end());
-      sequence_starts_.push_back(static_cast<int>(batch_.rows.size()));
+      batch.first_rows.push_back(query_rows_[query][0]);
+      batch.rows.insert(batch.rows.end(), query_rows_[query].begin(), query_rows_[query].end());
+      batch.room.sequence_starts.push_back(static_cast<int>(batch.rows.size()));
     }
   }
   for (size_t i = 0; i < data_.parts.size(); ++i) {
     if (!data_.parts[i]) continue;
-    Fill(*data_.parts[i], batch_.feed[i]);
-    batch_.feed[i].numbers = {RowsIn(*data_.parts[i], all.first(batch_.first_sample))};
-    batch_.feed[i].first_sample = batch_.first_sample;
+    Fill(*data_.parts[i], batch, batch.feed[i]);
+    batch.feed[i].numbers = {RowsIn(*data_.parts[i], all.first(batch.first_sample))};
+    batch.feed[i].first_sample = batch.first_sample;
   }
-  return batch_;
 }
 
-const Batch& Batcher::Get(int index) {
-  Cut(SamplesBefore(index), SamplesBefore(index + 1));
+void Batcher::GetSlice(int index, Share slice, Batch& out) const {
+  Cut(SamplesBefore(index), SamplesBefore(index + 1), slice, out);
   if (data_.add_negatives)
-    data_.add_negatives(SubKey(SubKey(key_, "negatives"), index), host_, batch_);
-  return batch_;
+    data_.add_negatives(SubKey(SubKey(key_, "negatives"), index), host_, out);
 }
 
 }  // namespace paddle_mini

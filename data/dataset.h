@@ -56,6 +56,17 @@ struct Batch {
   std::vector<int> first_rows;  // The same, for the first row of each sample.
   int first_sample = 0;         // In the whole batch, which has `all_samples`.
   int all_samples = 0;
+
+  // Working memory for whoever fills it. It is here so that threads can fill a batch each at once.
+  struct Room {
+    std::vector<int> sequence_starts;
+    std::vector<int> steps;
+    std::vector<int> drawn;
+    // A list for each item of the columns that it was drawn for: its first, and each one's next.
+    std::vector<int> first_column;
+    std::vector<int> next_column;
+    std::vector<float> corrections;
+  } room;
 };
 
 // The batches of a pass. A sample is a row, or else a whole query or sentence.
@@ -67,6 +78,8 @@ class Batches {
   // These count over all ranks.
   virtual int64_t num_rows() const = 0;
   virtual int64_t num_samples() const = 0;
+  // As num_rows, but a row of the file that holds a whole sequence may count once for each step.
+  virtual int64_t num_layer_rows() const { return num_rows(); }
   int num_batches() const { return static_cast<int>((num_samples() - 1) / batch_size_ + 1); }
   int64_t SamplesBefore(int64_t batch) const {
     return std::min(batch * batch_size_, num_samples());
@@ -76,10 +89,19 @@ class Batches {
   virtual void Shuffle(uint64_t key) = 0;
 
   // Valid until the next call.
-  virtual const Batch& Get(int index) = 0;
+  const Batch& Get(int index) {
+    Seek(index);
+    GetSlice(index, {}, whole_);
+    return whole_;
+  }
+
+  // The same in two steps. After Seek, threads may each get a slice of that batch at once.
+  virtual void Seek(int /*index*/) {}
+  virtual void GetSlice(int index, Share slice, Batch& out) const = 0;
 
  private:
   int batch_size_;
+  Batch whole_;
 };
 
 // Cuts a data set into batches, and gives a `share` of each. Until it is shuffled the order is the
@@ -91,15 +113,19 @@ class Batcher final : public Batches {
 
   int64_t num_rows() const override { return data_.num_rows; }
   int64_t num_samples() const override { return std::ssize(order_); }
+  int64_t num_layer_rows() const override {
+    return longest_part_ ? longest_part_->rows.count : num_rows();
+  }
   void Shuffle(uint64_t key) override;
-  const Batch& Get(int index) override;
+  void GetSlice(int index, Share slice, Batch& out) const override;
 
   // A batch of any samples that are next to each other in the order.
-  Batch& Cut(int64_t begin, int64_t end);
+  void Cut(int64_t begin, int64_t end, Share slice, Batch& batch) const;
 
  private:
   int RowsIn(const Dataset::Part& part, std::span<const int> samples) const;
-  void Fill(const Dataset::Part& part, Rows& out);
+  std::span<const int> SliceOf(std::span<const int> samples, Share slice) const;
+  void Fill(const Dataset::Part& part, Batch& batch, Rows& out) const;
 
   const Dataset& data_;
   CpuDevice& host_;
@@ -107,9 +133,7 @@ class Batcher final : public Batches {
   std::vector<std::vector<int>> query_rows_;  // Empty where a sample is a row.
   uint64_t key_ = 0;
   std::vector<int> order_;
-  std::vector<int> sequence_starts_;
-  std::vector<int> steps_;
-  Batch batch_;
+  const Dataset::Part* longest_part_ = nullptr;  // Null where every sample is one row.
 };
 
 }  // namespace paddle_mini

@@ -16,9 +16,7 @@ NegativeSampler::NegativeSampler(const FittedFeed& feed, int slot,
       liked_(std::move(liked)),
       pairs_(std::move(pairs)),
       items_(std::move(items)),
-      chance_below_{0},
-      first_column_(popularity.size(), -1),
-      next_column_(count_) {
+      chance_below_{0} {
   const auto chance = [&](int count) {
     return count == 0 ? 0 : std::pow(count, feed.settings().popularity());
   };
@@ -60,14 +58,18 @@ int NegativeSampler::DrawOtherThan(std::span<const int> liked, int chosen, Rando
   return kept;
 }
 
-void NegativeSampler::DrawShared(const Batch& batch, uint64_t key, CpuDevice& host,
-                                 MatrixView offsets) {
+void NegativeSampler::DrawShared(Batch& batch, uint64_t key, CpuDevice& host,
+                                 MatrixView offsets) const {
+  Batch::Room& room = batch.room;
+  room.drawn.resize(count_);
+  room.corrections.resize(count_);
+  room.next_column.resize(count_);
+  room.first_column.resize(corrections_.size(), -1);
   Random random(key);
-  std::vector<float> corrections(count_);
   for (int column = 0; column < count_; ++column) {
-    const int item = drawn_.emplace_back(Draw(random));
-    next_column_[column] = std::exchange(first_column_[item], column);
-    corrections[column] = corrections_[item];
+    const int item = room.drawn[column] = Draw(random);
+    room.next_column[column] = std::exchange(room.first_column[item], column);
+    room.corrections[column] = corrections_[item];
   }
   host.ParallelFor(offsets.rows, offsets.size(), [&](int begin, int end) {
     for (int row = begin; row < end; ++row) {
@@ -77,40 +79,45 @@ void NegativeSampler::DrawShared(const Batch& batch, uint64_t key, CpuDevice& ho
         continue;
       }
       const auto leave_out = [&](int item) {
-        for (int column = first_column_[item]; column >= 0; column = next_column_[column])
+        for (int column = room.first_column[item]; column >= 0; column = room.next_column[column])
           offsets(row, column) = kLeftOut;
       };
-      std::ranges::copy(corrections, offsets.Row(row));
+      std::ranges::copy(room.corrections, offsets.Row(row));
       leave_out(chosen);
       std::ranges::for_each(LikedBy(user), leave_out);
     }
   });
-  for (const int item : drawn_) first_column_[item] = -1;
+  for (const int item : room.drawn) room.first_column[item] = -1;
 }
 
-void NegativeSampler::DrawForEachRow(const Batch& batch, uint64_t key, MatrixView offsets) {
-  for (int row = 0; row < offsets.rows; ++row) {
-    Random random(SubKey(key, batch.first_sample + row));
-    const int user = pairs_.users[batch.rows[row]], chosen = pairs_.items[batch.rows[row]];
-    for (int column = 0, item = user < 0 ? -1 : chosen; column < count_; ++column) {
-      if (item >= 0) item = DrawOtherThan(LikedBy(user), chosen, random);
-      drawn_.push_back(std::max(item, 0));
-      offsets(row, column) = item < 0 ? kLeftOut : corrections_[item];
+void NegativeSampler::DrawForEachRow(Batch& batch, uint64_t key, CpuDevice& host,
+                                     MatrixView offsets) const {
+  constexpr int kWorkPerDraw = 256;
+  batch.room.drawn.resize(offsets.size());
+  const View<int> drawn(batch.room.drawn.data(), offsets.rows, count_);
+  host.ParallelFor(offsets.rows, kWorkPerDraw * offsets.size(), [&](int begin, int end) {
+    for (int row = begin; row < end; ++row) {
+      Random random(SubKey(key, batch.first_sample + row));
+      const int user = pairs_.users[batch.rows[row]], chosen = pairs_.items[batch.rows[row]];
+      for (int column = 0, item = user < 0 ? -1 : chosen; column < count_; ++column) {
+        if (item >= 0) item = DrawOtherThan(LikedBy(user), chosen, random);
+        drawn(row, column) = std::max(item, 0);
+        offsets(row, column) = item < 0 ? kLeftOut : corrections_[item];
+      }
     }
-  }
+  });
 }
 
-void NegativeSampler::operator()(uint64_t key, CpuDevice& host, Batch& batch) {
+void NegativeSampler::operator()(uint64_t key, CpuDevice& host, Batch& batch) const {
   Rows& rows = batch.feed[slot_];
   rows.width = count_;
   rows.count = static_cast<int>(batch.rows.size());
   rows.values.resize(batch.rows.size() * count_);
-  drawn_.clear();
   const MatrixView offsets(rows.values.data(), rows.count, count_);
-  shared_ ? DrawShared(batch, key, host, offsets) : DrawForEachRow(batch, key, offsets);
+  shared_ ? DrawShared(batch, key, host, offsets) : DrawForEachRow(batch, key, host, offsets);
   for (size_t i = 0; i < items_->parts.size(); ++i) {
     if (!items_->parts[i]) continue;
-    AppendRows(items_->parts[i]->rows, drawn_, batch.feed[i]);
+    AppendRows(items_->parts[i]->rows, batch.room.drawn, batch.feed[i]);
     batch.feed[i].numbers = {batch.first_sample, rows.count,
                              batch.all_samples + (shared_ ? 0 : batch.first_sample * count_)};
   }

@@ -13,14 +13,14 @@ class NegativeSampler {
   NegativeSampler(const FittedFeed& feed, int slot, const std::vector<int>& popularity, Rows liked,
                   Pairs pairs, std::shared_ptr<const Dataset> items);
 
-  void operator()(uint64_t key, CpuDevice& host, Batch& batch);
+  void operator()(uint64_t key, CpuDevice& host, Batch& batch) const;
 
  private:
   std::span<const int> LikedBy(int user) const;
   int Draw(Random& random) const;
   int DrawOtherThan(std::span<const int> liked, int chosen, Random& random) const;
-  void DrawShared(const Batch& batch, uint64_t key, CpuDevice& host, MatrixView offsets);
-  void DrawForEachRow(const Batch& batch, uint64_t key, MatrixView offsets);
+  void DrawShared(Batch& batch, uint64_t key, CpuDevice& host, MatrixView offsets) const;
+  void DrawForEachRow(Batch& batch, uint64_t key, CpuDevice& host, MatrixView offsets) const;
 
   int slot_;
   int count_;
@@ -30,10 +30,6 @@ class NegativeSampler {
   std::shared_ptr<const Dataset> items_;
   std::vector<double> chance_below_;  // For each item and one more: the sum of the earlier chances.
   std::vector<float> corrections_;
-  std::vector<int> drawn_;
-  // A list for each item of the columns that it was drawn for: its first, and each one's next.
-  std::vector<int> first_column_;
-  std::vector<int> next_column_;
 };
 
 }  // namespace paddle_mini

@@ -1,7 +1,7 @@
 #include "data/source.h"
 
 #include "data/wire.h"
-#include "math/cpu/memory_limit.h"
+#include "math/cpu/limits.h"
 
 namespace paddle_mini {
 namespace {

@@ -116,11 +116,13 @@ void StreamedBatches::Shuffle(uint64_t key) {
   notes_ = {};
 }
 
-const Batch& StreamedBatches::Get(int index) {
+void StreamedBatches::Seek(int index) {
   if (index / batches_in_buffer_ != loaded_) Load(index / batches_in_buffer_);
+}
+
+void StreamedBatches::GetSlice(int index, Share slice, Batch& batch) const {
   const int64_t start = OwnSamplesBefore(int64_t{loaded_} * batches_in_buffer_);
-  Batch& batch =
-      batcher_->Cut(OwnSamplesBefore(index) - start, OwnSamplesBefore(index + 1) - start);
+  batcher_->Cut(OwnSamplesBefore(index) - start, OwnSamplesBefore(index + 1) - start, slice, batch);
   // Ranks with files of their own cannot count each other's rows, so they just keep well apart.
   const Share readers = stream_.readers().all;
   const int offset = readers.index * (std::numeric_limits<int>::max() / readers.count);
@@ -129,7 +131,6 @@ const Batch& StreamedBatches::Get(int index) {
     batch.feed[i].numbers.first += offset;
     batch.feed[i].first_sample += offset;
   }
-  return batch;
 }
 
 }  // namespace paddle_mini

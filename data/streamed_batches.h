@@ -30,7 +30,8 @@ class StreamedBatches final : public Batches {
   int64_t num_rows() const override { return total_.rows; }
   int64_t num_samples() const override { return SamplesIn(total_); }
   void Shuffle(uint64_t key) override;
-  const Batch& Get(int index) override;
+  void Seek(int index) override;
+  void GetSlice(int index, Share slice, Batch& batch) const override;
 
   // From encoding this rank's buffers since the last Shuffle.
   const Notes& notes() const { return notes_; }

@@ -42,6 +42,20 @@ struct ClaimSlot {
   }
 };
 
+// Its items may add to the same row, so it runs on one thread.
+struct AddTermKernel {
+  const RowGradient::Term* terms;
+  int count;
+  int cols;
+
+  PM_HOST_DEVICE void operator()(int index, cpu::VectorLanes lanes) const {
+    constexpr int kTermsAhead = 6;  // They come from another core's cache.
+    Prefetch(terms[Min(index + kTermsAhead, count - 1)].from, cols);
+    const RowGradient::Term term = terms[index];
+    lanes.For(cols, [&](int col) { term.to[col] += term.from[col]; });
+  }
+};
+
 }  // namespace
 
 RowGradient::RowGradient(Device& device, int table_rows, int cols)
@@ -76,6 +90,34 @@ void RowGradient::Add(SparseView sparse, ConstMatrixView dense) {
   if (device.is_host())
     PutConstant(device, 0, {values.Rows(earlier, values.rows - earlier), false});
   AddTransposedProduct(device, sparse, dense, values, slots_.data());
+}
+
+// A row falls to the first slice that touched it, counting round from one that the row's number
+// picks, so that all slices get a share of the common rows. Only that slice writes to it.
+RowGradient::Touched RowGradient::SumShare(std::span<RowGradient* const> all, int own) {
+  const auto slices = static_cast<int>(all.size());
+  const auto next = [&](int slice) { return slice + 1 == slices ? 0 : slice + 1; };
+  const Touched mine = touched();
+  share_.chosen.clear();
+  share_.terms.clear();
+  for (int slot = 0; slot < mine.values.rows; ++slot) {
+    const int row = mine.rows[slot], first = row % slices;
+    const auto slot_in = [&](int slice) { return all[slice]->slots_.data()[row]; };
+    int slice = first;
+    while (slice != own && slot_in(slice) < 0) slice = next(slice);
+    if (slice != own) continue;
+    share_.chosen.push_back(slot);
+    for (slice = next(own); slice != first; slice = next(slice)) {
+      if (slot_in(slice) < 0) continue;
+      share_.terms.push_back(
+          {all[slice]->values_.view().Row(slot_in(slice)), mine.values.Row(slot)});
+    }
+  }
+  const auto num_terms = static_cast<int>(share_.terms.size());
+  cpu::RunLoop(slots_.device(), num_terms, 0,
+               cpu::RowLoop<AddTermKernel>{{share_.terms.data(), num_terms, mine.values.cols}});
+  share_.count = static_cast<int>(share_.chosen.size());
+  return {&share_.count, mine.rows, mine.values.Rows(0, share_.count), share_.chosen.data()};
 }
 
 }  // namespace paddle_mini

@@ -12,8 +12,16 @@ class RowGradient {
   // Only the device knows how many slots are in use; `values.rows` is an upper bound.
   struct Touched {
     const int* count;
-    const int* rows;    // The table row in each slot.
-    MatrixView values;  // A row a slot.
+    const int* rows;              // The table row in each slot.
+    MatrixView values;            // A row a slot.
+    const int* chosen = nullptr;  // If not null, the `count` slots that are meant.
+
+    PM_HOST_DEVICE int Slot(int index) const { return chosen ? chosen[index] : index; }
+  };
+
+  struct Term {
+    const float* from;
+    float* to;
   };
 
   RowGradient(Device& device, int table_rows, int cols);
@@ -29,11 +37,22 @@ class RowGradient {
     return {count_.data(), rows_.data(), values_.view().Rows(0, bound)};
   }
 
+  // For the CPU, where `all` are the gradients of a batch's slices and this is all[own]. Each table
+  // row is summed into one of the slices that touched it, and this returns those that fell here.
+  // All of them may do this at once, each on a thread.
+  Touched SumShare(std::span<RowGradient* const> all, int own);
+
  private:
   Array<int> slots_;  // For each table row, its slot or -1.
   Array<int> count_;
   Array<int> rows_;
   Matrix values_;
+  // On a cache line of its own, as other threads read the members above while this is written.
+  struct alignas(64) Share {
+    std::vector<int> chosen;
+    std::vector<Term> terms;
+    int count = 0;
+  } share_;
 };
 
 }  // namespace paddle_mini

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "math/cpu/limits.h"
 #include "math/gpu.h"
 #include "paddle_mini/error.h"
 
@@ -18,8 +19,10 @@ int ThreadsOf(const Config& config, Share local) {
          kMostThreads, ", or 0 for every core.");
   }
   if (threads > 0 || local.count == 1) return threads;
-  const int even_share = static_cast<int>(std::thread::hardware_concurrency()) / local.count;
-  return std::clamp(even_share, 1, CpuDevice(0).threads());
+  // A rank may have an affinity mask of its own, but they all draw on one quota.
+  const size_t shared =
+      std::min<size_t>(std::thread::hardware_concurrency(), cpu::ControlGroupCores());
+  return std::clamp(static_cast<int>(shared) / local.count, 1, cpu::UsableCores());
 }
 
 }  // namespace

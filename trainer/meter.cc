@@ -1,6 +1,7 @@
 #include "trainer/meter.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "paddle_mini/decoder.h"
 #include "trainer/evaluator_choice.h"
@@ -67,7 +68,11 @@ void Meter::RequireSameRows(const Workspace& workspace) const {
 void Meter::Add(Workspace& workspace) {
   RequireSameRows(workspace);
   workspace.AddObjective(objective_.data());
-  for (const auto& evaluator : evaluators_) evaluator->Add(workspace);
+  for (size_t i = 0; i < evaluators_.size(); ++i) {
+    if (Totals* totals = evaluators_[i]->totals(); totals && !aligned_[i].nodes.empty())
+      totals->SkipPaddingOf(workspace.output(aligned_[i].nodes[0]));
+    evaluators_[i]->Add(workspace);
+  }
 }
 
 void Meter::AddRankings(ConstMatrixView scores, SparseView relevant) {
@@ -80,6 +85,20 @@ std::vector<Array<double>*> Meter::Sums() {
     if (Totals* totals = evaluator->totals()) sums.push_back(&totals->sums());
   }
   return sums;
+}
+
+bool Meter::IsAllSums() const {
+  return std::ranges::all_of(evaluators_,
+                             [](const auto& evaluator) { return evaluator->totals(); });
+}
+
+void Meter::TakeSumsFrom(Meter& other) {
+  const auto take = [](Array<double>& to, Array<double>& from) {
+    for (size_t i = 0; i < to.size(); ++i) to.data()[i] += std::exchange(from.data()[i], 0);
+  };
+  take(objective_, other.objective_);
+  for (size_t i = 0; i < evaluators_.size(); ++i)
+    take(evaluators_[i]->totals()->sums(), other.evaluators_[i]->totals()->sums());
 }
 
 void Meter::AddUp(Ranks& ranks) {

@@ -21,6 +21,9 @@ class Meter {
 
   // All that a training pass has added up so far.
   std::vector<Array<double>*> Sums();
+  // Whether those sums are all that it holds. If so, it can take over another's, on the CPU.
+  bool IsAllSums() const;
+  void TakeSumsFrom(Meter& other);
   // Moves all ranks' sums to the first.
   void Collect(Ranks& ranks);
 

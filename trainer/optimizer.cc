@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "math/cpu/cpu_device.h"
 #include "math/dense.h"
 #include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 namespace {
 
-// Long enough to hide the cost of starting one, and short enough to fill a GPU.
-constexpr int kSpanLength = 512;
+// On the CPU, long enough to hide the cost of starting one. A GPU's warp waits for memory once for
+// each 32 weights of its span.
+int SpanLength(const Device& device) { return device.is_host() ? 512 : 64; }
 
 const UpdateRuleSpec& RuleOf(const Config& config) {
   return Registry<UpdateRuleSpec>::Find(
@@ -79,39 +81,51 @@ void RequireTrainingMemory(const Config& config, const Network& network) {
   RequireParameterRoom(network.device(), network.parameters(), 2 + states);
 }
 
-Optimizer::Optimizer(const Config& config, Weights& weights, Workspace& workspace,
+Optimizer::Optimizer(const Config& config, Weights& weights, std::span<Workspace* const> slices,
                      std::span<const ParameterId> only)
     : config_(config.proto.opt_config()),
       rule_(RuleOf(config)),
       schedule_(ReadSchedule(config)),
-      device_(workspace.network().device()),
+      first_slice_(*slices[0]),
+      device_(first_slice_.network().device()),
       dense_spans_(device_),
-      step_(device_),
-      squares_(device_),
-      squared_norm_(device_, 1, 1) {
+      step_(device_) {
   std::vector<WeightSpan> spans;
   for (int i = 0; i < static_cast<int>(weights.size()); ++i) {
-    ParameterGradient* gradient = workspace.parameter_gradient(i);
+    ParameterGradient* gradient = slices[0]->parameter_gradient(i);
     if (!gradient || (!only.empty() && std::ranges::count(only, i, &ParameterId::index) == 0))
       continue;
-    WeightSpan span = FirstSpan(workspace.network().parameters()[i], weights[i]);
-    if (gradient->rows()) {
-      span.count = weights[i].cols();
-      tables_.push_back({gradient->rows(), Array<WeightSpan>(device_)});
-      tables_.back().first_row.Upload({&span, 1});
+    WeightSpan span = FirstSpan(slices[0]->network().parameters()[i], weights[i]);
+    if (gradient->whole()) {
+      AddDense(span, weights[i].size(), i, slices, spans);
       continue;
     }
-    dense_gradients_.push_back(gradient->whole());
-    span.gradient = gradient->whole()->Sum().data;
-    for (size_t left = weights[i].size(); left > 0; left -= span.count) {
-      span.count = static_cast<int>(std::min<size_t>(left, kSpanLength));
-      spans.push_back(span);
-      span.Advance(span.count);
-      span.gradient += span.count;
-    }
+    span.count = weights[i].cols();
+    tables_.push_back({{}, Array<WeightSpan>(device_)});
+    tables_.back().first_row.Upload({&span, 1});
+    for (Workspace* slice : slices)
+      tables_.back().gradients.push_back(slice->parameter_gradient(i)->rows());
   }
   dense_spans_.Upload(spans);
-  workspace.ClearParameterGradients();
+  for (Workspace* slice : slices) {
+    slice->ClearParameterGradients();
+    shares_.push_back({{}, Matrix(device_), Array<double>(device_, 1, 1)});
+  }
+}
+
+void Optimizer::AddDense(WeightSpan span, size_t size, int parameter,
+                         std::span<Workspace* const> slices, std::vector<WeightSpan>& spans) {
+  std::vector<const float*> gradients;
+  for (Workspace* slice : slices)
+    gradients.push_back(slice->parameter_gradient(parameter)->whole()->Sum().data);
+  for (size_t done = 0; done < size; done += span.count) {
+    span.count = static_cast<int>(std::min<size_t>(size - done, SpanLength(device_)));
+    span.gradient = gradients[0] + done;
+    spans.push_back(span);
+    span.Advance(span.count);
+    for (size_t slice = 1; slice < slices.size(); ++slice)
+      other_gradients_.push_back(gradients[slice] + done);
+  }
 }
 
 WeightSpan Optimizer::FirstSpan(const Parameter& parameter, Matrix& values) {
@@ -150,30 +164,65 @@ double Optimizer::Prepare(const Position& position, int batch_samples) {
   return rate;
 }
 
-void Optimizer::ForEachGroup(const std::function<void(const WeightSpans&)>& visit) {
-  visit({dense_spans_.data(), dense_spans_.rows(), kSpanLength});
+void Optimizer::ForEachShare(const std::function<void(int)>& visit) {
+  if (shares_.size() == 1) return visit(0);
+  static_cast<CpuDevice&>(device_).ParallelFor(static_cast<int>(shares_.size()), INT64_MAX,
+                                               [&](int begin, int end) {
+                                                 for (int share = begin; share < end; ++share)
+                                                   visit(share);
+                                               });
+}
+
+void Optimizer::CollectGradients(int share) {
+  const auto slices = static_cast<int>(shares_.size());
+  const auto edge = [&](int64_t index) {
+    return static_cast<int>(dense_spans_.rows() * index / slices);
+  };
+  const int first = edge(share);
+  std::vector<WeightSpans>& groups = shares_[share].groups;
+  groups.assign({{dense_spans_.data() + first, edge(share + 1) - first, SpanLength(device_)}});
+  if (slices > 1) {
+    AddToGradients(
+        device_, groups[0],
+        {other_gradients_.data() + int64_t{first} * (slices - 1), groups[0].count, slices - 1});
+  }
   for (const Table& table : tables_) {
-    const RowGradient::Touched touched = table.gradient->touched();
-    visit({table.first_row.data(), touched.values.rows, touched.values.cols, touched});
+    RowGradient& own = *table.gradients[share];
+    const RowGradient::Touched touched =
+        slices == 1 ? own.touched() : own.SumShare(table.gradients, share);
+    groups.push_back({table.first_row.data(), touched.values.rows, touched.values.cols, touched});
+  }
+}
+
+void Optimizer::AddUpSquares(UpdateShare& share) {
+  share.squared_norm.Zero();
+  for (const WeightSpans& weights : share.groups) {
+    SquareGradients(device_, weights, share.squares.Resize(weights.count, 1));
+    AddColumnTotals(device_, 1, share.squares.view(), share.squared_norm.data());
   }
 }
 
 void Optimizer::Update(const double* objective) {
-  for (Gradient* gradient : dense_gradients_) gradient->Sum();  // Zeroes one that nothing reached.
+  first_slice_.CompleteParameterGradients();
   UpdateCall call{.step = step_.data(),
                   .objective = objective,
                   .most_norm = static_cast<float>(config_.gradient_clipping_norm())};
   if (call.most_norm > 0) {
-    squared_norm_.Zero();
-    ForEachGroup([&](const WeightSpans& weights) {
-      SquareGradients(device_, weights, squares_.Resize(weights.count, 1));
-      AddColumnTotals(device_, 1, squares_.view(), squared_norm_.data());
+    ForEachShare([this](int share) {
+      CollectGradients(share);
+      AddUpSquares(shares_[share]);
     });
-    call.squared_norm = squared_norm_.data();
+    double* total = shares_[0].squared_norm.data();
+    for (size_t i = 1; i < shares_.size(); ++i) *total += *shares_[i].squared_norm.data();
+    call.squared_norm = total;
   }
-  ForEachGroup([&](const WeightSpans& weights) {
-    call.weights = weights;
-    rule_.update(device_, call);
+  ForEachShare([this, &call](int share) {
+    if (!call.squared_norm) CollectGradients(share);
+    UpdateCall own = call;
+    for (const WeightSpans& weights : shares_[share].groups) {
+      own.weights = weights;
+      rule_.update(device_, own);
+    }
   });
 }
 

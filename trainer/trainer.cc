@@ -6,18 +6,24 @@
 #include "proto/run_state.pb.h"
 
 namespace paddle_mini {
+namespace {
+
+// Ranks exchange one workspace's gradients, layer by layer as Backward leaves them.
+int MostSlices(const Device& device, const Ranks& ranks) {
+  return device.is_host() && ranks.all.count == 1 ? static_cast<const CpuDevice&>(device).threads()
+                                                  : 1;
+}
+
+}  // namespace
 
 Trainer::Trainer(Model& model, Batches& batches, Ranks& ranks)
     : model_(model),
       batches_(batches),
       ranks_(ranks),
-      meter_(model.network, /*training=*/true),
-      workspace_(model.network, model.weights,
-                 {.targets = meter_.targets(),
-                  .gradients = Plan::Gradients::kParameters,
-                  .dropout = true,
-                  .statistics = &model.weights}),
-      optimizer_(model.config, model.weights, workspace_),
+      slices_(model, batches, MostSlices(model.network.device(), ranks)),
+      meter_(slices_.meter()),
+      workspace_(slices_.workspace()),
+      optimizer_(model.config, model.weights, slices_.workspaces()),
       divergence_(model.network.device()),
       state_{model.network,          model.weights,          model.config.proto.num_passes(),
              batches_.num_batches(), batches_.num_samples(), ranks.all} {
@@ -91,9 +97,9 @@ void Trainer::RunPass() {
   watch_ = {};
   batches_.Shuffle(KeyOf("order", position_.pass));
   while (state_.batch < state_.num_batches && !state_.stop) {
-    const Batch& batch = batches_.Get(state_.batch++);
+    ++state_.batch;
     Notify(&Callback::OnBatchBegin);
-    Step(batch);
+    Step();
     // A GPU is not made to wait for this. It stops updating by itself, and is asked at the end.
     if (model_.network.device().is_host()) RequireFinite(/*check_weights=*/false);
     Notify(&Callback::OnBatchEnd);
@@ -105,23 +111,28 @@ void Trainer::RunPass() {
   RequireFinite(/*check_weights=*/true);
 }
 
-void Trainer::Step(const Batch& batch) {
+void Trainer::Step() {
   const auto samples = static_cast<int>(batches_.SamplesBefore(state_.batch) - state_.samples_done);
   state_.samples_done += samples;
   position_.samples += samples;
-  if (batch.num_samples > 0) workspace_.Load(batch.feed, KeyOf("dropout", position_.batch));
   state_.learning_rate = optimizer_.Prepare(position_, samples);
-  if (exchange_) {
-    StepWithOthers(batch.num_samples > 0);
-  } else {
-    model_.network.device().RunStep(this, workspace_.shapes(), [this] {
-      workspace_.Forward();
-      meter_.Add(workspace_);
-      workspace_.Backward();
-      Update();
-    });
+  const int index = state_.batch - 1;
+  const uint64_t key = KeyOf("dropout", position_.batch++);
+  if (slices_.count() > 1) {
+    batches_.Seek(index);
+    slices_.Run(batches_, index, key);
+    return Update();
   }
-  ++position_.batch;
+  const Batch& batch = batches_.Get(index);
+  if (batch.num_samples > 0) workspace_.Load(batch.feed, key);
+  if (exchange_) return StepWithOthers(batch.num_samples > 0);
+  model_.network.device().RunStep(this, workspace_.shapes(), [this] {
+    workspace_.Forward();
+    meter_.Add(workspace_);
+    workspace_.Backward();
+    Update();
+    workspace_.ClearParameterGradients();
+  });
 }
 
 void Trainer::StepWithOthers(bool has_samples) {
@@ -133,12 +144,12 @@ void Trainer::StepWithOthers(bool has_samples) {
   if (has_samples) workspace_.Backward([this](int node) { exchange_->AfterNode(node); });
   exchange_->Finish();
   Update();
+  workspace_.ClearParameterGradients();
 }
 
 void Trainer::Update() {
   divergence_.Count(objective().data);
   optimizer_.Update(objective().data);
-  workspace_.ClearParameterGradients();
 }
 
 double Trainer::BytesOfStep() const {

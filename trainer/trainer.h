@@ -8,6 +8,7 @@
 #include "trainer/meter.h"
 #include "trainer/model.h"
 #include "trainer/optimizer.h"
+#include "trainer/slices.h"
 #include "trainer/stopwatch.h"
 
 namespace paddle_mini {
@@ -34,7 +35,7 @@ class Trainer {
 
  private:
   void RunPass();
-  void Step(const Batch& batch);
+  void Step();
   void StepWithOthers(bool has_samples);
   void Update();
   View<const double> objective() const {
@@ -47,8 +48,9 @@ class Trainer {
   Model& model_;
   Batches& batches_;
   Ranks& ranks_;
-  Meter meter_;
-  Workspace workspace_;
+  Slices slices_;
+  Meter& meter_;
+  Workspace& workspace_;
   Optimizer optimizer_;
   DivergenceWatch divergence_;
   std::optional<GradientExchange> exchange_;

@@ -56,8 +56,9 @@ struct WeightSpans {
   PM_HOST_DEVICE WeightSpan At(int index) const {
     if (!touched.count) return spans[index];
     WeightSpan row = spans[0];
-    row.Advance(int64_t{touched.rows[index]} * row.count);
-    row.gradient = touched.values.Row(index);
+    const int slot = touched.Slot(index);
+    row.Advance(int64_t{touched.rows[slot]} * row.count);
+    row.gradient = touched.values.Row(slot);
     return row;
   }
 };
@@ -79,6 +80,9 @@ struct UpdateRuleSpec {
   void (*prepare)(const RuleSettings&, int64_t step, StepValues&) = nullptr;
   void (*update)(Device&, const UpdateCall&) = nullptr;
 };
+
+// On the CPU, adds to each span's gradient those that its row of `others` points to.
+void AddToGradients(Device& device, const WeightSpans& weights, View<const float* const> others);
 
 // Writes the sum of squares of each span's gradient, or 0 for a span that is not there.
 void SquareGradients(Device& device, const WeightSpans& weights, MatrixView out);

@@ -100,7 +100,25 @@ struct SquareKernel {
   }
 };
 
+struct AddOthersKernel {
+  const WeightSpan* spans;
+  View<const float* const> others;
+
+  PM_HOST_DEVICE void operator()(int index, cpu::VectorLanes lanes) const {
+    auto* sums = const_cast<float*>(spans[index].gradient);  // It is constant only to the rules.
+    for (int slice = 0; slice < others.cols; ++slice) {
+      const float* terms = others(index, slice);
+      lanes.For(spans[index].count, [&](int i) { sums[i] += terms[i]; });
+    }
+  }
+};
+
 }  // namespace
+
+void AddToGradients(Device& device, const WeightSpans& weights, View<const float* const> others) {
+  cpu::RunLoop(device, weights.count, others.size() * weights.typical_length,
+               cpu::RowLoop<AddOthersKernel>{{weights.spans, others}});
+}
 
 void SquareGradients(Device& device, const WeightSpans& weights, MatrixView out) {
   ForEachRow(device, weights.count, weights.typical_length, SquareKernel{weights, out});

@@ -1,9 +1,9 @@
 #include "math/cpu/cpu_device.h"
 
-#include <omp.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -13,7 +13,8 @@
 #endif
 
 #include "math/cpu/gemm.h"
-#include "math/cpu/memory_limit.h"
+#include "math/cpu/limits.h"
+#include "math/cpu/thread_pool.h"
 
 namespace paddle_mini {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 #ifdef PM_SHARE_EVERY_LOOP
 constexpr int64_t kWorkPerThread = 1;  // So that small tests can look for races.
 #else
-// Waking a thread costs about as much as touching this many values.
+// Handing a part to another thread costs about as much as touching this many values.
 constexpr int64_t kWorkPerThread = 8192;
 #endif
 constexpr size_t kCacheLine = 64;
@@ -41,10 +42,52 @@ class FlushDenormals {
 #endif
 };
 
+thread_local bool inside_part = false;
+
+struct Loop {
+  int64_t count;
+  int parts;
+  const void* body;
+  void (*call)(const void*, int, int);
+
+  void RunPart(int part) const {
+    struct Inside {
+      Inside() { inside_part = true; }
+      ~Inside() { inside_part = false; }
+    } const inside;
+    [[maybe_unused]] const FlushDenormals flush;
+    call(body, static_cast<int>(count * part / parts),
+         static_cast<int>(count * (part + 1) / parts));
+  }
+
+  void RunTimed(CpuDevice::LoopTimes& times) const {
+    double longest = 0;
+    for (int part = 0; part < parts; ++part) {
+      const auto start = std::chrono::steady_clock::now();
+      RunPart(part);
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      times.all_parts += taken.count();
+      longest = std::max(longest, taken.count());
+    }
+    times.longest_parts += longest;
+    ++times.loops;
+  }
+};
+
 }  // namespace
 
 CpuDevice::CpuDevice(int threads)
-    : Device(Kind::kCpu), threads_(threads > 0 ? threads : omp_get_max_threads()) {}
+    : Device(Kind::kCpu), threads_(threads > 0 ? threads : cpu::UsableCores()) {
+  if (threads_ > 1) pool_ = std::make_unique<cpu::ThreadPool>(threads_);
+}
+
+CpuDevice::~CpuDevice() = default;
+
+int CpuDevice::threads() const { return threads_ == 1 || inside_part ? 1 : threads_; }
+
+int CpuDevice::PartsFor(int64_t work) const {
+  return static_cast<int>(std::clamp<int64_t>(work / kWorkPerThread, 1, threads()));
+}
 
 void* CpuDevice::Allocate(size_t bytes) {
   // Rows of a large table are read at random, and with small pages each read misses the TLB.
@@ -73,19 +116,17 @@ void CpuDevice::Multiply(const Product& product) { cpu::Gemm(*this, product); }
 
 void CpuDevice::RunRanges(int count, int64_t work, const void* body,
                           void (*call)(const void*, int, int)) const {
-  const int64_t parts = std::min<int64_t>({threads_, count, work / kWorkPerThread});
-  if (parts <= 1) {
+  const Loop loop{count, std::min(count, PartsFor(work)), body, call};
+  if (loop.parts <= 1) {
     [[maybe_unused]] const FlushDenormals flush;
-    call(body, 0, count);
-    return;
+    return call(body, 0, count);
   }
-  // The team keeps its size, since OpenMP ends and restarts threads when that changes.
-#pragma omp parallel for num_threads(threads_) schedule(static, 1)
-  for (int64_t part = 0; part < parts; ++part) {
-    [[maybe_unused]] const FlushDenormals flush;
-    call(body, static_cast<int>(count * part / parts),
-         static_cast<int>(count * (part + 1) / parts));
-  }
+  if (times_) return loop.RunTimed(*times_);
+  const auto run = [](const void* state, int part) {
+    static_cast<const Loop*>(state)->RunPart(part);
+  };
+  if (pool_->TryRun(loop.parts, {&loop, run})) return;
+  for (int part = 0; part < loop.parts; ++part) loop.RunPart(part);
 }
 
 }  // namespace paddle_mini

@@ -1,4 +1,4 @@
-#include "math/cpu/memory_limit.h"
+#include "math/cpu/limits.h"
 
 #include <gtest/gtest.h>
 
@@ -16,7 +16,7 @@ size_t LimitOf(const std::map<std::string, std::string>& files) {
     std::filesystem::create_directories(path.parent_path());
     std::ofstream(path) << text;
   }
-  return cpu::ControlGroupLimit(root.path());
+  return cpu::ControlGroupBytes(root.path());
 }
 
 TEST(ControlGroups, TheTightestLimitOfAGroupAndThoseAboveItCounts) {
