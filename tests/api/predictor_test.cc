@@ -19,7 +19,7 @@ struct Trained {
   ScratchFolder folder;
 
   explicit Trained(const std::string& name, const std::vector<std::string>& overrides = {}) {
-    Config config = ReadConfig(Cat(PM_SOURCE_DIR "/configs/", name, ".pbtxt"));
+    Config config = ReadConfig(SourcePath(Cat("configs/", name, ".pbtxt")));
     config.proto.set_save_dir(folder.path());
     config.proto.set_num_passes(2);
     for (const std::string& assignment : overrides) Override(config, assignment, "a test");
@@ -111,7 +111,7 @@ TEST(Predictor, GivesTheBestLabelsOfText) {
   const Trained run("text_hsigmoid");
   const Predictor predictor(run.folder.path());
   std::string line;
-  std::getline(std::ifstream(PM_SOURCE_DIR "/configs/samples/synthetic_text.txt"), line);
+  std::getline(std::ifstream(SourcePath("configs/samples/synthetic_text.txt")), line);
   line.erase(0, line.find(' ', line.rfind("__label__")));
   const char* text = line.c_str();
   const std::vector<Input> inputs = {{.rows = 1, .text = &text}};
@@ -177,7 +177,7 @@ TEST(CInterface, ReportsMistakesQuietlyAndThenAnswers) {
   row[0] = 2;
   const float* x = row.data();
   testing::internal::CaptureStderr();
-  EXPECT_EQ(pm_open(PM_SOURCE_DIR "/configs/rank_lambda.pbtxt", nullptr), nullptr);
+  EXPECT_EQ(pm_open(SourcePath("configs/rank_lambda.pbtxt").c_str(), nullptr), nullptr);
   EXPECT_TRUE(LastErrorHas("does not start as a paddle_mini model"));
   EXPECT_EQ(pm_open(run.folder.path().c_str(), "scor"), nullptr);
   EXPECT_TRUE(LastErrorHas("\"score\""));
@@ -218,7 +218,7 @@ TEST(CInterface, ReportsMistakesQuietlyAndThenAnswers) {
 }
 
 TEST(CInterface, RecommendsLessTheExcludedItems) {
-  PmPredictor* predictor = pm_open(PM_SOURCE_DIR "/tests/fixtures/v1_tables.pmodel", nullptr);
+  PmPredictor* predictor = pm_open(SourcePath("tests/fixtures/v1_tables.pmodel").c_str(), nullptr);
   const char* id = "nobody";
   const PmInput user{"user", 1, &id};
   PmChoice both[2], rest[2];

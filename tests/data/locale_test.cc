@@ -14,7 +14,7 @@ namespace {
 
 std::string TrainedModel(const std::string& job) {
   const ScratchFolder folder;
-  Config config = ReadConfig(Cat(PM_SOURCE_DIR "/configs/", job, ".pbtxt"));
+  Config config = ReadConfig(SourcePath(Cat("configs/", job, ".pbtxt")));
   config.proto.set_save_dir(folder.path());
   for (const char* setting : {"num_passes=1", "learning_rate=0.015"}) Override(config, setting, "");
   CpuDevice cpu;

@@ -56,7 +56,7 @@ TEST(Races, ReadingAStreamWhileTrainingHasNone) {
 }
 
 TEST(Races, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {
-  for (const auto& file : std::filesystem::directory_iterator(PM_SOURCE_DIR "/configs")) {
+  for (const auto& file : std::filesystem::directory_iterator(SourcePath("configs"))) {
     if (file.path().extension() != ".pbtxt") continue;
     Config config = ReadConfig(file.path());
     const std::string sample = config.proto.data_config().train_data();

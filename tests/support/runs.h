@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 
@@ -7,6 +8,13 @@
 #include "paddle_mini/network.h"
 
 namespace paddle_mini {
+
+// A path in the source tree. The variable PM_SOURCE_DIR says where that is after the tests have
+// been copied to another machine.
+inline std::string SourcePath(const std::string& relative) {
+  const char* moved = std::getenv("PM_SOURCE_DIR");
+  return std::string(moved != nullptr ? moved : PM_SOURCE_DIR) + "/" + relative;
+}
 
 inline Network NetworkOf(const std::string& config, Device& device,
                          const std::map<std::string, Shape>& shapes = {}) {
@@ -30,7 +38,7 @@ class ScratchFolder {
 // The shipped ranking config, on its sample, with some fields overridden.
 inline Config RankingConfig(const ScratchFolder& save_dir,
                             const std::vector<std::string>& overrides = {}) {
-  Config config = ReadConfig(PM_SOURCE_DIR "/configs/rank_lambda.pbtxt");
+  Config config = ReadConfig(SourcePath("configs/rank_lambda.pbtxt"));
   config.proto.set_save_dir(save_dir.path());
   for (const std::string& assignment : overrides) Override(config, assignment, "a test");
   return config;
