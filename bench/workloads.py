@@ -57,11 +57,15 @@ class Workload:
         return [f"--train_data={folder / self.train}", f"--test_data={folder / self.test}"]
 
 
-def recommender(config: str, negatives: int, peer_passes: int) -> Workload:
+def implicit(passes: int) -> Peer:
+    return Peer("implicit", "bpr_implicit", passes, per_pass=False, runs_on_gpu=False)
+
+
+def recommender(config: str, negatives: int, peers: tuple[Peer, ...]) -> Workload:
     return Workload(
         config=f"configs/{config}.pbtxt",
         metric="recall@20",
-        peers=(Peer("implicit", "bpr_implicit", peer_passes, per_pass=False, runs_on_gpu=False),),
+        peers=peers,
         source="citeulike-a as user,item tables, with a fifth of each user's items held out",
         multiply_adds=166_025 * 3 * negatives * 64,
         train="citeulike/train.csv",
@@ -76,7 +80,8 @@ WORKLOADS = {
         peers=pytorch("mlp_torch", passes=10),
         multiply_adds=60_000 * (2 * 784 * 256 + 3 * (256 * 128 + 128 * 10)),
         source="Debian's dataset-fashion-mnist",
-        also_needs=(str(FASHION_MNIST / "train-images-idx3-ubyte.gz"),),
+        train=str(FASHION_MNIST / "train-images-idx3-ubyte.gz"),
+        test=str(FASHION_MNIST / "t10k-images-idx3-ubyte.gz"),
     ),
     "cnn": Workload(
         config="configs/fashion_cnn.pbtxt",
@@ -84,7 +89,8 @@ WORKLOADS = {
         peers=pytorch("cnn_torch", passes=2, compiled_passes=1),
         multiply_adds=60_000 * (2 * 784 * 32 * 9 + 3 * (196 * 64 * 288 + 3136 * 128 + 128 * 10)),
         source="Debian's dataset-fashion-mnist",
-        also_needs=(str(FASHION_MNIST / "train-images-idx3-ubyte.gz"),),
+        train=str(FASHION_MNIST / "train-images-idx3-ubyte.gz"),
+        test=str(FASHION_MNIST / "t10k-images-idx3-ubyte.gz"),
     ),
     "rank": Workload(
         config="configs/rank_lambda.pbtxt",
@@ -108,6 +114,10 @@ WORKLOADS = {
         test=str(WORDNET / "wordnet.test"),
         also_needs=(str(NOUNS),),
     ),
-    "recommend_bpr": recommender("recommend_bpr", negatives=64, peer_passes=100),
-    "recommend_softmax": recommender("recommend_softmax", negatives=256, peer_passes=300),
+    "recommend_bpr": recommender("recommend_bpr", negatives=64, peers=(implicit(passes=100),)),
+    "recommend_softmax": recommender(
+        "recommend_softmax",
+        negatives=256,
+        peers=(Peer("PyTorch", "softmax_torch", passes=6), implicit(passes=300)),
+    ),
 }

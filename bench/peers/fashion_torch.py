@@ -7,19 +7,19 @@ from torch import nn
 
 from peers.fashion import read_fashion
 from peers.job import Job, Score
-from peers.torch_loop import fit_with_adam, start_torch
+from peers.torch_loop import fit, start_torch
 
 
 def classify_fashion(job: Job, make_net: Callable[[], nn.Module]) -> Score:
     device = start_torch(job)
-    arrays = read_fashion("train") + read_fashion("t10k")
+    arrays = read_fashion(job.train_data) + read_fashion(job.test_data)
     x, y, test_x, test_y = (torch.from_numpy(array).to(device) for array in arrays)
     net = make_net().to(device)
 
     def cost(rows: torch.Tensor) -> torch.Tensor:
         return nn.functional.cross_entropy(net(x.index_select(0, rows)), y[rows])
 
-    seconds = fit_with_adam(
+    seconds = fit(
         job,
         net,
         lambda: torch.randperm(len(x), device=device).split(128),

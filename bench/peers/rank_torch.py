@@ -6,7 +6,7 @@ from torch import nn
 
 from peers.job import Job, Score
 from peers.ranking import ndcg_at_10, read_queries
-from peers.torch_loop import fit_with_adam, start_torch
+from peers.torch_loop import fit, start_torch
 
 
 def lambda_cost(scores: torch.Tensor, gain: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
@@ -51,7 +51,7 @@ def train(job: Job) -> Score:
         slots = real.flatten().nonzero()[:, 0].to(device, non_blocking=True)
         return on_device(rows, slots, real.to(device, non_blocking=True))
 
-    seconds = fit_with_adam(job, net, lambda: torch.randperm(len(lengths)).split(16), cost)
+    seconds = fit(job, net, lambda: torch.randperm(len(lengths)).split(16), cost)
     with torch.no_grad():
         scores = net(torch.from_numpy(test.features).to(device))[:, 0].cpu().numpy()
     return Score(seconds, ndcg_at_10(scores, test))

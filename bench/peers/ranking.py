@@ -1,9 +1,9 @@
 """Reads and scores ranking data."""
 
+import gzip
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.datasets import load_svmlight_file
 
 
 @dataclass(frozen=True)
@@ -15,12 +15,20 @@ class Queries:
 
 def read_queries(path: str, width: int | None = None) -> Queries:
     """Takes the queries from `qid:` fields or, with none, from a `.query` file beside the data."""
-    x, y, qid = load_svmlight_file(path, n_features=width, query_id=True, zero_based=True)
-    if len(qid):
+    # Parsed here and not by scikit-learn, so that the PyTorch peer needs only PyTorch and numpy.
+    with gzip.open(path, "rt") if path.endswith(".gz") else open(path) as file:
+        lines = [words for line in file if (words := line.partition("#")[0].split())]
+    rows = [dict(word.split(":") for word in words[1:]) for words in lines]
+    qid = [int(row.pop("qid")) for row in rows if "qid" in row]
+    width = width or 1 + max(int(column) for row in rows for column in row)
+    features = np.zeros((len(rows), width), np.float32)
+    for values, row in zip(features, rows, strict=True):
+        values[list(map(int, row))] = list(map(float, row.values()))
+    if qid:
         sizes = np.diff(np.r_[0, np.flatnonzero(np.diff(qid)) + 1, len(qid)])
     else:
         sizes = np.loadtxt(path + ".query", dtype=int, ndmin=1)
-    return Queries(x.toarray().astype(np.float32), y, sizes)
+    return Queries(features, np.array([float(words[0]) for words in lines]), sizes)
 
 
 def ndcg_at_10(scores: np.ndarray, queries: Queries) -> float:

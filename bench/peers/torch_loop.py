@@ -18,16 +18,18 @@ def start_torch(job: Job) -> torch.device:
     return torch.device("cuda" if job.use_gpu else "cpu")
 
 
-def fit_with_adam(
+def adam(net: torch.nn.Module) -> torch.optim.Optimizer:
+    return torch.optim.Adam(net.parameters(), 1e-3, fused=True)
+
+
+def fit(
     job: Job,
     net: torch.nn.Module,
     batches: Callable[[], Iterable[torch.Tensor]],
     cost: Callable[[torch.Tensor], torch.Tensor],
+    make_optimizer: Callable[[torch.nn.Module], torch.optim.Optimizer] = adam,
 ) -> float:
     """Trains net and returns the seconds taken. Each call of batches() gives one shuffled pass."""
-
-    def make_optimizer() -> torch.optim.Optimizer:
-        return torch.optim.Adam(net.parameters(), 1e-3, fused=True)
 
     def step(optimizer: torch.optim.Optimizer, batch: torch.Tensor) -> None:
         optimizer.zero_grad()
@@ -41,12 +43,12 @@ def fit_with_adam(
             for _ in range(job.passes):
                 one_pass = list(batches())
                 for batch in one_pass[:12] + one_pass[-1:]:
-                    step(make_optimizer(), batch)
+                    step(make_optimizer(net), batch)
         net.load_state_dict(weights)
     if job.use_gpu:
         torch.cuda.synchronize()
 
-    optimizer = make_optimizer()
+    optimizer = make_optimizer(net)
     start = time.perf_counter()
     for _ in range(job.passes):
         for batch in batches():
