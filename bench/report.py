@@ -56,6 +56,13 @@ def share_of_peak(comparison: Comparison, peak_flops: float | None) -> str:
     return f"{flops / seconds / peak_flops:.0%}"
 
 
+def markdown_table(rows: list[list[str]]) -> str:
+    """The first row is the header."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in ruled)
+
+
 def format_table(comparisons: list[Comparison], peak_flops: float | None) -> str:
     rows = [HEADER]
     for comparison in comparisons:
@@ -64,7 +71,4 @@ def format_table(comparisons: list[Comparison], peak_flops: float | None) -> str
         for peer, runs in comparison.peers.items():
             ratio = speed_up(peer, runs, comparison.ours)
             rows.append([*cells(comparison, peer.name, runs, ratio), ""])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
-    return "\n".join([*lines, "", LEGEND])
+    return f"{markdown_table(rows)}\n\n{LEGEND}"
