@@ -28,11 +28,13 @@ class Towers(nn.Module):
     def forward(self, pairs: torch.Tensor, liked: torch.Tensor) -> torch.Tensor:
         """The summed cost of rows of (user, item). The whole batch shares one draw of negatives."""
         users, items = pairs.unbind(1)
-        drawn = torch.randint(liked.shape[1], (NEGATIVES,), device=pairs.device)
+        drawn = torch.randint(len(liked), (NEGATIVES,), device=pairs.device)
         queries = SCALE * normalize(self.users(users))
         vectors = normalize(self.items(torch.cat([items, drawn])))
         chosen, negatives = vectors.split([len(items), NEGATIVES])
-        sampled = (queries @ negatives.T).masked_fill(liked[users[:, None], drawn], -math.inf)
+        # On the CPU, taking whole rows is ten times as fast as liked[drawn, users[:, None]].
+        known = liked.index_select(0, drawn).T.index_select(0, users)
+        sampled = (queries @ negatives.T).masked_fill(known, -math.inf)
         scores = torch.cat([(queries * chosen).sum(1, keepdim=True), sampled], 1)
         return nn.functional.cross_entropy(scores, torch.zeros_like(users), reduction="sum")
 
@@ -48,9 +50,9 @@ def train(job: Job) -> Score:
     torch.sparse.check_sparse_tensor_invariants.disable()
     data = read_interactions(job.train_data, job.test_data)
     pairs = torch.from_numpy(data.train).to(device)
-    # A byte for each user and item takes much memory, but makes the mask one lookup.
-    liked = torch.zeros(data.num_users, data.num_items, dtype=torch.bool, device=device)
-    liked[pairs[:, 0], pairs[:, 1]] = True
+    # A byte for each item and user takes much memory, but makes the mask quick to look up.
+    liked = torch.zeros(data.num_items, data.num_users, dtype=torch.bool, device=device)
+    liked[pairs[:, 1], pairs[:, 0]] = True
 
     def fit_towers(update: str, passes: int, rows: torch.Tensor) -> tuple[Towers, float]:
         net = Towers(data, update).to(device)
@@ -74,5 +76,5 @@ def train(job: Job) -> Score:
     net, seconds = fit_towers(min(UPDATES, key=trial_seconds), job.passes, pairs)
     with torch.no_grad():
         scores = normalize(net.users.weight) @ normalize(net.items.weight).T
-        best = scores.masked_fill_(liked, -math.inf).topk(20).indices
+        best = scores.masked_fill_(liked.T, -math.inf).topk(20).indices
     return Score(seconds, recall_at_20(best.cpu().numpy(), data))
