@@ -6,7 +6,7 @@ endif()
 
 function(pm_add_outside_test name interpreter)
   add_test(NAME ${name} COMMAND ${interpreter} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}.py)
-  set_tests_properties(${name} PROPERTIES RESOURCE_LOCK install_manifest
+  set_tests_properties(${name} PROPERTIES RESOURCE_LOCK install_manifest SKIP_RETURN_CODE 77
     ENVIRONMENT "PM_BUILD=${PROJECT_BINARY_DIR}")
 endfunction()
 

@@ -6,7 +6,7 @@ import re
 import unittest
 from pathlib import Path
 
-from outside import BUILD, HERE, build_host, build_project, enter_scratch_folder, run
+from outside import BUILD, HERE, build_host, build_project, enter_scratch_folder, main, run
 
 
 def setUpModule():
@@ -147,4 +147,4 @@ class Host(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    main()

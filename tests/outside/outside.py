@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -42,3 +43,11 @@ def build_project(source, *flags, also=(), **options):
 def build_host(*flags):
     layer = ROOT / "examples/custom_layer/focal_loss.cc"
     return build_project(HERE / "host", *flags, also=[layer])
+
+
+def main():
+    # Not by PYTHONPATH, which the interpreters that these tests start would inherit.
+    sys.path.append(str(ROOT / "tests/support"))
+    from skips import run_tests
+
+    run_tests()

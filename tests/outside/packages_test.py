@@ -6,7 +6,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from outside import HERE, ROOT, build_host, enter_scratch_folder, run
+from outside import HERE, ROOT, build_host, enter_scratch_folder, main, run
 
 
 def setUpModule():
@@ -75,4 +75,4 @@ class Packages(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    main()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
-from outside import BUILD, build_project, enter_scratch_folder, run
+from outside import BUILD, build_project, enter_scratch_folder, main, run
 from scipy import sparse
 
 RANDOM = np.random.default_rng(1)
@@ -263,4 +263,4 @@ class Control(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    main()

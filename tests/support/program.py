@@ -8,10 +8,11 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from skips import SKIPPED, run_tests
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("PADDLE_MINI", str(ROOT / "build/cpu/bin/paddle_mini"))
 DEVICE_FLAGS = ["--use_gpu"] if os.environ.get("PM_TEST_ON_GPU") else []
-SKIPPED = 77
 
 
 def layer(name, kind, *inputs, **fields):
@@ -121,4 +122,4 @@ def main():
         if "there is no GPU" in trial.stderr:
             print(trial.stderr)
             sys.exit(SKIPPED)
-    unittest.main()
+    run_tests()
