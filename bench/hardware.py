@@ -16,7 +16,7 @@ def describe_gpu() -> str | None:
     """The kinds of NVIDIA GPU present, or None if there is none."""
     command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
     try:
-        names = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
+        names = subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True, timeout=20)
+    except (OSError, subprocess.SubprocessError):
         return None
     return ", ".join(dict.fromkeys(names.strip().splitlines())) or None

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from gpu_kit.section import Section, quote_log, say
@@ -54,6 +55,8 @@ def run_check(check: Check, time_limit: float) -> Result:
             outcome = PASSED if child.wait(time_limit) == 0 else FAILED
         except subprocess.TimeoutExpired:
             os.killpg(child.pid, signal.SIGKILL)
+            with suppress(subprocess.TimeoutExpired):  # One stuck in the driver may never end.
+                child.wait(2)
             outcome = STOPPED
         log.seek(0)
         text = log.read()

@@ -16,7 +16,8 @@ from workloads import ROOT
 UNIT_TESTS = str(ROOT / "bin/unit_tests")
 # memcheck also watches cuBLAS, to which we might give a wrong size. Races in it are not ours.
 OUR_KERNELS = ["--kernel-name", "kernel_substring=paddle_mini"]
-SANITIZER_TOOLS = {"memcheck": [], "racecheck": OUR_KERNELS, "synccheck": OUR_KERNELS}
+# racecheck is by far the slowest, so it gets the time that is left.
+SANITIZER_TOOLS = {"memcheck": [], "synccheck": OUR_KERNELS, "racecheck": OUR_KERNELS}
 
 
 def cpp_checks(use_gpu: bool) -> list[Check]:
