@@ -39,8 +39,12 @@ TEST_P(SequenceCosts, PredictAsOnTheCpu) {
     EXPECT_TRUE(AllNear(Predictions(type, device()), Predictions(type, cpu))) << type;
 }
 
-TEST(RecurrentStep, IsNotReplayedOnOtherLengths) {
-  SimulatedGpu gpu;
+using RecurrentStep = OnDevice;
+PM_TEST_ON(RecurrentStep, "ptx");
+
+TEST_P(RecurrentStep, IsNotReplayedOnOtherLengths) {
+  Device& gpu = device();
+  const int earlier_replays = ptx::Calls().replays;
   const Network network = ExampleNetwork("lstmemory", gpu);
   const Weights weights = InitialWeights(gpu, network.parameters(), 1);
   Workspace workspace(network, weights, {.targets = {1}});
@@ -54,7 +58,7 @@ TEST(RecurrentStep, IsNotReplayedOnOtherLengths) {
     workspace.Forward();
     EXPECT_TRUE(AllNear(stepped, Download(gpu, workspace.output(1).value)));
   }
-  EXPECT_GE(gpu.counts().replays, 4);
+  EXPECT_GE(ptx::Calls().replays - earlier_replays, 4);
 }
 
 }  // namespace

@@ -6,11 +6,15 @@
 namespace paddle_mini {
 namespace {
 
-// The simulated GPU throws if a recorded step allocates, uploads, downloads or waits.
-TEST(EveryLayerInAStep, CanBeRecordedAndReplayedOnNewValues) {
+using EveryLayerInAStep = OnDevice;
+PM_TEST_ON(EveryLayerInAStep, "ptx");
+
+// The stand-in for CUDA fails a recorded step that allocates, uploads, downloads or waits.
+TEST_P(EveryLayerInAStep, CanBeRecordedAndReplayedOnNewValues) {
+  Device& gpu = device();
   for (const std::string& type : LayerRegistry::Types()) {
     SCOPED_TRACE(type);
-    SimulatedGpu gpu;
+    const ptx::CallCounts before = ptx::Calls();
     const Network network = ExampleNetwork(type, gpu);
     const Weights weights = InitialWeights(gpu, network.parameters(), 1);
     const int last = network.graph().num_nodes() - 1;
@@ -29,8 +33,8 @@ TEST(EveryLayerInAStep, CanBeRecordedAndReplayedOnNewValues) {
       workspace.Load(feed, round);
       gpu.RunStep(&workspace, workspace.shapes(), step);
     }
-    EXPECT_GE(gpu.counts().replays, 2);
-    EXPECT_EQ(gpu.counts().downloads, 0);
+    EXPECT_GE(ptx::Calls().replays - before.replays, 2);
+    EXPECT_EQ(ptx::Calls().downloads, before.downloads);
     const std::vector<float> replayed = Download(gpu, workspace.output(last).value);
     workspace.Forward();
     EXPECT_TRUE(AllNear(replayed, Download(gpu, workspace.output(last).value)));

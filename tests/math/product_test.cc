@@ -35,7 +35,7 @@ void ExpectProduct(Device& device, int rows, int cols, int depth, bool transpose
 using Products = OnDevice;
 PM_TEST_ON_EVERY_DEVICE(Products);
 
-// On the simulated device this tests the mapping to a column-major BLAS.
+// On the stand-in for CUDA this tests the mapping to a column-major BLAS.
 TEST_P(Products, MatchAPlainLoopAtEveryEdge) {
   for (int flags = 0; flags < 8; ++flags) {
     for (const int rows : {1, 5, 6, 13}) {

@@ -8,8 +8,17 @@
 
 namespace paddle_mini {
 
+std::vector<std::string> DevicesOfThisProgram(std::vector<std::string> names) {
+  const bool names_ptx = std::erase(names, "ptx") > 0;
+  if (!ptx::IsLinked()) return names;
+  if (names_ptx || std::ranges::count(names, "gpu") > 0) return {"ptx"};
+  return {};
+}
+
 void OnDevice::SetUp() {
-  if (GetParam() == "gpu") {
+  if (GetParam() == "ptx") {
+    device_ = OpenGpu();
+  } else if (GetParam() == "gpu") {
     try {
       device_ = OpenGpu();
     } catch (const std::runtime_error& error) {

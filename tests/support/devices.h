@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "math/matrix.h"
+#include "tests/ptx/counts.h"
 
 namespace paddle_mini {
 
@@ -23,11 +24,16 @@ class OnDevice : public testing::TestWithParam<std::string> {
   std::unique_ptr<Device> device_;
 };
 
-#define PM_TEST_ON(Suite, ...)                                    \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(__VA_ARGS__), \
+// Those of the named devices that this program is for. The same tests are linked twice: ptx_tests
+// runs those that name "gpu" or "ptx" on the stand-in for CUDA, as "ptx", and unit_tests runs all
+// but "ptx".
+std::vector<std::string> DevicesOfThisProgram(std::vector<std::string> names);
+
+#define PM_TEST_ON(Suite, ...)                                                              \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite);                                     \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(DevicesOfThisProgram({__VA_ARGS__})), \
                            [](const auto& device) { return device.param; })
-#define PM_TEST_ON_EVERY_DEVICE(Suite) \
-  PM_TEST_ON(Suite, "cpu", "cpu_avx2", "cpu_baseline", "gpu")
+#define PM_TEST_ON_EVERY_DEVICE(Suite) PM_TEST_ON(Suite, "cpu", "cpu_avx2", "cpu_baseline", "gpu")
 
 std::vector<float> RandomValues(size_t count, uint64_t seed);
 

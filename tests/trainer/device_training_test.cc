@@ -149,15 +149,17 @@ TEST_P(Training, NamesTheSameDivergentBatchAsTheCpu) {
 
 // Compares the counts at the start of the last pass with those after its last batch.
 struct LastPassCounts final : Callback {
-  const SimulatedGpu* gpu;
-  SimulatedGpu::Counts before;
-  SimulatedGpu::Counts after;
+  ptx::CallCounts before;
+  ptx::CallCounts after;
 
-  void OnPassBegin(TrainState& /*state*/) override { before = gpu->counts(); }
-  void OnBatchEnd(TrainState& /*state*/) override { after = gpu->counts(); }
+  void OnPassBegin(TrainState& /*state*/) override { before = ptx::Calls(); }
+  void OnBatchEnd(TrainState& /*state*/) override { after = ptx::Calls(); }
 };
 
-TEST(WarmSteps, AreReplayedWithNoDownloadWaitOrAllocation) {
+using WarmSteps = OnDevice;
+PM_TEST_ON(WarmSteps, "ptx");
+
+TEST_P(WarmSteps, AreReplayedWithNoDownloadWaitOrAllocation) {
   CpuDevice cpu;
   const ScratchFolder folder;
   Config classifier = ClassifierConfig(folder);
@@ -165,10 +167,8 @@ TEST(WarmSteps, AreReplayedWithNoDownloadWaitOrAllocation) {
   for (const Config& config :
        {classifier, RankingConfig(folder, {"num_passes=5", "batch_size=80", "hidden1.size=4",
                                            "hidden2.size=3"})}) {
-    SimulatedGpu gpu;
     LastPassCounts counts;
-    counts.gpu = &gpu;
-    Train(config, gpu, cpu, {.overwrite = true, .callbacks = {&counts}});
+    Train(config, device(), cpu, {.overwrite = true, .callbacks = {&counts}});
     EXPECT_EQ(counts.after.downloads, counts.before.downloads);
     EXPECT_EQ(counts.after.waits, counts.before.waits);
     EXPECT_EQ(counts.after.allocations, counts.before.allocations);
