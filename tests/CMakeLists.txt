@@ -9,17 +9,32 @@ foreach(folder math core layers data trainer api)
 endforeach()
 
 # Tests are quick to run and slow to compile, so they are not optimised.
-function(pm_add_gtest name)
-  add_executable(${name} ${ARGN})
+function(pm_compile_as_test name)
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   target_compile_definitions(${name} PRIVATE PM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE pm_flags GTest::gtest_main)
+endfunction()
+
+function(pm_add_gtest name)
+  add_executable(${name} ${ARGN})
+  pm_compile_as_test(${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()
 
-pm_folder_sources(sources "empty_main|^tests/(outside|fuzz/driver|races|math/cuda)/")
-pm_add_gtest(unit_tests ${sources})
+# These are compiled once. A CUDA build links them a second time, in ptx/.
+pm_folder_sources(sources "empty_main|no_stand_in|^tests/(outside|fuzz/driver|races|ptx)/")
+add_library(test_objects OBJECT ${sources})
+pm_compile_as_test(test_objects)
+target_link_libraries(test_objects PRIVATE pm_api pm_trainer pm_data pm_layers)
+
+pm_add_gtest(unit_tests $<TARGET_OBJECTS:test_objects> support/no_stand_in.cc)
 pm_link_whole(unit_tests pm_api pm_trainer pm_data pm_layers)
+
+if(PM_CUDA)
+  # It holds the executor and a real GPU to the same expectations.
+  target_sources(test_objects PRIVATE ptx/instructions_test.cu)
+  add_subdirectory(ptx)
+endif()
 
 if(PM_FUZZ)
   # Instrumented kernels take minutes to optimise, and the inputs are too small to repay it.
@@ -36,14 +51,6 @@ if(PM_TSAN)
   target_compile_definitions(pm_math PRIVATE PM_SHARE_EVERY_LOOP)
   pm_add_gtest(race_tests races/races_test.cc)
   pm_link_whole(race_tests pm_trainer pm_data pm_layers)
-endif()
-
-# The real CUDA device, linked to a stand-in for NVIDIA's libraries.
-if(PM_CUDA)
-  set(cuda ${PROJECT_SOURCE_DIR}/math/cuda)
-  pm_add_gtest(cuda_device_tests math/cuda/cuda_device_test.cc math/cuda/fake_cuda.cc
-    ${cuda}/cuda_device.cc ${cuda}/runtime.cc ${cuda}/staging.cc)
-  target_include_directories(cuda_device_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 
 # These run the program as a user does.

@@ -37,7 +37,10 @@ void OnDevice::SetUp() {
   }
 }
 
-void OnDevice::TearDown() { hwy::SetSupportedTargetsForTest(0); }
+void OnDevice::TearDown() {
+  hwy::SetSupportedTargetsForTest(0);
+  if (device_) device_->Wait();  // A kernel's fault shows only when the host waits.
+}
 
 std::vector<float> RandomValues(size_t count, uint64_t seed) {
   Random random(seed);

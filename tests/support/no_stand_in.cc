@@ -10,4 +10,6 @@ bool IsLinked() { return false; }
 
 CallCounts Calls() { throw std::logic_error("only a test on \"ptx\" can count calls"); }
 
+LaunchCounts LastLaunch() { throw std::logic_error("only a test on \"ptx\" can count a launch"); }
+
 }  // namespace paddle_mini::ptx

@@ -1,7 +1,9 @@
 #include "trainer/optimizer.h"
 
+#include "math/cpu/cpu_device.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
+#include "trainer/update_call.h"
 
 namespace paddle_mini {
 namespace {
@@ -138,6 +140,25 @@ TEST_P(Optimizers, HonourNormClippingAndEachParametersSettings) {
   EXPECT_TRUE(AllNear(after("", "decay_rate_l1: 100"), std::vector{0.0, 0.0}));
   EXPECT_TRUE(AllNear(after("", "is_static: true"), std::vector{0.0, 0.0}));
   EXPECT_TRUE(AllNear(after("", "", NAN), std::vector{0.0, 0.0}));
+}
+
+// An update rule gets this test by being registered.
+TEST_P(Optimizers, AllAgreeWithTheCpuOnDenseWeightsAndOnTables) {
+  constexpr int kWidth = 1100;
+  const auto train = [&](Device& where, const std::string& method, Form form) {
+    Rig rig(where, {kWidth, form}, Cat("weight_decay: 0.1 learning_method: ", Quote(method)));
+    for (int t = 1; t <= 3; ++t) {
+      rig.Step(form == Form::kDense
+                   ? Rows{.width = kWidth, .count = 1, .values = RandomValues(kWidth, t)}
+                   : Rows{.form = form, .width = kWidth, .count = 3, .ids = {7, 100 * t, 7}});
+    }
+    return rig.weights();
+  };
+  CpuDevice cpu;
+  for (const std::string& method : Registry<UpdateRuleSpec>::Types()) {
+    for (const Form form : {Form::kDense, Form::kIds})
+      EXPECT_TRUE(AllNear(train(device(), method, form), train(cpu, method, form))) << method;
+  }
 }
 
 TEST(Schedules, GiveTheRatesOfTheirFormulas) {

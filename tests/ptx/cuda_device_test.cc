@@ -5,15 +5,17 @@
 #include "math/cuda/staging.h"
 #include "math/gpu.h"
 #include "math/matrix.h"
-#include "tests/math/cuda/fake_cuda.h"
+#include "tests/ptx/runtime/runtime.h"
 
 namespace paddle_mini {
 namespace {
 
-class CudaDeviceOnFakeRuntime : public testing::Test {
+ptx::Runtime::Record& record = ptx::Runtime::Get().record;
+
+class PtxCudaDevice : public testing::Test {
  protected:
-  void SetUp() override { fake_cuda = {}; }
-  void TearDown() override { EXPECT_EQ(fake_cuda.live_handles, 0); }
+  void SetUp() override { record = {}; }
+  void TearDown() override { EXPECT_EQ(record.live_handles, 0); }
 };
 
 // Adds [step, 1] times a 2 x 3 matrix to a total, for steps 1 to 6.
@@ -28,28 +30,28 @@ std::vector<float> RunSteps(Device& gpu) {
           {.a = x.view(), .b = weight.view(), .c = total.view(), .transpose_b = true, .add = true});
     });
   }
-  EXPECT_EQ(fake_cuda.finished, 0) << "the host waited for a step";
+  EXPECT_EQ(record.finished, 0) << "the host waited for a step";
   return Download(total);
 }
 
-TEST_F(CudaDeviceOnFakeRuntime, RunsEachStepOnceOnItsOwnBatchWithoutWaiting) {
+TEST_F(PtxCudaDevice, RunsEachStepOnceOnItsOwnBatchWithoutWaiting) {
   const std::unique_ptr<Device> gpu = OpenGpu();
   EXPECT_EQ(RunSteps(*gpu), (std::vector<float>{21, 6, 60}));
-  EXPECT_EQ(fake_cuda.graph_launches, 4);
-  EXPECT_TRUE(fake_cuda.blas_has_workspace);
-  EXPECT_FALSE(fake_cuda.tf32);
+  EXPECT_EQ(record.counts.replays, 4);
+  EXPECT_TRUE(record.blas_has_workspace);
+  EXPECT_FALSE(record.tf32);
   OpenGpu(/*tf32=*/true);
-  EXPECT_TRUE(fake_cuda.tf32);
+  EXPECT_TRUE(record.tf32);
 }
 
-TEST_F(CudaDeviceOnFakeRuntime, GivesRanksTheGpusInTurn) {
+TEST_F(PtxCudaDevice, GivesRanksTheGpusInTurn) {
   for (const int rank : {0, 1, 2}) {
     OpenGpu(/*tf32=*/false, rank);
-    EXPECT_EQ(fake_cuda.device, rank % 2);
+    EXPECT_EQ(record.device, rank % 2);
   }
 }
 
-TEST_F(CudaDeviceOnFakeRuntime, StagingNeverOverwritesWhatIsStillToBeCopied) {
+TEST_F(PtxCudaDevice, StagingNeverOverwritesWhatIsStillToBeCopied) {
   const std::unique_ptr<Device> gpu = OpenGpu();
   constexpr int kRingInts = cuda::Staging::kSlabs * cuda::Staging::kSlabBytes / sizeof(int);
   std::vector<int> values(3 * kRingInts);
@@ -59,11 +61,11 @@ TEST_F(CudaDeviceOnFakeRuntime, StagingNeverOverwritesWhatIsStillToBeCopied) {
     piece = std::min(values.size() - done, 3 * piece + 1);
     gpu->Upload(copy.data() + done, &values[done], piece * sizeof(int));
   }
-  EXPECT_EQ(fake_cuda.stream_waits, 0);
+  EXPECT_EQ(record.counts.waits, 0);
   EXPECT_TRUE(Download(copy) == values);
 }
 
-TEST_F(CudaDeviceOnFakeRuntime, ForgetsGraphsWhenMemoryIsFreed) {
+TEST_F(PtxCudaDevice, ForgetsGraphsWhenMemoryIsFreed) {
   const std::unique_ptr<Device> gpu = OpenGpu();
   Array<int> value(*gpu, 1, 1);
   const auto step = [&] { gpu->RunStep(&value, {}, [&] { value.Zero(); }); };
@@ -73,7 +75,7 @@ TEST_F(CudaDeviceOnFakeRuntime, ForgetsGraphsWhenMemoryIsFreed) {
   EXPECT_EQ(Download(value), (std::vector{0, 0}));
 }
 
-TEST_F(CudaDeviceOnFakeRuntime, RecoversFromAFullDeviceAndFromAStepThatThrows) {
+TEST_F(PtxCudaDevice, RecoversFromAFullDeviceAndFromAStepThatThrows) {
   const std::unique_ptr<Device> gpu = OpenGpu();
   EXPECT_THROW(Matrix(*gpu, 1 << 20, 1 << 10), std::bad_alloc);
   for (int i = 0; i < 3; ++i)
@@ -81,11 +83,11 @@ TEST_F(CudaDeviceOnFakeRuntime, RecoversFromAFullDeviceAndFromAStepThatThrows) {
   EXPECT_NO_THROW(gpu->Wait());
 }
 
-TEST_F(CudaDeviceOnFakeRuntime, NoFailureGoesUnreported) {
+TEST_F(PtxCudaDevice, NoFailureGoesUnreported) {
   RunSteps(*OpenGpu());
-  const int calls = fake_cuda.calls;
+  const int calls = record.calls;
   for (int failing = 0; failing < calls; ++failing) {
-    fake_cuda = {.failing_call = failing};
+    record = {.failing_call = failing};
     std::string report;
     testing::internal::CaptureStderr();
     try {
@@ -94,8 +96,8 @@ TEST_F(CudaDeviceOnFakeRuntime, NoFailureGoesUnreported) {
       report = error.what();
     }
     report += testing::internal::GetCapturedStderr();
-    EXPECT_NE(report.find("a fake failure"), std::string::npos) << "call " << failing;
-    EXPECT_EQ(fake_cuda.live_handles, 0) << "call " << failing;
+    EXPECT_NE(report.find("a planted failure"), std::string::npos) << "call " << failing;
+    EXPECT_EQ(record.live_handles, 0) << "call " << failing;
   }
 }
 
