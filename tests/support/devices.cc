@@ -8,8 +8,17 @@
 
 namespace paddle_mini {
 
+std::vector<std::string> DevicesOfThisProgram(std::vector<std::string> names) {
+  const bool names_ptx = std::erase(names, "ptx") > 0;
+  if (!ptx::IsLinked()) return names;
+  if (names_ptx || std::ranges::count(names, "gpu") > 0) return {"ptx"};
+  return {};
+}
+
 void OnDevice::SetUp() {
-  if (GetParam() == "gpu") {
+  if (GetParam() == "ptx") {
+    device_ = OpenGpu();
+  } else if (GetParam() == "gpu") {
     try {
       device_ = OpenGpu();
     } catch (const std::runtime_error& error) {
@@ -28,7 +37,10 @@ void OnDevice::SetUp() {
   }
 }
 
-void OnDevice::TearDown() { hwy::SetSupportedTargetsForTest(0); }
+void OnDevice::TearDown() {
+  hwy::SetSupportedTargetsForTest(0);
+  if (device_) device_->Wait();  // A kernel's fault shows only when the host waits.
+}
 
 std::vector<float> RandomValues(size_t count, uint64_t seed) {
   Random random(seed);
