@@ -32,7 +32,8 @@ Catalog FitCatalog(const std::string& noun, const std::vector<std::string>& colu
   return catalog;
 }
 
-void Join(const std::string& noun, const std::string& id_column, const Table& side, Table& table) {
+void JoinSide(const std::string& noun, const std::string& id_column, const Table& side,
+              Table& table) {
   if (side.num_rows == 0) return;
   std::vector<std::string> columns = side.names;
   std::swap(columns[0], columns[side.Find(id_column, noun + "_data")]);
@@ -127,8 +128,8 @@ SideTables::SideTables(const Config& config) {
 }
 
 void SideTables::JoinTo(const DataConfig& config, Table& table) const {
-  Join("user", config.user_column(), users, table);
-  Join("item", config.item_column(), items, table);
+  JoinSide("user", config.user_column(), users, table);
+  JoinSide("item", config.item_column(), items, table);
 }
 
 Interactions FitInteractions(const DataConfig& config, const Graph& graph, const FittedFeeds& feeds,

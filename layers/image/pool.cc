@@ -9,17 +9,20 @@
 namespace paddle_mini {
 namespace {
 
-enum class Pooling { kMax, kMeanOfPixels, kMeanOfWindow };
+enum class PoolMethod { kMax, kMeanOfPixels, kMeanOfWindow };
 
 struct PoolType {
   std::string_view name;
-  Pooling pooling;
+  PoolMethod pooling;
 };
 
 constexpr PoolType kPoolTypes[] = {
-    {"max-projection", Pooling::kMax},          {"avg-projection", Pooling::kMeanOfPixels},
-    {"max-pool-with-mask", Pooling::kMax},      {"cudnn-max-pool", Pooling::kMax},
-    {"cudnn-avg-pool", Pooling::kMeanOfPixels}, {"cudnn-avg-incl-pad-pool", Pooling::kMeanOfWindow},
+    {"max-projection", PoolMethod::kMax},
+    {"avg-projection", PoolMethod::kMeanOfPixels},
+    {"max-pool-with-mask", PoolMethod::kMax},
+    {"cudnn-max-pool", PoolMethod::kMax},
+    {"cudnn-avg-pool", PoolMethod::kMeanOfPixels},
+    {"cudnn-avg-incl-pad-pool", PoolMethod::kMeanOfWindow},
 };
 
 // `value` or 0. A branch here would be taken at random.
@@ -36,7 +39,7 @@ PM_HOST_DEVICE float Larger(float a, float b) {
 struct Planes {
   Windows windows;
   int channels;
-  Pooling pooling;
+  PoolMethod pooling;
 
   template <class T>
   PM_HOST_DEVICE T* In(View<T> images, int plane) const {
@@ -59,7 +62,7 @@ struct Planes {
   }
 
   PM_HOST_DEVICE float Mean(float sum, int pixels) const {
-    const int count = pooling == Pooling::kMeanOfWindow ? windows.taps() : Max(pixels, 1);
+    const int count = pooling == PoolMethod::kMeanOfWindow ? windows.taps() : Max(pixels, 1);
     return sum / static_cast<float>(count);
   }
 
@@ -68,7 +71,7 @@ struct Planes {
     const auto halves = [](const WindowAxis& axis) {
       return axis.taps == 2 && axis.stride == 2 && axis.padding == 0 && axis.in % 2 == 0;
     };
-    return pooling == Pooling::kMax && halves(windows.y) && halves(windows.x);
+    return pooling == PoolMethod::kMax && halves(windows.y) && halves(windows.x);
   }
 
  private:
@@ -88,7 +91,7 @@ struct PoolKernel {
     const Windows& windows = planes.windows;
     const float* in = planes.In(x, plane);
     float* out = planes.Out(y, plane);
-    if (planes.pooling == Pooling::kMax) {
+    if (planes.pooling == PoolMethod::kMax) {
       planes.ForPlaces(lanes, [&](int o, int pixels) { out[o] = Where(pixels > 0, -kInfinity); });
       for (int tap = 0; tap < windows.taps(); ++tap) {
         windows.ForTap(tap, lanes, [&](int64_t o, int64_t i) { out[o] = Larger(out[o], in[i]); });
@@ -117,7 +120,7 @@ struct PoolSlopeKernel {
     const float* arriving = planes.Out(dy, plane);
     float* to = planes.In(dx.view, plane);
     if (!dx.add) lanes.For(windows.pixels(), [&](int i) { to[i] = 0; });
-    if (planes.pooling == Pooling::kMax) {
+    if (planes.pooling == PoolMethod::kMax) {
       const float *in = planes.In(x, plane), *out = planes.Out(y, plane);
       for (int tap = 0; tap < windows.taps(); ++tap) {
         windows.ForTap(tap, lanes,
@@ -182,18 +185,18 @@ struct TwoByTwoSlopeKernel {
   }
 };
 
-Pooling ReadPooling(const LayerSetup& setup, const std::string& field, const std::string& type,
-                    bool exclude_mode) {
+PoolMethod ReadPooling(const LayerSetup& setup, const std::string& field, const std::string& type,
+                       bool exclude_mode) {
   const auto* found = std::ranges::find(kPoolTypes, type, &PoolType::name);
   if (found == std::end(kPoolTypes)) {
     std::vector<std::string> names;
     for (const PoolType& known : kPoolTypes) names.emplace_back(known.name);
     setup.Reject(field, Cat("unknown pool_type ", Quote(type), ". ", Suggest(type, names)));
   }
-  if (!exclude_mode && found->pooling == Pooling::kMax) {
+  if (!exclude_mode && found->pooling == PoolMethod::kMax) {
     setup.Reject(field, "a max does not use exclude_mode. Remove it.");
   }
-  return exclude_mode ? found->pooling : Pooling::kMeanOfWindow;
+  return exclude_mode ? found->pooling : PoolMethod::kMeanOfWindow;
 }
 
 Planes FromOptions(const LayerSetup& setup) {
@@ -250,7 +253,7 @@ class Pool final : public Layer {
       return Run(call, TwoByTwoSlopeKernel{planes_, x, y, dy, dx.view});
     }
     const MatrixView shares =
-        planes_.pooling == Pooling::kMax ? MatrixView() : call.Scratch(0, y.rows, y.cols);
+        planes_.pooling == PoolMethod::kMax ? MatrixView() : call.Scratch(0, y.rows, y.cols);
     Run(call, PoolSlopeKernel{planes_, x, y, dy, shares, dx});
   }
 

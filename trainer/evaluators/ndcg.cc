@@ -5,7 +5,7 @@
 namespace paddle_mini {
 namespace {
 
-enum Term { kWeightedNdcg, kWeight, kLeftOut, kOverflowing, kNumTerms };
+enum Term { kWeightedNdcg, kWeight, kUnjudged, kOverflowing, kNumTerms };
 
 struct NdcgKernel {
   int top_k;
@@ -38,7 +38,7 @@ struct NdcgKernel {
     lanes.Once([&] {
       out(list, kWeightedNdcg) = ideal > 0 ? mean_weight * dcg / ideal : 0;
       out(list, kWeight) = ideal > 0 ? mean_weight : 0;
-      out(list, kLeftOut) = ideal > 0 ? 0 : 1;
+      out(list, kUnjudged) = ideal > 0 ? 0 : 1;
       out(list, kOverflowing) = exponential && highest > kMostExponentialGrade ? 1 : 0;
     });
   }
@@ -80,9 +80,9 @@ class Ndcg final : public Evaluator {
            "linear gain give the evaluator options { key: \"gain\" value: \"linear\" }.");
     }
     Metrics metrics = {{setup_.name, sums[kWeightedNdcg] / sums[kWeight], Metric::Better::kHigher}};
-    if (sums[kLeftOut] > 0)
+    if (sums[kUnjudged] > 0)
       metrics.push_back(
-          {setup_.name + "_queries_left_out", sums[kLeftOut], Metric::Better::kNeither});
+          {setup_.name + "_queries_left_out", sums[kUnjudged], Metric::Better::kNeither});
     return metrics;
   }
 
