@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "math/dense.h"
 #include "math/gpu.h"
 #include "math/step_cache.h"
 #include "tests/ptx/run_kernel.cuh"
@@ -225,6 +226,17 @@ TEST(PtxFaults, ARecordedStepThatNeedsTheHost) {
     };
     EXPECT_TRUE(Says(FaultOf(work), "a recorded step may not " + step.first));
   }
+}
+
+TEST(PtxReplay, KeepsTheArgumentsThatWereRecorded) {
+  const std::unique_ptr<Device> gpu = OpenGpu();
+  Matrix value(*gpu, 1, 1);
+  for (int run = 0; run < 10; ++run) {
+    gpu->RunStep(&value, {}, [&] {
+      PutConstant(*gpu, static_cast<float>(run), {value.view(), false});
+    });
+  }
+  EXPECT_EQ(Download(value)[0], StepCache<int>::kRunsBeforeRecording);
 }
 
 __global__ void TakeTickets(int* tickets) {
