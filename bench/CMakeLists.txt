@@ -4,5 +4,8 @@ target_link_libraries(gemm_bench PRIVATE pm_math)
 add_executable(latency_bench latency.cc)
 target_link_libraries(latency_bench PRIVATE pm_library pm_flags)
 
+add_executable(loops_bench loops_bench.cc)
+pm_link_library(loops_bench)
+
 add_executable(peak_bench peak_bench.cc)
 target_link_libraries(peak_bench PRIVATE pm_math)

@@ -1,7 +1,6 @@
 // Compares the CPU's matrix product with oneDNN's sgemm on a layer's three products, in turn.
 
 #include <dnnl.h>
-#include <omp.h>
 
 #include <algorithm>
 #include <array>
@@ -55,7 +54,7 @@ void Compare(CpuDevice& device, int batch, int out, int in) {
 }  // namespace paddle_mini
 
 int main() {
-  paddle_mini::CpuDevice device(omp_get_max_threads());
+  paddle_mini::CpuDevice device(0);
   std::printf("GFLOP/s on %d threads, best of 7\nbatch x   out x    in  paddle_mini   oneDNN\n",
               device.threads());
   const int shapes[][3] = {{128, 256, 784}, {128, 128, 256},  {240, 64, 300},    {128, 10, 128},

@@ -15,47 +15,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from real_data import DATA_OF_CONFIG
 from wordnet import NOUNS, write_task
-from workloads import FASHION_MNIST, ROOT, WORDNET
+from workloads import ROOT, WORDNET
 
 MANY_VALUES = 1_000_000
 FEW_WARPS = 1_000
 TEST_IMAGES = 512  # The most rows in a test batch.
-
-
-@dataclass(frozen=True)
-class Data:
-    train: str | Path  # Absolute, or relative to --data_dir.
-    test: str | Path
-    test_lines: int = 0  # If not 0, only this many are tested on: enough for one full batch.
-    flags: tuple[str, ...] = ()
-
-
-FASHION = Data(
-    FASHION_MNIST / "train-images-idx3-ubyte.gz", FASHION_MNIST / "t10k-images-idx3-ubyte.gz"
-)
-RANKING = Data("ranking/rank.train", "ranking/rank.test")
-CITEULIKE = Data("citeulike/train.csv", "citeulike/test.csv", test_lines=1200)
-CLICKS = ROOT / "configs/samples/synthetic_clicks.csv"
-
-DATA_OF_CONFIG = {
-    "click_through": Data(CLICKS, CLICKS),
-    "fashion_cnn": FASHION,
-    "fashion_mlp": FASHION,
-    "multilabel": Data("yeast/yeast_train.txt", "yeast/yeast_test.txt"),
-    "rank_lambda": RANKING,
-    "rank_pairwise": RANKING,
-    "recommend_bpr": CITEULIKE,
-    "recommend_softmax": CITEULIKE,
-    "regression_huber": Data(
-        "housing/train.csv", "housing/test.csv", 513, ("--label_column=median_house_value",)
-    ),
-    "similarity_cos": Data("stsb/stsb-en-train.csv", "stsb/stsb-en-test.csv", 512),
-    "svm_hinge": Data("a9a/a9a", "a9a/a9a.t", 512),
-    "tagger_crf": Data("atis/en_atis-ud-train.conllu", "atis/en_atis-ud-test.conllu", 1000),
-    "text_hsigmoid": Data(WORDNET / "wordnet.train", WORDNET / "wordnet.test", 512),
-    "text_softmax": Data("banking77/train.csv", "banking77/test.csv", 513),
-}
 
 
 @dataclass(frozen=True)

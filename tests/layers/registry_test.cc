@@ -62,6 +62,18 @@ TEST_P(EveryLayer, AgreesWithTheCpuUnderEveryActivation) {
   }
 }
 
+// A GPU gives a row this long a whole block.
+TEST_P(EveryLayer, AgreesWithTheCpuOnLongRows) {
+  const std::string inputs =
+      R"(layers { name: "x" type: "data" size: 3 } layers { name: "label" type: "data" }
+                                layers { name: "y" type: "fc" input: "x" size: 4500 )";
+  for (
+      const char* rest :
+      {R"(active_type: "softmax" } layers { name: "cost" type: "multi-class-cross-entropy" input: ["y", "label"] })",
+       R"(active_type: "softmax" drop_rate: 0.1 } layers { name: "cost" type: "square_error" input: ["y", "label"] })"})
+    ExpectSameAsCpu(inputs + rest, device(), 3);
+}
+
 TEST_P(EveryLayer, PassesTheGradientCheck) {
   for (const std::string& type : LayerRegistry::Types()) {
     const GradientReport report = CheckGradients(ExampleNetwork(type, device()), 1);

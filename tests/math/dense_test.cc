@@ -12,7 +12,7 @@ using Dense = OnDevice;
 PM_TEST_ON_EVERY_DEVICE(Dense);
 
 TEST_P(Dense, SumsColumnsOfAnyShape) {
-  for (const int rows : {1, 8, 21}) {
+  for (const int rows : {1, 8, 21, 700}) {
     for (const int cols : {1, 15, 33, 70}) {
       const std::vector<float> values = RandomValues(rows * cols, 1);
       std::vector<double> twice(cols);
@@ -31,17 +31,34 @@ TEST_P(Dense, SumsColumnsOfAnyShape) {
 }
 
 TEST_P(Dense, TopKIsAStableSort) {
-  std::vector<float> values = RandomValues(200, 1);
-  for (float& value : values) value = std::round(20 * value);
-  std::vector<int> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int i) { return values[i]; });
-  for (const int k : {1, 9, 200}) {
-    Array<int> ids(device(), 1, k);
-    Matrix best(device(), 1, k);
-    TopK(device(), Uploaded(device(), values, 200).view(), ids.view(), best.view());
-    EXPECT_EQ(Download(ids), std::vector(order.begin(), order.begin() + k));
+  for (const int cols : {5, 200, 5003}) {
+    std::vector<float> values = RandomValues(cols, 1);
+    for (float& value : values) value = std::round(20 * value);  // Gives ties, and both zeros.
+    values[1] = values[3] = -INFINITY;
+    std::vector<int> order(values.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](int i) { return values[i]; });
+    for (const int k : {1, 4, std::min(cols, 200)}) {
+      Array<int> ids(device(), 1, k);
+      Matrix best(device(), 1, k);
+      TopK(device(), Uploaded(device(), values, cols).view(), ids.view(), best.view());
+      EXPECT_EQ(Download(ids), std::vector(order.begin(), order.begin() + k));
+      EXPECT_EQ(Download(best).back(), values[order[k - 1]]);
+    }
   }
+}
+
+using KernelCounts = OnDevice;
+PM_TEST_ON(KernelCounts, "ptx");
+
+TEST_P(KernelCounts, TopKSharesALongRowAmongLanes) {
+  Array<int> ids(device(), 1, 20);
+  Matrix best(device(), 1, 20);
+  const Matrix scores = Uploaded(device(), RandomValues(50'000, 1), 50'000);
+  TopK(device(), scores.view(), ids.view(), best.view());
+  device().Wait();
+  RecordProperty("instructions", static_cast<int>(ptx::LastLaunch().instructions));
+  EXPECT_LT(ptx::LastLaunch().instructions, 17'000);
 }
 
 TEST_P(Dense, DropoutKeepsItsShareAndFollowsTheKey) {

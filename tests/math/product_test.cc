@@ -48,6 +48,14 @@ TEST_P(Products, MatchAPlainLoopAtEveryEdge) {
   }
 }
 
+TEST(ProductsOnManyThreads, AreCutBothWays) {
+  for (const int threads : {7, 64}) {
+    CpuDevice device(threads);
+    for (int flags = 0; flags < 8; ++flags)
+      ExpectProduct(device, 128, 250, 140, flags & 1, flags & 2, flags & 4);
+  }
+}
+
 TEST(LargeProducts, MatchAPlainLoop) {
   CpuDevice device(2);
   ExpectProduct(device, 130, 515, 510, false, true, true);

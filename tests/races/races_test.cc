@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <numeric>
 #include <thread>
 
@@ -20,8 +21,13 @@ constexpr int kThreads = 3;
 
 void AddUpWithoutALock() {
   int total = 0;
-  CpuDevice(kThreads).ParallelFor(kThreads, kThreads,
-                                  [&](int begin, int /*end*/) { total += begin; });
+  std::atomic<int> begun = 0;
+  CpuDevice(kThreads).ParallelFor(kThreads, kThreads, [&](int begin, int /*end*/) {
+    // Otherwise one thread might run every part.
+    begun.fetch_add(1, std::memory_order_relaxed);
+    while (begun.load(std::memory_order_relaxed) < kThreads) std::this_thread::yield();
+    total += begin;
+  });
 }
 
 TEST(Races, OneThatIsPlantedIsCaught) {
