@@ -70,7 +70,7 @@ TEST_P(EveryLayer, AgreesWithTheCpuOnLongRows) {
   for (
       const char* rest :
       {R"(active_type: "softmax" } layers { name: "cost" type: "multi-class-cross-entropy" input: ["y", "label"] })",
-       R"(active_type: "softmax" drop_rate: 0.1 } layers { name: "cost" type: "square_error" input: ["y", "label"] })"})
+       R"(active_type: "tanh" drop_rate: 0.1 } layers { name: "cost" type: "square_error" input: ["y", "label"] })"})
     ExpectSameAsCpu(inputs + rest, device(), 3);
 }
 

@@ -5,7 +5,7 @@
 namespace paddle_mini {
 namespace {
 
-struct Outcome final : Callback {
+struct Trained final : Callback {
   std::vector<float> weights;
   double cost = 0;
   const CpuDevice::LoopTimes* times = nullptr;
@@ -25,7 +25,7 @@ struct Outcome final : Callback {
 };
 
 // Plain gradient descent does not magnify rounding, as the adaptive rules do.
-Outcome TrainOn(int threads, const std::string& name, const std::vector<std::string>& overrides,
+Trained TrainOn(int threads, const std::string& name, const std::vector<std::string>& overrides,
                 CpuDevice::LoopTimes* times = nullptr) {
   const ScratchFolder folder;
   Config config = ReadConfig(SourcePath(Cat("configs/", name, ".pbtxt")));
@@ -36,7 +36,7 @@ Outcome TrainOn(int threads, const std::string& name, const std::vector<std::str
   config.proto.clear_early_stopping();
   CpuDevice cpu(threads);
   cpu.TimeLoopsInto(times);
-  Outcome outcome;
+  Trained outcome;
   outcome.times = times;
   Train(config, cpu, cpu, {.callbacks = {&outcome}});
   return outcome;
@@ -55,15 +55,15 @@ const std::vector<std::pair<std::string, std::vector<std::string>>> kSlicedJobs 
 
 TEST(TrainingOnThreads, RepeatsItsBitsAndDiffersFromOneThreadOnlyInRounding) {
   for (const auto& [name, overrides] : kSlicedJobs) {
-    const Outcome alone = TrainOn(1, name, overrides);
+    const Trained alone = TrainOn(1, name, overrides);
     for (const int threads : {2, 8, 64}) {
       SCOPED_TRACE(Cat(name, " on ", threads, " threads"));
-      const Outcome shared = TrainOn(threads, name, overrides);
+      const Trained shared = TrainOn(threads, name, overrides);
       EXPECT_NEAR(shared.cost, alone.cost, 1e-4 * alone.cost);
       EXPECT_TRUE(AllNear(shared.weights, alone.weights, 1e-4));
       // Here the caller runs every part, as it would if no other thread got a core.
       CpuDevice::LoopTimes times;
-      const Outcome unaided = TrainOn(threads, name, overrides, &times);
+      const Trained unaided = TrainOn(threads, name, overrides, &times);
       EXPECT_EQ(unaided.cost, shared.cost);
       EXPECT_TRUE(unaided.weights == shared.weights);
       if (threads == 2) {
