@@ -32,11 +32,25 @@ std::span<const int> NegativeSampler::LikedBy(int user) const {
       .subspan(liked_.row_starts[user], liked_.row_starts[user + 1] - liked_.row_starts[user]);
 }
 
+// Shuffled pairs come from main memory, and then so do their users' items.
+void NegativeSampler::PrefetchAfter(std::span<const int> rows) const {
+  constexpr size_t kRowsAhead = 3, kIdsInLine = 16;
+  if (rows.size() <= 2 * kRowsAhead) return;
+  __builtin_prefetch(&pairs_.users[rows[2 * kRowsAhead]]);
+  __builtin_prefetch(&pairs_.items[rows[2 * kRowsAhead]]);
+  const std::span<const int> liked = LikedBy(std::max(pairs_.users[rows[kRowsAhead]], 0));
+  for (size_t i = 0; i < std::min(liked.size(), 4 * kIdsInLine); i += kIdsInLine)
+    __builtin_prefetch(&liked[i]);
+}
+
 int NegativeSampler::Draw(Random& random) const {
   const double point = random.Uniform() * chance_below_.back();
-  return static_cast<int>(std::upper_bound(chance_below_.begin(), chance_below_.end() - 1, point) -
-                          chance_below_.begin()) -
-         1;
+  // The last item whose stretch starts at or before the point. Bisecting with a branch would guess
+  // wrong every other time.
+  int item = 0;
+  for (auto left = static_cast<int>(corrections_.size()); left > 1; left -= left / 2)
+    item += chance_below_[item + left / 2] <= point ? left / 2 : 0;
+  return item;
 }
 
 // -1 if there is none. A few tries nearly always do; a user who likes most items gets one exact
@@ -73,6 +87,7 @@ void NegativeSampler::DrawShared(Batch& batch, uint64_t key, CpuDevice& host,
   }
   host.ParallelFor(offsets.rows, offsets.size(), [&](int begin, int end) {
     for (int row = begin; row < end; ++row) {
+      PrefetchAfter(std::span(batch.rows).first(end).subspan(row));
       const int user = pairs_.users[batch.rows[row]], chosen = pairs_.items[batch.rows[row]];
       if (user < 0 || chosen < 0) {
         std::fill_n(offsets.Row(row), count_, kLeftOut);

@@ -17,6 +17,7 @@ class NegativeSampler {
 
  private:
   std::span<const int> LikedBy(int user) const;
+  void PrefetchAfter(std::span<const int> rows) const;
   int Draw(Random& random) const;
   int DrawOtherThan(std::span<const int> liked, int chosen, Random& random) const;
   void DrawShared(Batch& batch, uint64_t key, CpuDevice& host, MatrixView offsets) const;

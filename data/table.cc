@@ -209,8 +209,16 @@ void AppendRows(const Rows& from, std::span<const int> rows, Rows& to) {
     return;
   }
   if (to.row_starts.empty()) to.row_starts.push_back(0);
-  for (const int row : rows) {
-    const int begin = from.row_starts[row], end = from.row_starts[row + 1];
+  // Shuffled rows come from main memory, and so do their offsets.
+  constexpr size_t kRowsAhead = 8;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i + 2 * kRowsAhead < rows.size()) {
+      __builtin_prefetch(&from.row_starts[rows[i + 2 * kRowsAhead]]);
+      const int ahead = from.row_starts[rows[i + kRowsAhead]];
+      __builtin_prefetch(from.ids.data() + ahead);
+      if (!from.values.empty()) __builtin_prefetch(from.values.data() + ahead);
+    }
+    const int begin = from.row_starts[rows[i]], end = from.row_starts[rows[i] + 1];
     to.ids.insert(to.ids.end(), from.ids.begin() + begin, from.ids.begin() + end);
     if (!from.values.empty())
       to.values.insert(to.values.end(), from.values.begin() + begin, from.values.begin() + end);

@@ -2,8 +2,8 @@
 
 #include "math/host_device.h"
 
-// For kernels whose items may write the same value. On the host these are plain operations, so
-// there such a kernel has to run on one thread, which also keeps its result reproducible.
+// For GPU kernels whose items may write the same value. The host versions are never run: they are
+// there because nvcc compiles a kernel for both.
 
 namespace paddle_mini {
 

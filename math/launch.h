@@ -24,6 +24,13 @@ PM_HOST_DEVICE void Prefetch([[maybe_unused]] const float* row, [[maybe_unused]]
 #endif
 }
 
+// The same for a row that will be written, which other cores then have to give up.
+PM_HOST_DEVICE void PrefetchToWrite([[maybe_unused]] float* row, [[maybe_unused]] int cols) {
+#ifndef __CUDA_ARCH__
+  for (int col = 0; col < Min(cols, 128); col += 16) __builtin_prefetch(row + col, 1);
+#endif
+}
+
 // One kernel may be compiled both with and without CUDA; the linker must not merge the two.
 #ifdef __CUDACC__
 inline namespace with_cuda {

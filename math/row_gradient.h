@@ -19,9 +19,13 @@ class RowGradient {
     PM_HOST_DEVICE int Slot(int index) const { return chosen ? chosen[index] : index; }
   };
 
-  struct Term {
-    const float* from;
-    float* to;
+  static constexpr int kMostSlices = 64;
+
+  // Another slice's gradient for a row that this one touched too.
+  struct Common {
+    const float* values;
+    int own_slot;
+    int slice;
   };
 
   RowGradient(Device& device, int table_rows, int cols);
@@ -43,14 +47,18 @@ class RowGradient {
   Touched SumShare(std::span<RowGradient* const> all, int own);
 
  private:
+  void FindCommonRows(std::span<RowGradient* const> all, int own);
+
   Array<int> slots_;  // For each table row, its slot or -1.
   Array<int> count_;
   Array<int> rows_;
   Matrix values_;
   // On a cache line of its own, as other threads read the members above while this is written.
   struct alignas(64) Share {
+    std::vector<Common> common;
+    size_t num_common = 0;
+    std::vector<uint64_t> holders;  // For each slot, a bit for each slice that has its row.
     std::vector<int> chosen;
-    std::vector<Term> terms;
     int count = 0;
   } share_;
 };

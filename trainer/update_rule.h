@@ -27,9 +27,9 @@ struct UpdateKernel {
     if (constexpr int kRowsAhead = 4;
         call.weights.touched.count && call.weights.Has(index + kRowsAhead)) {
       const WeightSpan ahead = call.weights.At(index + kRowsAhead);
-      Prefetch(ahead.values, span.count);
+      PrefetchToWrite(ahead.values, span.count);
       Prefetch(ahead.gradient, span.count);
-      for (int i = 0; i < Rule::kStates; ++i) Prefetch(ahead.states[i], span.count);
+      for (int i = 0; i < Rule::kStates; ++i) PrefetchToWrite(ahead.states[i], span.count);
     }
     Rule rule;
     memcpy(static_cast<void*>(&rule), call.step->rule, sizeof rule);

@@ -72,13 +72,14 @@ __attribute__((flatten)) void RunBaseline(Loop loop, int begin, int end) {
 
 #ifdef __x86_64__
 template <class Loop>
-__attribute__((flatten, target("avx2,fma,bmi2"))) void RunAvx2(Loop loop, int begin, int end) {
+__attribute__((flatten, target("avx2,fma,bmi2,prfchw"))) void RunAvx2(Loop loop, int begin,
+                                                                      int end) {
   loop(begin, end);
 }
 
 template <class Loop>
-__attribute__((flatten, target("avx2,fma,bmi2,avx512f,avx512vl,avx512dq,avx512bw"))) void RunAvx512(
-    Loop loop, int begin, int end) {
+__attribute__((flatten, target("avx2,fma,bmi2,prfchw,avx512f,avx512vl,avx512dq,avx512bw"))) void
+RunAvx512(Loop loop, int begin, int end) {
   loop(begin, end);
 }
 #endif

@@ -19,11 +19,11 @@ constexpr int kPartBits = 16;
 
 // Waking a thread takes tens of microseconds, so a thread spins through shorter gaps than this.
 // After that it sleeps, and the system can give its core to a thread that lacks one.
-const microseconds kLongestSpin(getenv("SPIN") ? atoi(getenv("SPIN")) : 200);
+constexpr microseconds kLongestSpin(200);
 
 // A helper offers its core this often, between parts. Whatever shares that core then gets its turn
 // while the helper holds nothing, and not in the middle of a part.
-const microseconds kYieldPeriod(getenv("YIELD") ? atoi(getenv("YIELD")) : 20);
+constexpr microseconds kYieldPeriod(20);
 
 void Pause() {
 #if defined(__x86_64__)
