@@ -26,6 +26,13 @@ std::string ValueProblem(const DataRule& rule, float value) {
   return "";
 }
 
+// With no early exit, so that it vectorises.
+bool AreAllWithin(const std::vector<float>& values, float most) {
+  int beyond = 0;
+  for (const float value : values) beyond |= std::abs(value) <= most ? 0 : 1;
+  return beyond == 0;
+}
+
 bool AreOffsets(const std::vector<int>& starts, size_t total) {
   return !starts.empty() && starts.front() == 0 && std::ranges::is_sorted(starts) &&
          static_cast<size_t>(starts.back()) == total;
@@ -65,6 +72,7 @@ std::optional<BadRow> FindBadRow(const DataSlot& slot, const Rows& rows, bool al
       }
     }
     const bool any_finite_will_do = IsModelInput(rule.kind) || rule.kind == InputKind::kTarget;
+    if (any_finite_will_do && AreAllWithin(rows.values, rule.most)) continue;
     for (size_t i = 0; i < rows.values.size(); ++i) {
       if (any_finite_will_do && std::abs(rows.values[i]) <= rule.most) continue;
       if (auto problem = ValueProblem(rule, rows.values[i]); !problem.empty()) {
