@@ -28,12 +28,17 @@ void AtomicFile::Write(const void* bytes, size_t count) {
 
 void AtomicFile::Commit() {
   Require(std::fflush(file_) == 0 && fsync(fileno(file_)) == 0 &&
-          std::rename(PartialPath(path_).c_str(), path_.c_str()) == 0);
+          Rename(PartialPath(path_), path_));
+}
+
+bool AtomicFile::Rename(const std::string& from, const std::string& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) return false;
   // The new name lasts only once its folder is synced. Some file systems cannot do that.
   const int folder =
-      open(std::filesystem::absolute(path_).parent_path().c_str(), O_RDONLY | O_CLOEXEC);
+      open(std::filesystem::absolute(to).parent_path().c_str(), O_RDONLY | O_CLOEXEC);
   fsync(folder);
   close(folder);
+  return true;
 }
 
 void AtomicFile::Require(bool done) const {

@@ -17,6 +17,9 @@ class AtomicFile {
 
   static std::string PartialPath(const std::string& path) { return path + ".partial"; }
 
+  // Gives a file that is on the disk another name in its folder. False if it cannot.
+  static bool Rename(const std::string& from, const std::string& to);
+
   void Write(const void* bytes, size_t count);
   void Commit();
 

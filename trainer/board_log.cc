@@ -33,6 +33,13 @@ std::string Record(const BoardEvent& event) {
   return WithChecksum(RawBytes<uint64_t>(bytes.size())) + WithChecksum(bytes);
 }
 
+BoardEvent EventOfNow() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  BoardEvent event;
+  event.set_wall_time(std::chrono::duration<double>(now).count());
+  return event;
+}
+
 }  // namespace
 
 void BoardLog::RemoveEarlierFiles() const {
@@ -44,19 +51,21 @@ void BoardLog::RemoveEarlierFiles() const {
   }
 }
 
+void BoardLog::StartAt(int64_t step) {
+  if (file_.is_open()) return;
+  if (step == 1) RemoveEarlierFiles();
+  BoardEvent version = EventOfNow(), start = version;
+  const auto micros = static_cast<int64_t>(version.wall_time() * 1e6);
+  file_.open(path_ = std::filesystem::path(folder_) / Cat(kPrefix, micros, kSuffix));
+  version.set_file_version("brain.Event:2");
+  start.set_step(step);
+  start.mutable_session_log()->set_status(1);
+  Append(Record(version) + Record(start));
+}
+
 void BoardLog::Add(const PassReport& report, int64_t step) {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  BoardEvent event;
-  event.set_wall_time(std::chrono::duration<double>(now).count());
-  if (!file_.is_open()) {
-    const int64_t micros = now / std::chrono::microseconds(1);
-    file_.open(path_ = std::filesystem::path(folder_) / Cat(kPrefix, micros, kSuffix));
-    BoardEvent version = event, start = event;
-    version.set_file_version("brain.Event:2");
-    start.set_step(step);
-    start.mutable_session_log()->set_status(1);
-    file_ << Record(version) << Record(start);
-  }
+  StartAt(step);
+  BoardEvent event = EventOfNow();
   event.set_step(step);
   const auto add = [&](std::string_view chart, std::string_view data, double value) {
     BoardEvent::Scalar& scalar = *event.mutable_summary()->add_value();
@@ -67,7 +76,11 @@ void BoardLog::Add(const PassReport& report, int64_t step) {
   for (const Metric& metric : report.valid) add(metric.name, "valid", metric.value);
   for (const Metric& metric : report.test) add(metric.name, "test", metric.value);
   add("seconds", "train", report.train_seconds);
-  if (!(file_ << Record(event) << std::flush)) {
+  Append(Record(event));
+}
+
+void BoardLog::Append(const std::string& records) {
+  if (!(file_ << records << std::flush)) {
     Fail(path_, ": cannot write the metrics: ", LastSystemError(),
          ". Free some space, and go on with --resume.");
   }

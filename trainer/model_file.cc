@@ -19,7 +19,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic = "PMMODEL\n";
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kLatestVersion = 2;
 constexpr size_t kBlockBytes = 1 << 20;
 
 struct Preamble {
@@ -40,13 +40,14 @@ class Checksum {
   std::unique_ptr<XXH3_state_t, XXH_errorcode (*)(XXH3_state_t*)> state_;
 };
 
-// Calls visit(address on the device, bytes) on pieces that cover the weights in order.
+// Calls visit(device, address on it, bytes) on pieces that cover the weights in order.
 template <class AnyWeights, class Visit>
 void ForEachBlock(AnyWeights& weights, const Visit& visit) {
   constexpr size_t kFloats = kBlockBytes / sizeof(float);
   for (auto& values : weights) {
     for (size_t done = 0; done < values.size(); done += kFloats) {
-      visit(values.data() + done, std::min(kFloats, values.size() - done) * sizeof(float));
+      visit(values.device(), values.data() + done,
+            std::min(kFloats, values.size() - done) * sizeof(float));
     }
   }
 }
@@ -68,33 +69,44 @@ ModelHeader HeaderOf(const Model& model) {
   return header;
 }
 
-void Write(const ModelHeader& header, const Model& model, const std::deque<Matrix>& states,
-           const std::string& path) {
+// The earliest that can hold it, so that as many releases as possible can read the file.
+uint32_t VersionFor(const ModelHeader& header) {
+  const bool lacks_buckets = std::ranges::any_of(header.feeds(), &FittedFeed::has_num_buckets);
+  return lacks_buckets || header.has_run() ? 2 : 1;
+}
+
+// Returns the checksum.
+uint64_t Write(const ModelHeader& header, const Weights& weights, const std::deque<Matrix>& states,
+               const std::string& path, const std::string& what) {
   if (header.ByteSizeLong() > std::numeric_limits<int>::max()) {
     Fail(path, ": a model's vocabularies and pairs may take up to 2 GiB, but these take ",
          header.ByteSizeLong() >> 20, " MiB. Raise min_count, or hash them into buckets.");
   }
-  AtomicFile file(path, header.has_run() ? "checkpoint" : "model");
+  AtomicFile file(path, what);
   Checksum checksum;
   const auto write = [&](const void* bytes, size_t count) {
     checksum.Add(bytes, count);
     file.Write(bytes, count);
   };
   const std::string serialized = header.SerializeAsString();
-  Preamble preamble{.version = kVersion, .header_bytes = static_cast<uint32_t>(serialized.size())};
+  Preamble preamble{.version = VersionFor(header),
+                    .header_bytes = static_cast<uint32_t>(serialized.size())};
   kMagic.copy(preamble.magic, kMagic.size());
   write(&preamble, sizeof preamble);
   write(serialized.data(), serialized.size());
-  std::vector<char> block(kBlockBytes);
-  const auto write_values = [&](const float* values, size_t bytes) {
-    model.network.device().Download(block.data(), values, bytes);
+  std::vector<char> block;
+  const auto write_values = [&](Device& device, const float* values, size_t bytes) {
+    if (device.is_host()) return write(values, bytes);
+    block.resize(bytes);
+    device.Download(block.data(), values, bytes);
     write(block.data(), bytes);
   };
-  ForEachBlock(model.weights, write_values);
+  ForEachBlock(weights, write_values);
   ForEachBlock(states, write_values);
   const uint64_t sum = checksum.value();
   file.Write(&sum, sizeof sum);
   file.Commit();
+  return sum;
 }
 
 std::string FileIn(const std::string& path) {
@@ -158,9 +170,9 @@ class ModelReader {
            " that `train` wrote.");
     }
     if (count != sizeof preamble || size_ < sizeof preamble + sizeof(uint64_t)) Damaged();
-    if (preamble.version != kVersion) {
-      Fail(path_, ": it has format version ", preamble.version, ", but this program reads version ",
-           kVersion, ". Use a newer paddle_mini; or the file is damaged.");
+    if (preamble.version < 1 || preamble.version > kLatestVersion) {
+      Fail(path_, ": it has format version ", preamble.version, ", but this program reads 1 to ",
+           kLatestVersion, ". Use a newer paddle_mini; or the file is damaged.");
     }
     return preamble;
   }
@@ -176,8 +188,8 @@ class ModelReader {
 
   template <class Matrices>
   void ReadValues(Matrices& matrices) {
-    ForEachBlock(matrices, [&](float* values, size_t bytes) {
-      matrices[0].device().Upload(values, Take(bytes).data(), bytes);
+    ForEachBlock(matrices, [&](Device& device, float* values, size_t bytes) {
+      device.Upload(values, Take(bytes).data(), bytes);
     });
   }
 
@@ -213,7 +225,19 @@ class ModelReader {
 }  // namespace
 
 void SaveModel(const Model& model, const std::string& path) {
-  Write(HeaderOf(model), model, {}, path);
+  SaveWeightsAsModel(model, model.weights, path, "model");
+}
+
+uint64_t SaveWeightsAsModel(const Model& model, const Weights& weights, const std::string& path,
+                            const std::string& what) {
+  return Write(HeaderOf(model), weights, {}, path, what);
+}
+
+std::optional<uint64_t> ChecksumOf(const std::string& path) {
+  uint64_t sum = 0;
+  std::ifstream file(path);
+  file.seekg(-static_cast<std::streamoff>(sizeof sum), std::ios::end);
+  return file.read(reinterpret_cast<char*>(&sum), sizeof sum) ? std::optional(sum) : std::nullopt;
 }
 
 Model LoadModel(const std::string& path, Device& device) {
@@ -231,7 +255,7 @@ void SaveCheckpoint(const Model& model, const std::string& run, const std::deque
   ModelHeader header = HeaderOf(model);
   header.set_run(run);
   header.set_state_bytes(BytesOf(states));
-  Write(header, model, states, path);
+  Write(header, model.weights, states, path, "checkpoint");
 }
 
 Checkpoint LoadCheckpoint(const std::string& path, Device& device) {

@@ -14,6 +14,14 @@ constexpr const char* kModelFileName = "model.pmodel";
 // Replaces the file in one step, so a failure leaves the earlier one whole.
 void SaveModel(const Model& model, const std::string& path);
 
+// The same, with other weights than the model's own. `what` names the file in messages. Returns its
+// checksum.
+uint64_t SaveWeightsAsModel(const Model& model, const Weights& weights, const std::string& path,
+                            const std::string& what);
+
+// The checksum that a model file ends with, unverified; or nothing if there is no such file.
+std::optional<uint64_t> ChecksumOf(const std::string& path);
+
 // `path` is a model file, a checkpoint, or a folder that holds a model file.
 Model LoadModel(const std::string& path, Device& device);
 

@@ -33,7 +33,7 @@ RunFolder::RunFolder(const Config& config, bool writes) : path_(config.proto.sav
          ". Wait for it to end, or give another --save_dir.");
   }
   // A run that was killed while it saved leaves these.
-  for (const std::string& file : {model(), checkpoint()})
+  for (const std::string& file : {model(), staged_model(), checkpoint()})
     fs::remove(AtomicFile::PartialPath(file), error);
 }
 
@@ -49,16 +49,6 @@ std::string RunFolder::In(const std::string& name) const { return fs::path(path_
 bool Exists(const std::string& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
-}
-
-void WriteLog(const std::string& path, uint64_t length, std::string_view text) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "ae"), std::fclose);
-  if (!file || ftruncate(fileno(file.get()), static_cast<off_t>(length)) != 0 ||
-      std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
-      std::fflush(file.get()) != 0 || fdatasync(fileno(file.get())) != 0) {
-    Fail(path, ": cannot write the metrics: ", LastSystemError(),
-         ". Free some space, and go on with --resume.");
-  }
 }
 
 }  // namespace paddle_mini

@@ -21,6 +21,8 @@ class RunFolder {
   const std::string& path() const { return path_; }
   std::string model() const;
   std::string checkpoint() const { return In("checkpoint.pmodel"); }
+  // Holds the checkpoint's model for as long as model() holds another.
+  std::string staged_model() const { return In("checkpoint.best.pmodel"); }
   std::string metrics() const { return In("metrics.jsonl"); }
 
  private:
@@ -32,8 +34,5 @@ class RunFolder {
 };
 
 bool Exists(const std::string& path);
-
-// Cuts a log back to `length` bytes and then adds `text`. It is on the disk when this returns.
-void WriteLog(const std::string& path, uint64_t length, std::string_view text);
 
 }  // namespace paddle_mini

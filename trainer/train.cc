@@ -78,7 +78,8 @@ class Run {
         machine_(MachineOf(device, host, ranks_)),
         graph_(CheckTrainingConfig(config)),
         folder_(config, ranks_.leads()),
-        board_(folder_.path()) {}
+        run_log_(folder_, run_),
+        schedule_(options.clock) {}
 
   PassReport Train() {
     if (options_.resume && ranks_.Any(Exists(folder_.checkpoint()))) {
@@ -93,6 +94,8 @@ class Run {
       run_.Clear();
     }
     RequireFreeFolder();
+    // An earlier run's files stay together until this one has a checkpoint to replace them with.
+    if (Exists(folder_.checkpoint()) || Exists(folder_.model())) run_log_.HoldBack();
     RecordSettings(config_, run_);
     return config_.proto.num_passes() == 0 ? SaveUntrained() : FitAll();
   }
@@ -113,7 +116,8 @@ class Run {
            ": a run is here already. Give --resume to go on with it, --overwrite to "
            "replace it, or another --save_dir.");
     }
-    if (Exists(folder_.model())) {
+    // A run that failed before its first checkpoint leaves its best pass, and may start again.
+    if (Exists(folder_.model()) && !(options_.resume && Exists(folder_.staged_model()))) {
       Fail(folder_.model(),
            ": a model is here already, with no checkpoint to resume. Give --overwrite "
            "to replace it, or another --save_dir.");
@@ -236,8 +240,8 @@ class Run {
     SaveModel(model, folder_.model());
     std::error_code ignored;
     std::filesystem::remove(folder_.checkpoint(), ignored);
-    std::filesystem::remove(folder_.metrics(), ignored);
-    board_.RemoveEarlierFiles();
+    std::filesystem::remove(folder_.staged_model(), ignored);
+    run_log_.Remove();
     log_ << "saved the starting weights in " << folder_.model() << std::endl;
     return {};
   }
@@ -269,8 +273,8 @@ class Run {
     Trainer trainer(model, train.batches(), ranks_);
     BestPass best(config_, ReportOf(run_.best()));
     Consensus consensus(ranks_, options_.interrupted);
-    Checkpointer checkpointer(
-        {model, folder_, board_, run_, trainer, best, saves, consensus, ranks_.leads()});
+    Checkpointer checkpointer({model, folder_, run_log_, schedule_, run_, trainer, best, consensus,
+                               host_, saves, ranks_.leads()});
     if (resumes) {
       checkpointer.CatchUp();
       if (readers != run_.readers() && run_.loop().pass_batches() > 0) RestartPass();
@@ -284,8 +288,13 @@ class Run {
       Progress progress(log_, options_.terminal_columns, Summary(model, train, machine_));
       Evaluation evaluation(valid, test);
       AfterFirstPass notes_of_streams(note_data);
-      RunWithCallbacks(trainer, evaluation,
-                       {&best, &consensus, &checkpointer, &progress, &notes_of_streams});
+      try {
+        RunWithCallbacks(trainer, evaluation,
+                         {&best, &consensus, &checkpointer, &progress, &notes_of_streams});
+      } catch (...) {
+        checkpointer.RescueModel();
+        throw;
+      }
       if (ranks_.all.count > 1)
         log_ << "a rank's gradients took " << std::llround(trainer.BytesOfStep())
              << " bytes a step\n";
@@ -358,8 +367,9 @@ class Run {
   const std::string machine_;
   const Graph graph_;
   const RunFolder folder_;
-  BoardLog board_;
   RunState run_;
+  RunLog run_log_;
+  SaveSchedule schedule_;
   std::optional<Model> resumed_;  // The checkpoint's, until a fit takes it.
   std::set<std::string> noted_;
 };

@@ -5,6 +5,7 @@
 
 #include "trainer/callback.h"
 #include "trainer/model.h"
+#include "trainer/stopwatch.h"
 
 namespace paddle_mini {
 
@@ -24,6 +25,8 @@ struct TrainOptions {
   // Gives the table for train_data, valid_data or test_data, in place of reading a file.
   std::function<Table(const Config& config, const std::string& path)> read = {};
   Ranks* ranks = &Ranks::Alone();  // All call Train. Only the first logs and saves.
+  // The seconds by which checkpoints are spaced out.
+  std::function<double()> clock = [watch = Stopwatch()] { return watch.seconds(); };
 };
 
 // Does all that `paddle_mini train` does, on `device`; `host` has the threads that gather batches.

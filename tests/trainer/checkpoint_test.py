@@ -43,7 +43,14 @@ class CheckpointTest(ProgramTest):
         return child
 
     def test_a_run_killed_at_any_moment_ends_as_an_unbroken_one(self):
-        flags = ["--num_passes=60", "--set=checkpoint_batches=3", f"--valid_data={SAMPLE}.test"]
+        self.assert_kills_change_nothing("--num_passes=60", "--set=checkpoint_batches=3")
+
+    def test_so_does_one_whose_log_runs_ahead_of_its_checkpoint(self):
+        self.rank("--num_passes=2", f"--valid_data={SAMPLE}.test")
+        self.assert_kills_change_nothing("--num_passes=200")
+
+    def assert_kills_change_nothing(self, *flags):
+        flags = [*flags, f"--valid_data={SAMPLE}.test"]
         self.rank(*flags, folder="unbroken")
         moments, ends = random.Random(1), []
         for _ in range(12):

@@ -40,6 +40,16 @@ class TensorBoardTest(ProgramTest):
         self.rank("--num_passes=3", "--seed=2", "--overwrite")
         self.assert_charts_match_the_metrics(3)
 
+    def test_passes_that_ran_ahead_of_the_checkpoint_are_dropped(self):
+        checkpoint = self.folder / "run/checkpoint.pmodel"
+        self.rank("--num_passes=2")
+        earlier = checkpoint.read_bytes()
+        self.rank("--num_passes=6", "--resume")
+        for passes in (4, 2):
+            checkpoint.write_bytes(earlier)
+            self.rank(f"--num_passes={passes}", "--resume")
+            self.assert_charts_match_the_metrics(passes)
+
 
 if __name__ == "__main__":
     if subprocess.run([PYTHON, "-c", "import tensorboard"], capture_output=True).returncode != 0:
