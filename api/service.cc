@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "api/array_feed.h"
+#include "trainer/devices.h"
 #include "trainer/model_file.h"
 #include "trainer/prediction.h"
 
@@ -39,6 +40,20 @@ bool ReadsGroups(const Model& model, const std::vector<int>& targets) {
   }
   return model.network.graph().ReadsSequences(targets);
 }
+
+int CheckedThreads(int threads) {
+  if (threads >= 0 && threads <= kMostThreads) return threads;
+  Fail("threads is ", threads, ", but needs to be from 1 to ", kMostThreads,
+       ", or 0 for every core.");
+}
+
+// Some of a request's batches, and who is to run them.
+struct BatchRange {
+  int index;
+  int worker;
+  int begin;
+  int end;
+};
 
 void RequireSome(int k) {
   if (k < 1) Fail("k is ", k, ", but needs to be 1 or more.");
@@ -88,6 +103,7 @@ class Service::Loan {
     service_.idle_.splice(service_.idle_.begin(), held_);
   }
 
+  Session& operator*() { return held_.front(); }
   Session* operator->() { return &held_.front(); }
 
  private:
@@ -95,16 +111,17 @@ class Service::Loan {
   std::list<Session> held_;
 };
 
-Service::Service(const std::string& model, const std::string& output_layer)
-    : model_(LoadModel(model, device_)),
+Service::Service(const std::string& model, const std::string& output_layer, int threads)
+    : team_(CheckedThreads(threads)),
+      model_(LoadModel(model, device_)),
       node_(PredictionNode(model_.config, model_.network.graph(), output_layer)),
       targets_(TargetsFor(model_.network, node_)),
-      vocabularies_(VocabulariesOf(model_.feeds)) {
+      indices_(IndicesOf(model_.feeds)) {
   const Graph& graph = model_.network.graph();
   const std::vector<bool> needed = graph.Upstream(targets_);
   columns_ = ColumnsRead(model_, needed);
   reads_groups_ = ReadsGroups(model_, targets_);
-  if (model_.interactions) recommender_.emplace(model_, std::nullopt, device_, vocabularies_);
+  if (model_.interactions) recommender_.emplace(model_, std::nullopt, device_, indices_);
   Loan session(*this);
   width_ = session->prediction.width();
   labels_per_row_ = session->prediction.labels_per_row();
@@ -118,7 +135,31 @@ Service::~Service() = default;
 
 Dataset Service::EncodeTable(Table table) const {
   if (reads_groups_ && table.queries.empty()) table.queries.resize(table.num_rows);
-  return Encode(model_, std::move(table), targets_, Purpose::kTesting, vocabularies_);
+  return Encode(model_, std::move(table), targets_, Purpose::kTesting, team_, indices_);
+}
+
+int Service::RangesFor(int batches) const {
+  constexpr int kLeastBatches = 4, kRangesPerThread = 8;
+  const int most = batches / kLeastBatches;
+  return most <= 1 || team_.threads() == 1 ? 1 : std::min(most, team_.threads() * kRangesPerThread);
+}
+
+template <class Result, class RunRange>
+void Service::ShareBatches(int batches, Session& own, std::vector<Result>& results,
+                           const RunRange& run) const {
+  const int count = RangesFor(batches);
+  if (count == 1) return run(own, BatchRange{0, 0, 0, batches}, results);
+  const auto edge = [&](int range) { return static_cast<int>(int64_t{batches} * range / count); };
+  std::vector<std::vector<Result>> parts(count);
+  ForEachPart(team_, count, [&](int range, int worker) {
+    std::optional<Loan> other;
+    std::vector<Result> part;
+    run(worker == 0 ? own : *other.emplace(*this),
+        BatchRange{range, worker, edge(range), edge(range + 1)}, part);
+    parts[range] = std::move(part);
+  });
+  for (const std::vector<Result>& part : parts)
+    results.insert(results.end(), part.begin(), part.end());
 }
 
 template <class Result, class Predict>
@@ -133,20 +174,37 @@ void Service::Run(const PathOrInputs& source, std::vector<Result>& results,
 
   if (!path && session->arrays.Takes(request)) {
     const int step = reads_groups_ ? request.rows() : kBatchRows;
-    for (int first = 0; first < request.rows(); first += step) {
-      const int count = std::min(step, request.rows() - first);
-      predict(session->prediction, session->arrays.Get(request, first, count, reads_groups_));
-    }
+    const auto run = [&](Session& own, BatchRange range, std::vector<Result>& out) {
+      for (int batch = range.begin; batch < range.end; ++batch) {
+        const int first = batch * step, count = std::min(step, request.rows() - first);
+        predict(own.prediction, own.arrays.Get(request, first, count, reads_groups_), out);
+      }
+    };
+    ShareBatches((request.rows() - 1) / step + 1, *session, results, run);
   } else {
     const Dataset data =
-        EncodeTable(path ? ReadTable(model_.config, *path) : request.ToTable(model_.config));
-    Batcher batches(data, reads_groups_, reads_groups_ ? 1 : kBatchRows, device_);
+        EncodeTable(path ? ReadTable(model_.config, *path, /*like_training_data=*/true, team_)
+                         : request.ToTable(model_.config));
+    const int size = reads_groups_ ? 1 : kBatchRows;
+    Batcher first(data, reads_groups_, size, device_);
     std::vector<int> rows;
-    for (int i = 0; i < batches.num_batches(); ++i) {
-      const Batch& batch = batches.Get(i);
-      predict(session->prediction, batch.feed);
-      std::ranges::copy(session->prediction.FileRows(batch), std::back_inserter(rows));
-    }
+    // These are for the workers and ranges after the first.
+    std::vector<std::vector<int>> later_rows(RangesFor(first.num_batches()) - 1);
+    std::vector<std::optional<Batcher>> others(later_rows.empty() ? 0 : team_.threads() - 1);
+    const auto run = [&](Session& own, BatchRange range, std::vector<Result>& out) {
+      if (range.worker > 0 && !others[range.worker - 1])
+        others[range.worker - 1].emplace(data, reads_groups_, size, device_);
+      Batcher& batches = range.worker == 0 ? first : *others[range.worker - 1];
+      std::vector<int>& own_rows = range.index == 0 ? rows : later_rows[range.index - 1];
+      for (int index = range.begin; index < range.end; ++index) {
+        const Batch& batch = batches.Get(index);
+        predict(own.prediction, batch.feed, out);
+        std::ranges::copy(own.prediction.FileRows(batch), std::back_inserter(own_rows));
+      }
+    };
+    ShareBatches(first.num_batches(), *session, results, run);
+    for (const std::vector<int>& more : later_rows)
+      rows.insert(rows.end(), more.begin(), more.end());
     if (!std::ranges::is_sorted(rows)) results = InRowOrder(results, rows);
   }
   const auto is_finite = [](const Result& result) { return std::isfinite(ScoreOf(result)); };
@@ -157,9 +215,9 @@ void Service::Run(const PathOrInputs& source, std::vector<Result>& results,
 }
 
 void Service::Scores(const PathOrInputs& source, std::vector<float>& scores) const {
-  Run(source, scores, [&](Prediction& prediction, const Feed& feed) {
+  Run(source, scores, [](Prediction& prediction, const Feed& feed, std::vector<float>& out) {
     const std::span<const float> values = prediction.Values(feed);
-    scores.insert(scores.end(), values.begin(), values.end());
+    out.insert(out.end(), values.begin(), values.end());
   });
 }
 
@@ -167,18 +225,18 @@ int Service::TopLabels(const PathOrInputs& source, int k, std::vector<Choice>& l
   RequireSome(k);
   // A crf's best tagging is not each step's likeliest tag.
   if (labels_per_row_ > 0 && (k == 1 || !model_.network.As<ClassScorer>(node_))) {
-    Run(source, labels, [&](Prediction& prediction, const Feed& feed) {
+    Run(source, labels, [&](Prediction& prediction, const Feed& feed, std::vector<Choice>& out) {
       for (const int id : prediction.Labels(feed))
-        labels.push_back({id < 0 ? "" : class_names_[id].c_str(), 0});
+        out.push_back({id < 0 ? "" : class_names_[id].c_str(), 0});
     });
     return labels_per_row_;
   }
   k = std::min<int>(k, class_names_.size());
-  Run(source, labels, [&](Prediction& prediction, const Feed& feed) {
+  Run(source, labels, [&](Prediction& prediction, const Feed& feed, std::vector<Choice>& out) {
     const Prediction::Best& best = prediction.Top(feed, k);
     for (size_t i = 0; i < best.scores.size(); ++i) {
       // A score that is not finite may leave its place without a class.
-      labels.push_back({class_names_[std::max(best.classes[i], 0)].c_str(), best.scores[i]});
+      out.push_back({class_names_[std::max(best.classes[i], 0)].c_str(), best.scores[i]});
     }
   });
   return k;

@@ -18,7 +18,8 @@ class Service {
   // A request, or the path of a file in the format of the training data.
   using PathOrInputs = std::variant<std::span<const Input>, std::string>;
 
-  Service(const std::string& model, const std::string& output_layer);
+  // A large request is shared among so many `threads`. 0 takes every core.
+  Service(const std::string& model, const std::string& output_layer, int threads = 1);
   ~Service();
 
   const Model& model() const { return model_; }
@@ -35,17 +36,26 @@ class Service {
   struct Session;
   class Loan;
 
-  // Has predict(prediction, feed) add each batch's results, and puts them in row order.
+  // Has predict(prediction, feed, results) add each batch's results, and puts them in row order.
   template <class Result, class Predict>
   void Run(const PathOrInputs& source, std::vector<Result>& results, const Predict& predict) const;
 
+  // How many ranges a request of so many batches is cut into, for the threads to share.
+  int RangesFor(int batches) const;
+
+  // Calls run(session, range, results) for each of those, and joins their results.
+  template <class Result, class RunRange>
+  void ShareBatches(int batches, Session& own, std::vector<Result>& results,
+                    const RunRange& run) const;
+
   Dataset EncodeTable(Table table) const;
 
-  mutable CpuDevice device_{1};  // So all work stays on the caller's thread.
+  mutable CpuDevice device_{1};  // A batch stays on one thread, so its bits are always the same.
+  const CpuDevice team_;
   const Model model_;
   const int node_;
   const std::vector<int> targets_;
-  const std::vector<Vocabulary> vocabularies_;
+  const std::vector<FeedIndex> indices_;
   std::vector<std::string> columns_;
   bool reads_groups_ = false;
   int width_ = 0;

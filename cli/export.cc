@@ -22,7 +22,9 @@ int ExportVerb(const Arguments& /*arguments*/) {
         "--save_dir gets a pass folder with all the weights, and a table goes to standard output. "
         "Leave out --save_dir, or --layer and --format.");
   const std::string folder = Required("save_dir");
-  PrintNotes(WritePassFolder(LoadModel(Required("model"), host), folder));
+  Model model = LoadModel(Required("model"), host);
+  RestoreEveryBucket(model);
+  PrintNotes(WritePassFolder(model, folder));
   return 0;
 }
 

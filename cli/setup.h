@@ -15,7 +15,7 @@ Config ApplyFlags(Config config, const Arguments& arguments);
 // The model that --model names, or that --config and --init_model_path make, with its devices.
 struct OpenedModel {
   Devices devices;
-  const Model model;
+  Model model;
 
   // `data` is the file that the model is about to read.
   OpenedModel(const Arguments& arguments, const std::string& data);

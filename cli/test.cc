@@ -10,8 +10,9 @@ int TestVerb(const Arguments& arguments) {
   const std::string data_path = Required("test_data");
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
-  Tester tester(model.network, model.weights, opened.devices.host());
-  TestSet data(model, tester, OpenTestData(model, data_path), Purpose::kTesting);
+  CpuDevice& host = opened.devices.host();
+  Tester tester(model.network, model.weights, host);
+  TestSet data(model, tester, OpenTestData(model, data_path, host), Purpose::kTesting, host);
   const Metrics metrics = data.Measure();
   PrintNotes(data.notes().Lines());
   std::cout << ToJson(metrics) << '\n';

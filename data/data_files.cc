@@ -108,12 +108,18 @@ ReadCall DataFiles::CallFor(int file) const {
   return call;
 }
 
-Pieces::Pieces(const DataFiles& files, const std::vector<int>& order, size_t at_once, bool eager)
-    : files_(files), waiting_(order.begin(), order.end()), at_once_(at_once), eager_(eager) {}
+Pieces::Pieces(const DataFiles& files, const std::vector<int>& order, const CpuDevice& host,
+               size_t at_once, bool eager)
+    : files_(files),
+      host_(host),
+      waiting_(order.begin(), order.end()),
+      at_once_(at_once),
+      eager_(eager) {}
 
 ReadCall Pieces::CallFor(int file) const {
   ReadCall call = files_.CallFor(file);
   call.eager = eager_;
+  call.host = &host_;
   return call;
 }
 
@@ -167,14 +173,16 @@ std::optional<Table> Pieces::Rest(size_t most_text) {
   return all;
 }
 
-Table ReadTableOrNothing(const Config& config, const std::string& name, bool like_training_data) {
+Table ReadTableOrNothing(const Config& config, const std::string& name, bool like_training_data,
+                         const CpuDevice& host) {
   DataFiles files(config, name, like_training_data);
   if (files.size() > 1 && files.CanStream()) files.ExpectColumnsOf(files.Head());
-  return Pieces(files, files.All()).Rest().value();
+  return Pieces(files, files.All(), host).Rest().value();
 }
 
-Table ReadTable(const Config& config, const std::string& name, bool like_training_data) {
-  Table table = ReadTableOrNothing(config, name, like_training_data);
+Table ReadTable(const Config& config, const std::string& name, bool like_training_data,
+                const CpuDevice& host) {
+  Table table = ReadTableOrNothing(config, name, like_training_data, host);
   if (table.num_rows == 0) DataFiles(config, name).RejectEmpty();
   return table;
 }

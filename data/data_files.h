@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "data/parts.h"
 #include "data/reader.h"
 
 namespace paddle_mini {
@@ -57,9 +58,9 @@ class Pieces {
     int64_t samples_before;  // In that file.
   };
 
-  // It takes pieces from so many files `at_once` in turn. `eager` is as in ReadCall.
-  Pieces(const DataFiles& files, const std::vector<int>& order, size_t at_once = 1,
-         bool eager = false);
+  // It takes pieces from so many files `at_once` in turn. `host` and `eager` are as in ReadCall.
+  Pieces(const DataFiles& files, const std::vector<int>& order,
+         const CpuDevice& host = CallerOnly(), size_t at_once = 1, bool eager = false);
 
   // Nothing at the end.
   std::optional<Piece> Next(size_t bytes = kBytes);
@@ -82,6 +83,7 @@ class Pieces {
   ReadCall CallFor(int file) const;
 
   const DataFiles& files_;
+  const CpuDevice& host_;
   std::deque<int> waiting_;
   std::deque<OpenFile> open_;
   size_t at_once_;
@@ -91,10 +93,11 @@ class Pieces {
 };
 
 // All the rows of the files that `name` names.
-Table ReadTable(const Config& config, const std::string& name, bool like_training_data = true);
+Table ReadTable(const Config& config, const std::string& name, bool like_training_data = true,
+                const CpuDevice& host = CallerOnly());
 
 // The same, for files that may have no rows.
 Table ReadTableOrNothing(const Config& config, const std::string& name,
-                         bool like_training_data = true);
+                         bool like_training_data = true, const CpuDevice& host = CallerOnly());
 
 }  // namespace paddle_mini

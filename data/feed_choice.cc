@@ -29,8 +29,8 @@ bool NamesClasses(const FitCall& call) {
 
 class FeedChooser {
  public:
-  FeedChooser(const Config& config, const Graph& graph, const Table& table)
-      : data_(config.proto.data_config()), graph_(graph), table_(table) {
+  FeedChooser(const Config& config, const Graph& graph, const Table& table, const CpuDevice& host)
+      : data_(config.proto.data_config()), graph_(graph), table_(table), host_(host) {
     for (const int node : graph.data_nodes()) {
       const auto listed =
           std::ranges::find(data_.feeds(), graph.node(node).name, &FeedConfig::layer);
@@ -140,8 +140,8 @@ class FeedChooser {
     if (!table_.user_named || graph_.matcher())
       Fail(choice.where, "it needs its columns listed, as in column: [\"a\", \"b\"].");
     for (const std::string& name : table_.names) {
-      if (taken_.contains(name) ||
-          HoldsNumbers(name, table_.Text(name, "")) != (choice.config.encoder() == "numbers"))
+      if (taken_.contains(name) || HoldsNumbers(name, table_.Text(name, ""), host_) !=
+                                       (choice.config.encoder() == "numbers"))
         continue;
       Take(choice, name);
     }
@@ -177,14 +177,16 @@ class FeedChooser {
   const DataConfig& data_;
   const Graph& graph_;
   const Table& table_;
+  const CpuDevice& host_;
   std::vector<FeedChoice> choices_;
   std::set<std::string> taken_;
 };
 
 }  // namespace
 
-std::vector<FeedChoice> ChooseFeeds(const Config& config, const Graph& graph, const Table& table) {
-  return FeedChooser(config, graph, table).Choose();
+std::vector<FeedChoice> ChooseFeeds(const Config& config, const Graph& graph, const Table& table,
+                                    const CpuDevice& host) {
+  return FeedChooser(config, graph, table, host).Choose();
 }
 
 std::string BlameFeed(const Config& config, int index, std::string_view field) {

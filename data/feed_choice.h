@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/parts.h"
 #include "data/table.h"
 #include "paddle_mini/config.h"
 #include "paddle_mini/graph.h"
@@ -13,7 +14,8 @@ struct FeedChoice {
 };
 
 // What each data layer reads, and how: as the config says, or else by the rules in docs/data.md.
-std::vector<FeedChoice> ChooseFeeds(const Config& config, const Graph& graph, const Table& table);
+std::vector<FeedChoice> ChooseFeeds(const Config& config, const Graph& graph, const Table& table,
+                                    const CpuDevice& host = CallerOnly());
 
 std::string BlameFeed(const Config& config, int index, std::string_view field = "");
 

@@ -1,5 +1,10 @@
 #include "data/feed_growth.h"
 
+#include <algorithm>
+#include <iterator>
+#include <numeric>
+
+#include "data/buckets.h"
 #include "data/class_key.h"
 #include "data/vocabulary.h"
 #include "paddle_mini/error.h"
@@ -20,28 +25,56 @@ std::string NameOf(const std::string& name, bool is_label) {
   return is_label ? ClassNameOf(name) : name;
 }
 
-void AddNewNames(const FittedFeed& fresh, bool is_label, GrownFeed& grown) {
-  FittedFeed& feed = grown.feed;
+// Returns the ids that they have in `fresh`.
+std::vector<int> AddNewNames(const FittedFeed& fresh, bool is_label, FittedFeed& feed) {
   Vocabulary known;
   for (const std::string& name : feed.classes()) known.Add(NameOf(name, is_label));
-  std::vector<float> scales(feed.scale().begin(), feed.scale().end()), new_scales;
-  grown.first_new = feed.classes_size();
+  std::vector<int> added;
   for (int id = 0; id < fresh.classes_size(); ++id) {
     if (known.Find(NameOf(fresh.classes(id), is_label)) >= 0) continue;
     feed.add_classes(fresh.classes(id));
     feed.set_width(feed.width() + 1);
     if (id < fresh.class_counts_size()) feed.add_class_counts(fresh.class_counts(id));
-    if (id < fresh.scale_size()) new_scales.push_back(fresh.scale(id));
+    added.push_back(id);
   }
-  if (scales.empty()) return;
-  scales.insert(scales.begin() + grown.first_new, new_scales.begin(), new_scales.end());
-  feed.mutable_scale()->Assign(scales.begin(), scales.end());
+  return added;
+}
+
+void AddNewBuckets(const FittedFeed& fresh, FittedFeed& feed) {
+  if (!fresh.has_num_buckets()) return SetEveryBucket(feed.num_buckets(), feed);
+  std::vector<int> used;
+  std::set_union(feed.used_buckets().begin(), feed.used_buckets().end(),
+                 fresh.used_buckets().begin(), fresh.used_buckets().end(),
+                 std::back_inserter(used));
+  SetBuckets(used, feed.num_buckets(), feed);
+}
+
+// New names follow the earlier ones, and what came after those, such as buckets, moves up.
+void AddNewIds(const FittedFeed& earlier, const FittedFeed& fresh, bool is_label,
+               GrownFeed& grown) {
+  FittedFeed& feed = grown.feed;
+  const std::vector<int> added = AddNewNames(fresh, is_label, feed);
+  if (earlier.has_num_buckets()) AddNewBuckets(fresh, feed);
+  const BucketRows rows(feed);
+  for (int id = 0; id < earlier.width(); ++id)
+    grown.places.push_back(id < earlier.classes_size() ? id : rows.Find(BucketAt(earlier, id)));
+  if (earlier.scale().empty()) return;
+
+  // The earlier idf stays. A bucket that neither data set uses counts as rare.
+  feed.mutable_scale()->Truncate(earlier.classes_size());
+  feed.mutable_scale()->Resize(earlier.scale_size() + grown.num_new(),
+                               *std::max_element(earlier.scale().begin(), earlier.scale().end()));
+  for (size_t i = 0; i < added.size(); ++i)
+    feed.set_scale(earlier.classes_size() + static_cast<int>(i), fresh.scale(added[i]));
+  for (int id = fresh.classes_size(); id < fresh.width(); ++id)
+    feed.set_scale(rows.Find(BucketAt(fresh, id)), fresh.scale(id));
+  for (int id = earlier.classes_size(); id < earlier.width(); ++id)
+    feed.set_scale(grown.places[id], earlier.scale(id));
 }
 
 // Numbered features grow at the end.
 void AddNewColumns(const FittedFeed& fresh, GrownFeed& grown) {
   FittedFeed& feed = grown.feed;
-  grown.first_new = feed.width();
   const int shift = feed.first_index() - fresh.first_index();
   for (int col = feed.width() + shift; col < fresh.width(); ++col) {
     if (!fresh.center().empty()) feed.add_center(fresh.center(col));
@@ -70,8 +103,8 @@ GrownFeed Grow(const FittedFeed& earlier, const FittedFeed& fresh, const DataSlo
   const bool is_label = IsLabel(slot.kind);
   if (fresh.encoder() == "features") {
     if (!earlier.width_is_declared()) AddNewColumns(fresh, grown);
-  } else if (!earlier.classes().empty()) {
-    AddNewNames(fresh, is_label, grown);
+  } else if (!earlier.classes().empty() || earlier.has_num_buckets()) {
+    AddNewIds(earlier, fresh, is_label, grown);
   }
   if (!is_label || grown.num_new() == 0) return grown;
   // Labels with nothing in common are another task, as is any change to a yes-or-no label.

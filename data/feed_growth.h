@@ -9,8 +9,8 @@ namespace paddle_mini {
 // what only the new data has.
 struct GrownFeed {
   FittedFeed feed;
-  int earlier_width = 0;  // 0 if nothing of the earlier feed carries over.
-  int first_new = 0;      // Earlier ids from here on, such as hashed ones, move up past the new.
+  int earlier_width = 0;         // 0 if nothing of the earlier feed carries over.
+  std::vector<int> places = {};  // What each earlier id is now. Empty: they are unchanged.
 
   int num_new() const { return earlier_width == 0 ? 0 : feed.width() - earlier_width; }
 };

@@ -59,6 +59,23 @@ FeedConfig WithSharers(const Graph& graph, const FeedChoice& own,
   return *joint;
 }
 
+// The feeds that have to keep the same buckets as feed `own`, since they share its tables; or none,
+// if it has to keep all.
+std::vector<size_t> BucketSharers(const Graph& graph, const std::vector<FeedConfig>& joints,
+                                  size_t own) {
+  std::vector<size_t> feeds;
+  for (const int node : TableSharers(graph, graph.data_nodes()[own])) {
+    feeds.push_back(std::ranges::find(graph.data_nodes(), node) - graph.data_nodes().begin());
+    const FeedConfig& other = joints[feeds.back()];
+    const bool is_alike =
+        other.encoder() == "categories"
+            ? joints[own].encoder() == "categories" && other.buckets() == joints[own].buckets()
+            : other.layer() == joints[own].layer();
+    if (!is_alike) return {};
+  }
+  return feeds;
+}
+
 int CountRowsWithNoLabel(const DataSlot& slot, const Dataset::Part& part, const Dataset& data) {
   if (!IsLabel(slot.kind) || slot.kind == InputKind::kLabelSet) return 0;
   const Rows& rows = part.rows;
@@ -153,8 +170,9 @@ void CheckDataConfig(const Config& config, const Graph& graph) {
   }
 }
 
-FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& table, Stream* stream) {
-  const std::vector<FeedChoice> choices = ChooseFeeds(config, graph, table);
+FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& table, Stream* stream,
+                     KeptBuckets kept, const CpuDevice& host) {
+  const std::vector<FeedChoice> choices = ChooseFeeds(config, graph, table, host);
   std::vector<FeedConfig> joints;
   FittedFeeds feeds;
   for (const FeedChoice& choice : choices) {
@@ -174,8 +192,12 @@ FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& tabl
   const auto encoder = [&](size_t i) -> const EncoderSpec& {
     return EncoderRegistry::Find(joints[i].encoder(), "");
   };
+  std::vector<std::vector<size_t>> sharers(feeds.size());
+  for (size_t i = 0; kept == KeptBuckets::kUsed && i < feeds.size(); ++i)
+    sharers[i] = BucketSharers(graph, joints, i);
   const auto call = [&](size_t i, const Table& piece) {
-    return FitCall{graph, choices[i].node, joints[i], choices[i].where, piece};
+    return FitCall{graph, choices[i].node,    joints[i], choices[i].where, piece,
+                   host,  !sharers[i].empty()};
   };
   std::vector<Tally> tallies(feeds.size());
   const auto count = [&](const Table& piece) {
@@ -183,24 +205,27 @@ FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& tabl
       tallies[i].rows += piece.num_rows;
       if (encoder(i).count) encoder(i).count(call(i, piece), tallies[i]);
       if (!stream) continue;
+      RequireRoom(4.0 * static_cast<double>(tallies[i].buckets.Bytes()),
+                  choices[i].where + "counting the buckets that it uses", "Use fewer buckets.");
       RequireRoom(4.0 * static_cast<double>(tallies[i].names.Bytes()),
                   choices[i].where + "counting its distinct words or ids",
                   "Hash categories with buckets, or leave out a column that never repeats.");
     }
   };
   stream ? stream->Scan(count) : count(table);
+  for (Tally& tally : tallies)
+    tally = MergeValues(stream ? stream->readers() : Ranks::Alone(), std::move(tally));
   for (size_t i = 0; i < feeds.size(); ++i) {
-    const Tally tally =
-        MergeValues(stream ? stream->readers() : Ranks::Alone(), std::move(tallies[i]));
-    encoder(i).fit(call(i, table), tally, feeds[i]);
+    for (const size_t other : sharers[i]) {
+      if (other != i) tallies[i].buckets.Include(tallies[other].buckets);
+    }
+    encoder(i).fit(call(i, table), tallies[i], feeds[i]);
   }
   return feeds;
 }
 
-std::vector<Vocabulary> VocabulariesOf(const FittedFeeds& feeds) {
-  std::vector<Vocabulary> vocabularies;
-  for (const FittedFeed& feed : feeds) vocabularies.emplace_back(feed.classes());
-  return vocabularies;
+std::vector<FeedIndex> IndicesOf(const FittedFeeds& feeds) {
+  return std::vector<FeedIndex>(feeds.begin(), feeds.end());
 }
 
 std::map<std::string, Shape> ShapesOf(const FittedFeeds& feeds) {
@@ -220,7 +245,8 @@ std::map<std::string, Shape> ShapesOf(const FittedFeeds& feeds) {
 }
 
 Dataset Encode(const Network& network, const FittedFeeds& feeds, Table table,
-               const std::vector<int>& targets, std::span<const Vocabulary> vocabularies) {
+               const std::vector<int>& targets, std::span<const FeedIndex> indices,
+               const CpuDevice& host) {
   const std::vector<bool> needed = network.graph().Upstream(targets);
   Dataset data{.path = table.path, .num_rows = table.num_rows, .queries = std::move(table.queries)};
   data.parts.resize(feeds.size());
@@ -230,9 +256,10 @@ Dataset Encode(const Network& network, const FittedFeeds& feeds, Table table,
         EncoderRegistry::Find(feeds[i].encoder(), "the model has the unknown encoder");
     if (!needed[slot.node] || encoder.encode == nullptr) continue;
     const bool alone = std::ranges::count(feeds, feeds[i].encoder(), &FittedFeed::encoder) == 1;
-    const Vocabulary built = vocabularies.empty() ? Vocabulary(feeds[i].classes()) : Vocabulary();
-    const Dataset::Part& part = data.parts[i].emplace(encoder.encode(
-        {feeds[i], slot, table, alone, vocabularies.empty() ? built : vocabularies[i]}));
+    std::optional<FeedIndex> built;
+    const FeedIndex& index = indices.empty() ? built.emplace(feeds[i]) : indices[i];
+    const Dataset::Part& part = data.parts[i].emplace(
+        encoder.encode({feeds[i], slot, table, alone, index.classes, index.buckets, host}));
     if (const auto bad = FindBadRow(slot, part.rows, /*allow_unknown_ids=*/true))
       Fail(table.At(FileRowOf(part, bad->row)), bad->problem);
   }

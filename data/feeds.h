@@ -6,7 +6,7 @@
 
 #include "data/data_files.h"
 #include "data/dataset.h"
-#include "data/vocabulary.h"
+#include "data/encoder.h"
 #include "paddle_mini/config.h"
 #include "paddle_mini/network.h"
 #include "proto/model_file.pb.h"
@@ -26,17 +26,21 @@ void CheckDataConfig(const Config& config, const Graph& graph);
 // Whether the training data has to be held in memory, however large it is.
 bool NeedsWholeData(const Config& config, const Graph& graph);
 
-// One for each data layer, in order. With a `stream`, `table` is only its first piece.
-FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& table,
-                     Stream* stream = nullptr);
+// Which of its hash buckets a feed has rows for.
+enum class KeptBuckets { kUsed, kAll };
 
-std::vector<Vocabulary> VocabulariesOf(const FittedFeeds& feeds);
+// One for each data layer, in order. With a `stream`, `table` is only its first piece.
+FittedFeeds FitFeeds(const Config& config, const Graph& graph, const Table& table, Stream* stream,
+                     KeptBuckets kept, const CpuDevice& host);
+
+std::vector<FeedIndex> IndicesOf(const FittedFeeds& feeds);
 
 std::map<std::string, Shape> ShapesOf(const FittedFeeds& feeds);
 
 // Reads only the data layers that `targets` are computed from. A caller that encodes often can keep
-// each feed's classes as a Vocabulary, and pass them.
+// the feeds' indices, and pass them.
 Dataset Encode(const Network& network, const FittedFeeds& feeds, Table table,
-               const std::vector<int>& targets, std::span<const Vocabulary> vocabularies = {});
+               const std::vector<int>& targets, std::span<const FeedIndex> indices = {},
+               const CpuDevice& host = CallerOnly());
 
 }  // namespace paddle_mini

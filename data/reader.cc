@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "math/cpu/cpu_device.h"
+
 namespace paddle_mini {
 namespace {
 
@@ -62,6 +64,19 @@ Table PieceReader::Read(size_t bytes) {
   wanted_ = bytes;
   file_.StartPiece();
   return ReadPiece();
+}
+
+bool PieceReader::ParseLines(LineParser& parser) {
+  constexpr size_t kBytesBeforeSharing = 1 << 15;  // A small file wakes no thread.
+  const bool has_threads = call_.host != nullptr && call_.host->threads() > 1;
+  while (const std::optional<std::string_view> line = file_.NextLine()) {
+    parser.Add(*line, file_.line());
+    if (PieceIsFull()) return true;
+    if (has_threads && piece_bytes() >= kBytesBeforeSharing && parser.CanFork())
+      return ParseOnThreads(
+          *call_.host, file_, [this] { return PieceIsFull(); }, parser);
+  }
+  return false;
 }
 
 }  // namespace paddle_mini

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/input_file.h"
+#include "data/line_parser.h"
 #include "data/table.h"
 #include "paddle_mini/config.h"
 #include "paddle_mini/registry.h"
@@ -16,6 +17,7 @@ struct ReadCall {
   std::vector<std::string> wanted_columns = {};  // Names that the config mentions.
   // Rows are wanted as they come: a piece ends where a pipe pauses, and may end inside a query.
   bool eager = false;
+  const CpuDevice* host = nullptr;  // Whose threads may parse; or null.
 };
 
 // A text file that can be read a piece at a time, and so may be larger than memory.
@@ -33,6 +35,10 @@ class PieceReader {
  protected:
   // Reads lines until it has some rows and PieceIsFull, or the file ends.
   virtual Table ReadPiece() = 0;
+
+  // Gives the parser one line, and more until PieceIsFull, on as many threads as there are. False
+  // if the file ended first.
+  bool ParseLines(LineParser& parser);
 
   bool PieceIsFull() const { return piece_bytes() >= wanted_ || (call_.eager && file_.IsPaused()); }
 

@@ -11,11 +11,11 @@ constexpr size_t kMemoryPerTextByte = 16;
 
 // Nothing if any rank finds that it is more than `most_text`.
 std::optional<Table> ReadWhole(const DataFiles& files, const FileShare& share, size_t most_text,
-                               Ranks& ranks) {
+                               const CpuDevice& host, Ranks& ranks) {
   size_t on_disk = 0;
   for (const int file : files.All()) on_disk += files.BytesOf(file);
   if (ranks.Any(on_disk > most_text)) return std::nullopt;
-  Pieces pieces(files, share.files);
+  Pieces pieces(files, share.files, host);
   std::optional<Table> own = pieces.Rest(most_text);
   const double text = share.readers->Sum(static_cast<double>(pieces.text_bytes()));
   if (ranks.Any(!own || text > static_cast<double>(most_text))) return std::nullopt;
@@ -27,7 +27,7 @@ std::optional<Table> ReadWhole(const DataFiles& files, const FileShare& share, s
 size_t MemoryOfRank(const Ranks& ranks) { return cpu::MemoryLimit() / ranks.local.count; }
 
 Source OpenSource(const Config& config, const Graph& graph, const std::string& name, Hold hold,
-                  Ranks& ranks) {
+                  const CpuDevice& host, Ranks& ranks) {
   DataFiles files(config, name);
   std::vector<size_t> sizes;
   for (const int file : files.All()) sizes.push_back(files.BytesOf(file));
@@ -47,15 +47,16 @@ Source OpenSource(const Config& config, const Graph& graph, const std::string& n
 
   if (hold != Hold::kNever) {
     const bool must = hold == Hold::kAlways || !can_stream;
-    if (auto whole = ReadWhole(files, share,
-                               must ? SIZE_MAX : MemoryOfRank(ranks) / kMemoryPerTextByte, ranks)) {
+    if (auto whole =
+            ReadWhole(files, share, must ? SIZE_MAX : MemoryOfRank(ranks) / kMemoryPerTextByte,
+                      host, ranks)) {
       if (whole->num_rows == 0) files.RejectEmpty();
       return {std::move(*whole)};
     }
   }
   if (head.num_rows == 0) head = read_head();
   if (head.num_rows == 0) files.RejectEmpty();
-  Stream stream(std::move(files), head, std::move(share), graph.takes_sequences());
+  Stream stream(std::move(files), head, std::move(share), graph.takes_sequences(), host);
   return {std::move(head), std::move(stream)};
 }
 

@@ -24,7 +24,7 @@ enum class Hold { kAlways, kIfItFits, kNever };
 
 // Ranks that read different files tell each other what they found, so all get the same table.
 Source OpenSource(const Config& config, const Graph& graph, const std::string& name, Hold hold,
-                  Ranks& ranks = Ranks::Alone());
+                  const CpuDevice& host, Ranks& ranks);
 
 // The memory that one rank may count on.
 size_t MemoryOfRank(const Ranks& ranks);

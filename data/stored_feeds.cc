@@ -14,7 +14,7 @@ bool IsSound(const FittedFeed& feed, const Graph& graph, int node) {
   const bool is_sampled = graph.KindOf(node) == InputKind::kNegatives;
   return feed.layer() == graph.node(node).name && feed.width() >= 1 &&
          feed.width() <= Graph::kMostWidth && feed.class_counts_size() <= feed.width() &&
-         std::ranges::all_of(feed.class_counts(), is_count) &&
+         std::ranges::all_of(feed.class_counts(), is_count) && AreBucketsSound(feed) &&
          is_sampled == (encoder.encode == nullptr) && (!encoder.is_sound || encoder.is_sound(feed));
 }
 

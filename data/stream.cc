@@ -26,11 +26,13 @@ FileShare::FileShare(const DataFiles& all, Ranks& ranks)
   files = {files.begin() + begin, files.begin() + end};
 }
 
-Stream::Stream(DataFiles files, const Table& head, FileShare share, bool whole_queries)
+Stream::Stream(DataFiles files, const Table& head, FileShare share, bool whole_queries,
+               const CpuDevice& host)
     : files_(std::move(files)),
       first_row_(head.Take(std::array{0})),
       share_(std::move(share)),
-      whole_queries_(whole_queries) {}
+      whole_queries_(whole_queries),
+      host_(&host) {}
 
 Stream Stream::Only(Part part, uint64_t seed) const {
   Stream stream = *this;
@@ -58,7 +60,7 @@ Table Stream::Select(Pieces::Piece piece) const {
 }
 
 void Stream::Scan(const std::function<void(Table)>& visit) {
-  Pieces pieces(files_, share_.files);
+  Pieces pieces(files_, share_.files, *host_);
   Census whole, cuts, part;
   QueryWatch watch;
   while (std::optional<Pieces::Piece> piece = pieces.Next()) {
@@ -92,7 +94,7 @@ Pieces Stream::Shuffled(uint64_t key) const {
   constexpr size_t kFilesAtOnce = 16;
   std::vector<int> order = share_.files;
   Random(key).Shuffle(std::span(order));
-  return {files_, order, kFilesAtOnce};
+  return {files_, order, CallerOnly(), kFilesAtOnce};
 }
 
 std::optional<Table> Stream::Next(Pieces& pieces) const {

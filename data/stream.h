@@ -22,7 +22,8 @@ class Stream {
  public:
   enum class Part { kAll, kTraining, kHeldOut };
 
-  Stream(DataFiles files, const Table& head, FileShare share, bool whole_queries);
+  Stream(DataFiles files, const Table& head, FileShare share, bool whole_queries,
+         const CpuDevice& host);
 
   // The samples that valid_share holds out, or the others. Each is drawn on its own.
   Stream Only(Part part, uint64_t seed) const;
@@ -41,7 +42,8 @@ class Stream {
   };
   const Survey& survey();
 
-  // This rank's pieces, from a few files at a time that come in an order that `key` decides.
+  // This rank's pieces, from a few files at a time that come in an order that `key` decides. They
+  // are parsed on the caller's thread, as training has the others meanwhile.
   Pieces Shuffled(uint64_t key) const;
 
   // The next of those that has any rows in this part.
@@ -56,6 +58,7 @@ class Stream {
   Table first_row_;
   FileShare share_;
   bool whole_queries_;
+  const CpuDevice* host_;
   Part part_ = Part::kAll;
   uint64_t key_ = 0;
   std::optional<Survey> survey_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 #include <unordered_map>
 
 #include "data/wire.h"
@@ -34,21 +33,16 @@ Column TakeRows(const Column& column, std::span<const int> rows) {
   return taken;
 }
 
-void MergeColumn(const Column& from, int count, const std::string& path, Column& to) {
-  if (auto* text = std::get_if<TextColumn>(&to)) {
-    for (int row = 0; row < count; ++row) text->Add(std::get<TextColumn>(from)[row]);
-    return;
-  }
-  std::vector<int> rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
+template <class T>
+void AppendAll(const std::vector<T>& from, std::vector<T>& to) {
+  to.insert(to.end(), from.begin(), from.end());
+}
+
+void MergeColumn(const Column& from, const std::string& path, Column& to) {
+  if (auto* text = std::get_if<TextColumn>(&to)) return text->AddAll(std::get<TextColumn>(from));
   if (auto* bytes = std::get_if<ByteColumn>(&to))
-    return AppendDense(std::get<ByteColumn>(from).values, bytes->width, rows, bytes->values);
-  const Rows& more = std::get<Rows>(from);
-  Rows& numbers = std::get<Rows>(to);
-  if (numbers.ids.size() + more.ids.size() >= std::numeric_limits<int>::max())
-    Fail(path, ": up to 2^31 values can be held at once. Set a smaller shuffle_buffer.");
-  numbers.width = std::max(numbers.width, more.width);
-  AppendRows(more, rows, numbers);
+    return AppendAll(std::get<ByteColumn>(from).values, bytes->values);
+  AppendAllRows(std::get<Rows>(from), path, std::get<Rows>(to));
 }
 
 bool HaveSameShape(const Column& a, const Column& b) {
@@ -61,6 +55,21 @@ bool HaveSameShape(const Column& a, const Column& b) {
 }
 
 }  // namespace
+
+void TextColumn::AddAll(const TextColumn& more) {
+  const size_t first = ends_.size();
+  AppendAll(more.ends_, ends_);
+  for (size_t& end : std::span(ends_).subspan(first)) end += text_.size();
+  text_ += more.text_;
+}
+
+void TextColumn::RemoveFirst(int rows) {
+  if (rows == 0) return;
+  const size_t bytes = ends_[rows - 1];
+  text_.erase(0, bytes);
+  ends_.erase(ends_.begin(), ends_.begin() + rows);
+  for (size_t& end : ends_) end -= bytes;
+}
 
 void Table::Add(std::string name, Column column) {
   names.push_back(std::move(name));
@@ -158,7 +167,7 @@ void Table::Merge(Table more) {
   if (more.num_rows > std::numeric_limits<int>::max() - num_rows)
     Fail(path, ": up to 2^31 rows can be held at once. Set a smaller shuffle_buffer.");
   for (size_t i = 0; i < names.size(); ++i)
-    MergeColumn(more.columns[more.Find(names[i], "")], more.num_rows, path, columns[i]);
+    MergeColumn(more.columns[more.Find(names[i], "")], path, columns[i]);
   num_rows += more.num_rows;
   lines.insert(lines.end(), more.lines.begin(), more.lines.end());
   if (!queries.empty()) {
@@ -216,6 +225,24 @@ void AppendRows(const Rows& from, std::span<const int> rows, Rows& to) {
       to.values.insert(to.values.end(), from.values.begin() + begin, from.values.begin() + end);
     to.row_starts.push_back(static_cast<int>(to.ids.size()));
   }
+}
+
+void RequireFewEnoughValues(size_t count, const std::string& path) {
+  if (count >= std::numeric_limits<int>::max())
+    Fail(path, ": up to 2^31 values can be held at once. Set a shuffle_buffer, or a smaller one.");
+}
+
+void AppendAllRows(const Rows& from, const std::string& path, Rows& to) {
+  RequireFewEnoughValues(to.ids.size() + from.ids.size(), path);
+  if (from.form == Form::kSparse) {
+    if (to.row_starts.empty()) to.row_starts.push_back(0);
+    for (int row = 1; row <= from.count; ++row)
+      to.row_starts.push_back(static_cast<int>(to.ids.size()) + from.row_starts[row]);
+  }
+  to.count += from.count;
+  to.width = std::max(to.width, from.width);
+  AppendAll(from.ids, to.ids);
+  AppendAll(from.values, to.values);
 }
 
 }  // namespace paddle_mini

@@ -23,6 +23,9 @@ class TextColumn {
   explicit TextColumn(char separator = '\0') : separator_(separator) {}
 
   void Add(std::string_view cell) { ends_.push_back((text_ += cell).size()); }
+  void AddAll(const TextColumn& more);
+  void RemoveFirst(int rows);
+  void Reserve(size_t text_bytes) { text_.reserve(text_bytes); }
   int size() const { return static_cast<int>(ends_.size()); }
   char separator() const { return separator_; }
   size_t bytes() const { return text_.size() + ends_.size() * sizeof(size_t); }
@@ -99,5 +102,11 @@ size_t BytesOf(const Rows& rows);
 
 // Adds the chosen rows of `from` to `to`, which has its form and width.
 void AppendRows(const Rows& from, std::span<const int> rows, Rows& to);
+
+// The same for all the rows. `path` starts the error if there are then too many values.
+void AppendAllRows(const Rows& from, const std::string& path, Rows& to);
+
+// Fails unless an int can count the entries of some sparse rows.
+void RequireFewEnoughValues(size_t count, const std::string& path);
 
 }  // namespace paddle_mini

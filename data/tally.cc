@@ -31,6 +31,7 @@ void Tally::Merge(Tally more) {
   }
   names.Merge(more.names);
   texts.Merge(more.texts);
+  buckets.Merge(more.buckets);
   const auto merge_each = [](auto& own, auto& others, const auto& merge) {
     own.resize(std::max(own.size(), others.size()));
     for (size_t i = 0; i < others.size(); ++i) merge(own[i], others[i]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/bucket_map.h"
 #include "data/encoders/scaling.h"
 #include "data/vocabulary.h"
 
@@ -34,6 +35,7 @@ struct Tally {
   Vocabulary names;                 // Words, ids or labels.
   std::vector<std::string> places;  // If not empty: where each of those first came.
   Vocabulary texts;                 // How many texts have each word.
+  BucketMap buckets;                // Those that were used; for idf, by how many texts.
   std::vector<int64_t> counts;
   std::vector<Moments> moments;
   std::vector<ValueSample> samples;
@@ -41,7 +43,9 @@ struct Tally {
   // `more` is of later rows.
   void Merge(Tally more);
 
-  void Transfer(auto& wire) { wire(rows, width, names, places, texts, counts, moments, samples); }
+  void Transfer(auto& wire) {
+    wire(rows, width, names, places, texts, buckets, counts, moments, samples);
+  }
 };
 
 }  // namespace paddle_mini

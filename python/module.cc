@@ -115,7 +115,7 @@ void Bind(nb::module_& module) {
   module.attr("VERSION") = PM_VERSION;
   module.def("load_plugin", LoadPlugin);
   nb::class_<Service>(module, "Service")
-      .def(nb::init<const std::string&, const std::string&>(),
+      .def(nb::init<const std::string&, const std::string&, int>(),
            nb::call_guard<nb::gil_scoped_release>())
       .def("columns", [](const Service& service) { return Texts(service.columns()); })
       .def("scores", Scores)

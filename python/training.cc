@@ -101,8 +101,10 @@ nb::str TrainFromPython(Config config, const nb::dict& arrays, const nb::dict& h
   std::map<std::string, PythonInputs> inputs;
   for (const auto [name, columns] : arrays)
     inputs.emplace(nb::cast<std::string>(name), nb::cast<nb::list>(columns));
+  std::optional<Devices> devices;
   const auto read = [&](const Config& current, const std::string& path) {
-    if (!inputs.contains(path)) return ReadTable(current, path);
+    if (!inputs.contains(path))
+      return ReadTable(current, path, /*like_training_data=*/true, devices->host());
     Request request(path);
     request.Set(inputs.at(path).get());
     if (request.rows() == 0) Fail(path, ": it has no rows.");
@@ -115,8 +117,8 @@ nb::str TrainFromPython(Config config, const nb::dict& arrays, const nb::dict& h
     const nb::gil_scoped_release released;
     if (const std::string path = config.proto.data_config().train_data(); inputs.contains(path))
       CountFromZero(config, read(config, path));
-    Devices devices(config);
-    kept = Train(config, devices.main(), devices.host(),
+    devices.emplace(config);
+    kept = Train(config, devices->main(), devices->host(),
                  {.overwrite = overwrite,
                   .log = &(log << std::unitbuf),
                   .callbacks = {&bridge},

@@ -10,8 +10,6 @@
 namespace paddle_mini {
 namespace {
 
-constexpr int kMostThreads = 1024;
-
 int ThreadsOf(const Config& config, Share local) {
   const int threads = config.proto.threads();
   if (threads < 0 || threads > kMostThreads) {

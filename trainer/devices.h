@@ -8,6 +8,8 @@
 
 namespace paddle_mini {
 
+constexpr int kMostThreads = 1024;
+
 // The threads and the GPU that a config asks for.
 class Devices {
  public:

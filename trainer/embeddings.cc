@@ -7,6 +7,7 @@
 #include "data/finite_float.h"
 #include "data/input_file.h"
 #include "data/tokenizer.h"
+#include "paddle_mini/memory.h"
 
 namespace paddle_mini {
 namespace {
@@ -87,6 +88,7 @@ int Import(const std::string& path, const FittedFeed& feed, Matrix& table) {
   for (int row = 0; row < feed.classes_size(); ++row) rows.emplace(feed.classes(row), row);
   for (size_t row = 0; row < spellings.size(); ++row) rows.emplace(spellings[row], row);
   std::vector<bool> filled(table.rows());
+  const BucketRows numbered(feed);
   Tokenizer tokenizer;
   std::string name;
   std::vector<float> values;
@@ -95,8 +97,8 @@ int Import(const std::string& path, const FittedFeed& feed, Matrix& table) {
     const bool exact = found != rows.end();
     if (!exact && feed.encoder() == "text" && tokenizer.Cut(name) && tokenizer.words().size() == 1)
       found = rows.find(tokenizer.words()[0]);
-    const int numbered = rows.empty() ? Parse<int>(name).value_or(-1) - feed.first_index() : -1;
-    const int row = found != rows.end() ? found->second : numbered;
+    const int number = rows.empty() ? Parse<int>(name).value_or(-1) - feed.first_index() : -1;
+    const int row = found != rows.end() ? found->second : number < 0 ? -1 : numbered.Find(number);
     if (row < 0 || row >= table.rows() || (filled[row] && !exact)) continue;
     table.device().Upload(table.view().Row(row), values.data(), values.size() * sizeof(float));
     filled[row] = true;
@@ -130,7 +132,7 @@ Embeddings ReadEmbeddings(const Model& model, const std::string& layer) {
   const int rows = feed.classes().empty() ? table.rows() : feed.classes_size();
   Embeddings read{{}, table.cols(), Download(table.device(), table.view().Rows(0, rows))};
   for (int row = 0; row < rows; ++row)
-    read.names.push_back(feed.classes().empty() ? Cat(row + feed.first_index())
+    read.names.push_back(feed.classes().empty() ? Cat(BucketAt(feed, row) + feed.first_index())
                                                 : feed.classes(row));
   return read;
 }
@@ -151,6 +153,39 @@ void ExportTable(const Model& model, const std::string& layer, VectorFormat form
       line += Cat(format == VectorFormat::kTsv ? '\t' : ' ', values[int64_t{row} * width + col]);
     out << line << '\n';
   }
+}
+
+void RestoreEveryBucket(Model& model) {
+  if (std::ranges::none_of(model.feeds, &FittedFeed::has_num_buckets)) return;
+  FittedFeeds feeds = model.feeds;
+  ModelConfig& config = *model.config.proto.mutable_model_config();
+  for (FittedFeed& feed : feeds) {
+    if (!feed.has_num_buckets()) continue;
+    SetEveryBucket(feed.num_buckets(), feed);
+    std::ranges::find(*config.mutable_layers(), feed.layer(), &LayerConfig::name)->clear_size();
+  }
+  for (ParameterConfig& parameter : *config.mutable_parameters()) {
+    parameter.clear_size();
+    parameter.clear_dims();
+  }
+  Device& device = model.network.device();
+  Network network(Graph(model.config), ShapesOf(feeds), device);
+  RequireParameterRoom(device, network.parameters(), 2);
+  for (const EmbeddingTable& table : TablesOf(model)) {
+    const FittedFeed& feed = *table.feed;
+    Matrix& kept = model.weights[table.parameter];
+    const int rows = network.parameters()[table.parameter].rows;
+    if (kept.rows() == rows) continue;
+    Matrix whole(device, rows, kept.cols());
+    whole.Zero();
+    for (int row = 0, named = feed.classes_size(); row < kept.rows(); ++row) {
+      device.Copy(whole.view().Row(row < named ? row : named + BucketAt(feed, row)),
+                  kept.view().Row(row), kept.cols() * sizeof(float));
+    }
+    kept = std::move(whole);
+  }
+  model.feeds = std::move(feeds);
+  model.network = std::move(network);
 }
 
 std::vector<std::string> ImportTables(Model& model) {

@@ -26,4 +26,8 @@ void ExportTable(const Model& model, const std::string& layer, VectorFormat form
 // Applies each parameter's initial_file. Returns notes for the user.
 std::vector<std::string> ImportTables(Model& model);
 
+// Gives each hash bucket that has no row one of zeros, for a format that cannot list the buckets.
+// The feeds' idf is then of no more use.
+void RestoreEveryBucket(Model& model);
+
 }  // namespace paddle_mini

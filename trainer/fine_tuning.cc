@@ -40,13 +40,14 @@ std::vector<Growth> GrowthOf(const Network& network, const std::vector<GrownFeed
   return growth;
 }
 
-// Copies all of `from` into the first columns of `to`, past `gap` rows that start at `first_new`.
-void CopyRows(const Matrix& from, int first_new, int gap, Matrix& to) {
+// Copies all of `from` into the first columns of `to`: each row to its place, if there are
+// `places`.
+void CopyRows(const Matrix& from, std::span<const int> places, Matrix& to) {
   const std::vector<float> earlier = Download(from);
   std::vector<float> values = Download(to);
   for (int64_t row = 0; row < from.rows(); ++row) {
     std::copy_n(&earlier[row * from.cols()], from.cols(),
-                &values[(row < first_new ? row : row + gap) * to.cols()]);
+                &values[(places.empty() ? row : places[row]) * to.cols()]);
   }
   to.Upload(values);
 }
@@ -68,7 +69,7 @@ bool Inherit(const Matrix& from, const Growth& growth, const Parameter& paramete
            "start it afresh.");
     }
   }
-  CopyRows(from, has_new_rows ? growth.rows->first_new : 0, gap, to);
+  CopyRows(from, has_new_rows ? growth.rows->places : std::span<const int>(), to);
   return true;
 }
 

@@ -19,20 +19,22 @@ struct Model {
 // A model that has no weights yet, fitted to `table` or, if it is the first piece of one, to
 // `stream`. A recommender's side features are joined to the table.
 Model FitModel(const Config& config, Graph graph, Table& table, Device& device,
-               Stream* stream = nullptr);
+               Stream* stream = nullptr, const CpuDevice& host = CallerOnly());
 
 // The config's train_data, held or streamed as the config asks.
-Source OpenTrainingData(const Config& config, const Graph& graph, Ranks& ranks = Ranks::Alone());
+Source OpenTrainingData(const Config& config, const Graph& graph,
+                        const CpuDevice& host = CallerOnly(), Ranks& ranks = Ranks::Alone());
 
 // Data to measure a model on.
-Source OpenTestData(const Model& model, const std::string& name, Ranks& ranks = Ranks::Alone());
+Source OpenTestData(const Model& model, const std::string& name,
+                    const CpuDevice& host = CallerOnly(), Ranks& ranks = Ranks::Alone());
 
 // Encodes what `targets` are computed from.
 Dataset Encode(const Model& model, Table table, const std::vector<int>& targets, Purpose purpose,
-               std::span<const Vocabulary> vocabularies = {});
+               const CpuDevice& host = CallerOnly(), std::span<const FeedIndex> indices = {});
 
 // The same, for many pieces.
 std::function<Dataset(Table)> PieceEncoder(const Model& model, std::vector<int> targets,
-                                           Purpose purpose);
+                                           Purpose purpose, const CpuDevice& host = CallerOnly());
 
 }  // namespace paddle_mini

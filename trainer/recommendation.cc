@@ -26,11 +26,11 @@ bool HasSideFeatures(const Table& users, int row) {
 }  // namespace
 
 Recommender::Recommender(const Model& model, const std::optional<Table>& new_items, CpuDevice& host,
-                         std::span<const Vocabulary> vocabularies)
+                         std::span<const FeedIndex> indices)
     : model_(model),
       known_(InteractionsOf(model)),
       host_(host),
-      vocabularies_(vocabularies),
+      indices_(indices),
       items_(known_.items),
       item_vectors_(model.network.device()),
       counts_(known_.Popularity()),
@@ -88,7 +88,7 @@ std::vector<std::string> Recommender::Recommend(Table table,
   };
   const int user_tower = network.graph().node(*network.graph().matcher()).inputs[0].node;
   ItemScorer(network, model_.weights, host_)
-      .Score(Encode(network, model_.feeds, users.table(), {user_tower}, vocabularies_),
+      .Score(Encode(network, model_.feeds, users.table(), {user_tower}, indices_),
              item_vectors_.view(), excluded, emit);
 
   std::vector<std::string> notes = table.notes.Lines();

@@ -10,9 +10,9 @@ class Recommender {
   // An item's name lives as long as the Recommender does.
   using Visit = std::function<void(const std::string& user, const std::string& item, float score)>;
 
-  // `new_items` are scored along with the model's own. `vocabularies` are as for Encode.
+  // `new_items` are scored along with the model's own. `indices` are as for Encode.
   Recommender(const Model& model, const std::optional<Table>& new_items, CpuDevice& host,
-              std::span<const Vocabulary> vocabularies = {});
+              std::span<const FeedIndex> indices = {});
 
   // Gives the best items of each distinct user in `table`, in order, less the `excluded_pairs`. A
   // user of whom the model knows nothing gets the most popular ones, scored by their share of the
@@ -27,7 +27,7 @@ class Recommender {
   const Model& model_;
   const Interactions& known_;
   CpuDevice& host_;
-  std::span<const Vocabulary> vocabularies_;
+  std::span<const FeedIndex> indices_;
   Catalog items_;
   Matrix item_vectors_;
   std::vector<int> counts_;

@@ -4,12 +4,13 @@
 
 namespace paddle_mini {
 
-TestSet::TestSet(const Model& model, Tester& tester, Source source, Purpose purpose)
+TestSet::TestSet(const Model& model, Tester& tester, Source source, Purpose purpose,
+                 const CpuDevice& host)
     : tester_(tester), stream_(std::move(source.stream)) {
   if (stream_) {
-    encode_ = PieceEncoder(model, tester.targets(), purpose);
+    encode_ = PieceEncoder(model, tester.targets(), purpose, host);
   } else {
-    data_ = Encode(model, std::move(source.table), tester.targets(), purpose);
+    data_ = Encode(model, std::move(source.table), tester.targets(), purpose, host);
   }
 }
 

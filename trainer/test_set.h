@@ -8,7 +8,8 @@ namespace paddle_mini {
 // Validation or test data. If it is held it is encoded once, and otherwise each time.
 class TestSet {
  public:
-  TestSet(const Model& model, Tester& tester, Source source, Purpose purpose);
+  TestSet(const Model& model, Tester& tester, Source source, Purpose purpose,
+          const CpuDevice& host);
 
   Metrics Measure();
 

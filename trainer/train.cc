@@ -155,16 +155,16 @@ class Run {
   Source ReadTrainingData() {
     const std::string& name = files().train_data();
     if (options_.read) return {options_.read(config_, name)};
-    if (!run_.has_shuffle_buffer()) return OpenTrainingData(config_, graph_, ranks_);
+    if (!run_.has_shuffle_buffer()) return OpenTrainingData(config_, graph_, host_, ranks_);
     return OpenSource(config_, graph_, name,
-                      run_.shuffle_buffer() > 0 ? Hold::kNever : Hold::kAlways, ranks_);
+                      run_.shuffle_buffer() > 0 ? Hold::kNever : Hold::kAlways, host_, ranks_);
   }
 
   // Empty if there is no `name`, which a resumed run has to notice too.
   Source ReadTestData(const std::string& field, const Model& model, const std::string& name) {
     Source source = name.empty()    ? Source()
                     : options_.read ? Source{options_.read(model.config, name)}
-                                    : OpenTestData(model, name, ranks_);
+                                    : OpenTestData(model, name, host_, ranks_);
     Record(field, source);
     return source;
   }
@@ -204,7 +204,7 @@ class Run {
 
   // With its starting weights. It reads `valid`, unless that was held out of `train`.
   Model NewModel(Source& train, Source& valid) {
-    Model model = FitModel(config_, graph_, train.table, device_, train.stream_or_null());
+    Model model = FitModel(config_, graph_, train.table, device_, train.stream_or_null(), host_);
     for (const std::string& warning : model.network.warnings())
       log_ << "warning: " << warning << '\n';
     const std::string& start = config_.proto.init_model_path();
@@ -260,9 +260,10 @@ class Run {
                       host_, ranks_);
     run_.set_shuffle_buffer(train.buffer());
     std::optional<TestSet> valid, test;
-    if (!held_out.empty()) valid.emplace(model, tester, std::move(held_out), Purpose::kValidation);
+    if (!held_out.empty())
+      valid.emplace(model, tester, std::move(held_out), Purpose::kValidation, host_);
     if (Source given = ReadTestData("test_data", model, files().test_data()); !given.empty())
-      test.emplace(model, tester, std::move(given), Purpose::kTesting);
+      test.emplace(model, tester, std::move(given), Purpose::kTesting, host_);
     const auto note_data = [&] {
       Note(train.GatherNotes().Lines());
       if (valid) Note(valid->notes().Lines());

@@ -10,7 +10,7 @@ TrainingSet::TrainingSet(const Model& model, Source source, const std::vector<in
   const bool whole_queries = model.network.graph().takes_sequences();
   const int batch_size = model.config.proto.opt_config().batch_size();
   if (!stream_) {
-    data_ = Encode(model, std::move(source.table), targets, Purpose::kTraining);
+    data_ = Encode(model, std::move(source.table), targets, Purpose::kTraining, host);
     held_.emplace(data_, whole_queries, batch_size, host, ranks.all);
     return;
   }

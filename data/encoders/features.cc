@@ -1,6 +1,7 @@
 // libsvm's and IDX's features: a column of many numbers.
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "data/encoder.h"
@@ -25,11 +26,11 @@ int WidthOf(const Column& column) {
 
 // Calls visit(row, index in the file, value) for each value that is written down.
 template <class Visit>
-void ForEachValue(const Column& column, int num_rows, const Visit& visit) {
+void ForEachValue(const Column& column, int begin, int end, const Visit& visit) {
   const Rows* rows = std::get_if<Rows>(&column);
   const auto* bytes = std::get_if<ByteColumn>(&column);
   const size_t width = WidthOf(column);
-  for (int row = 0; row < num_rows; ++row) {
+  for (int row = begin; row < end; ++row) {
     if (IsSparse(column)) {
       for (int i = rows->row_starts[row]; i < rows->row_starts[row + 1]; ++i)
         visit(row, rows->ids[i], rows->values[i]);
@@ -69,7 +70,7 @@ void CountIn(const FitCall& call, Tally& tally) {
   RequireRoom(call.table, 1.0 * indices * sizeof(Moments), indices - 1, "scaling");
   tally.moments.resize(indices);
   const bool signed_log = call.config.scaling() == "log_standard";
-  ForEachValue(column, call.table.num_rows, [&](int /*row*/, int index, float value) {
+  ForEachValue(column, 0, call.table.num_rows, [&](int /*row*/, int index, float value) {
     // Encoding reports one that is out of range.
     if (index < indices) tally.moments[index].Add(signed_log ? SignedLog(value) : value);
   });
@@ -149,6 +150,54 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   }
 }
 
+// Calls put(row, column, scaled value) for those that the model has a place for, and counts the
+// rest.
+template <class Put>
+int64_t ScaleValues(const EncodeCall& call, const Column& column, int begin, int end,
+                    const Put& put) {
+  const FittedFeed& fitted = call.fitted;
+  int64_t unseen = 0;
+  ForEachValue(column, begin, end, [&](int row, int index, float value) {
+    const int col = index - fitted.first_index();
+    if (col >= 0 && col < fitted.width()) return put(row, col, Scaled(fitted, col, value));
+    CheckIndex(call, row, index);
+    ++unseen;
+  });
+  return unseen;
+}
+
+Rows DenseRows(const EncodeCall& call, const Column& column, int64_t& unseen) {
+  Rows rows{.width = call.fitted.width(), .count = call.table.num_rows};
+  const size_t width = rows.width;
+  RequireRoom(call.table, 1.0 * rows.count * rows.width * sizeof(float), rows.width, "writing out");
+  rows.values.resize(rows.count * width);
+  std::vector<float> zeros(width);
+  for (int col = 0; col < rows.width; ++col) zeros[col] = Scaled(call.fitted, col, 0);
+  std::atomic<int64_t> total = 0;
+  const RowRanges ranges(call.host, rows.count, rows.values.size() * sizeof(float));
+  ranges.ForEach([&](int /*range*/, int begin, int end) {
+    for (int row = begin; row < end; ++row) std::ranges::copy(zeros, &rows.values[row * width]);
+    total += ScaleValues(call, column, begin, end, [&](int row, int col, float value) {
+      rows.values[row * width + col] = value;
+    });
+  });
+  unseen = total;
+  return rows;
+}
+
+int64_t AddSparseRows(const EncodeCall& call, const Column& column, int begin, int end,
+                      Rows& rows) {
+  rows.row_starts.resize(rows.count + 1);
+  const int64_t unseen = ScaleValues(call, column, begin, end, [&](int row, int col, float value) {
+    if (value == 0) return;
+    rows.ids.push_back(col);
+    rows.values.push_back(value);
+    ++rows.row_starts[row - begin + 1];
+  });
+  for (size_t i = 1; i < rows.row_starts.size(); ++i) rows.row_starts[i] += rows.row_starts[i - 1];
+  return unseen;
+}
+
 Dataset::Part Encode(const EncodeCall& call) {
   const FittedFeed& fitted = call.fitted;
   Column& stored = call.table.columns[call.table.Find(fitted.column(0), call.consumer())];
@@ -157,7 +206,7 @@ Dataset::Part Encode(const EncodeCall& call) {
          " holds one cell a row, but layer ", Quote(fitted.layer()),
          " needs many numbers. Check that it is the right file.");
   }
-  Column column = call.may_take ? std::move(stored) : Column(stored);
+  const Column& column = stored;
   const int width = fitted.width(), count = call.table.num_rows;
   if (!IsSparse(column) && WidthOf(column) != width) {
     Fail(call.table.path, ": its rows have ", Count(WidthOf(column), "value"), ", but layer ",
@@ -167,9 +216,8 @@ Dataset::Part Encode(const EncodeCall& call) {
 
   Dataset::Part part{
       {.form = dense ? Form::kDense : Form::kSparse, .width = width, .count = count}};
-  Rows& rows = part.rows;
-  if (auto* bytes = std::get_if<ByteColumn>(&column); bytes && dense && !fitted.signed_log()) {
-    part.bytes = std::move(bytes->values);
+  if (auto* bytes = std::get_if<ByteColumn>(&stored); bytes && dense && !fitted.signed_log()) {
+    part.bytes = call.may_take ? std::move(bytes->values) : bytes->values;
     for (int col = 0; col < width; ++col) {
       part.center.push_back(CenterOf(fitted, col));
       part.scale.push_back(ScaleOf(fitted, col));
@@ -177,33 +225,12 @@ Dataset::Part Encode(const EncodeCall& call) {
     return part;
   }
 
-  if (dense) {
-    RequireRoom(call.table, 1.0 * count * width * sizeof(float), width, "writing out");
-    rows.values.resize(static_cast<size_t>(count) * width);
-    for (int col = 0; col < width; ++col) rows.values[col] = Scaled(fitted, col, 0);
-    for (size_t row = 1; row < static_cast<size_t>(count); ++row)
-      std::copy_n(rows.values.begin(), width, &rows.values[row * width]);
-  } else {
-    rows.row_starts.resize(count + 1);
-  }
   int64_t unseen = 0;
-  ForEachValue(column, count, [&](int row, int index, float value) {
-    const int col = index - fitted.first_index();
-    if (col < 0 || col >= width) {
-      CheckIndex(call, row, index);
-      ++unseen;
-      return;
-    }
-    value = Scaled(fitted, col, value);
-    if (dense) {
-      rows.values[static_cast<size_t>(row) * width + col] = value;
-    } else if (value != 0) {
-      rows.ids.push_back(col);
-      rows.values.push_back(value);
-      ++rows.row_starts[row + 1];
-    }
-  });
-  for (size_t i = 1; i < rows.row_starts.size(); ++i) rows.row_starts[i] += rows.row_starts[i - 1];
+  const auto add = [&](int begin, int end, Rows& rows) {
+    return AddSparseRows(call, column, begin, end, rows);
+  };
+  part.rows = dense ? DenseRows(call, column, unseen) : call.SparseRows(add, unseen);
+  if (call.may_take) stored = Rows();
   call.table.notes.AddCount(
       call.table.path + ": left out ", unseen, "value",
       Cat(" of features above ", fitted.first_index() + width - 1, ", which training never saw.",

@@ -13,10 +13,16 @@ inline uint64_t HashOf(std::string_view text, uint64_t seed) {
 }
 
 inline void CheckVocabularySettings(const FitCall& call) {
-  constexpr int kMostBuckets = 1 << 29;
   if (call.config.min_count() < 1) Fail(call.where, "min_count needs to be 1 or more.");
   if (call.config.buckets() < 0 || call.config.buckets() > kMostBuckets)
     Fail(call.where, "buckets needs to be from 0 to ", kMostBuckets, ".");
+}
+
+// Sets the width of a feed that hashes, once it has its classes.
+inline void FitBuckets(const FitCall& call, const Tally& tally, int num_buckets,
+                       FittedFeed& fitted) {
+  if (!call.may_drop_buckets) return SetEveryBucket(num_buckets, fitted);
+  SetBuckets(tally.buckets.Buckets(), num_buckets, fitted);
 }
 
 // The id of a name that is not known.

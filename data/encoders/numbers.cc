@@ -2,6 +2,8 @@
 
 #include "data/encoders/numbers.h"
 
+#include <atomic>
+
 #include "data/encoder.h"
 #include "data/encoders/scaling.h"
 #include "data/finite_float.h"
@@ -12,24 +14,14 @@ namespace {
 
 constexpr int kMostBins = 1000;
 
-// NaN where a cell is missing.
-std::vector<float> ReadColumn(const Table& table, const std::string& name,
-                              const std::string& consumer) {
-  const TextColumn& column = table.Text(name, consumer);
-  std::vector<float> values(column.size(), NAN);
-  for (int row = 0; row < column.size(); ++row) {
-    if (IsMissing(column[row])) continue;
-    const std::optional<float> value = ParseFiniteFloat(column[row]);
-    if (!value) {
-      Fail(
-          table.At(row), "the column ", Quote(name), " is ", Quote(column[row]),
-          ", but needs a finite number, with a decimal point and no thousands marks or units. Mend "
-          "it or leave it empty. For decimal commas give --set=decimal_mark=, and for categories "
-          "list the column in that feed.");
-    }
-    values[row] = *value;
-  }
-  return values;
+// NaN if the cell is missing.
+float ReadCell(const Table& table, const std::string& name, const TextColumn& column, int row) {
+  if (IsMissing(column[row])) return NAN;
+  if (const std::optional<float> value = ParseFiniteFloat(column[row])) return *value;
+  Fail(table.At(row), "the column ", Quote(name), " is ", Quote(column[row]),
+       ", but needs a finite number, with a decimal point and no thousands marks or units. Mend "
+       "it or leave it empty. For decimal commas give --set=decimal_mark=, and for categories "
+       "list the column in that feed.");
 }
 
 // Each column gives its scaled value, whether it is missing, and its ramps.
@@ -42,11 +34,29 @@ void CountIn(const FitCall& call, Tally& tally) {
   const bool signed_log = call.config.scaling() == "log_standard";
   tally.moments.resize(columns);
   tally.samples.resize(columns);
-  for (int col = 0; col < columns; ++col) {
-    std::vector<float> values = ReadColumn(call.table, call.config.column(col), call.Consumer());
-    std::erase_if(values, [](float value) { return std::isnan(value); });
-    for (const float value : values) tally.moments[col].Add(signed_log ? SignedLog(value) : value);
-    if (bins > 0) tally.samples[col].Merge(ValueSample(std::move(values)));
+  // Sums depend on the order of their terms, so threads take whole columns.
+  RowRanges(call.host, columns, call.table.Bytes()).ForEach([&](int /*range*/, int begin, int end) {
+    for (int col = begin; col < end; ++col) {
+      const TextColumn& column = call.text(col);
+      Moments moments = tally.moments[col];
+      std::vector<float> values;
+      for (int row = 0; row < column.size(); ++row) {
+        const float value = ReadCell(call.table, call.config.column(col), column, row);
+        if (std::isnan(value)) continue;
+        moments.Add(signed_log ? SignedLog(value) : value);
+        if (bins > 0) values.push_back(value);
+      }
+      tally.moments[col] = moments;
+      if (bins > 0) tally.samples[col].Merge(ValueSample(std::move(values)));
+    }
+  });
+}
+
+void FitKnots(const ValueSample& sample, int bins, Floats& knots) {
+  const std::vector<float> values = sample.Sorted();
+  for (int bin = 0; !values.empty() && bin <= bins; ++bin) {
+    const float knot = values[(values.size() - 1) * bin / bins];
+    if (bin == 0 || knot > *knots.value().rbegin()) knots.add_value(knot);
   }
 }
 
@@ -58,19 +68,36 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
                               : plain                   ? "none"
                                                         : "standard";
   fitted.set_signed_log(scaling == "log_standard");
-  int width = plain ? call.config.column_size() : 0;
-  for (int col = 0; col < call.config.column_size(); ++col) {
+  const int columns = call.config.column_size();
+  for (int col = 0; col < columns; ++col) {
     if (scaling != "none") tally.moments[col].Fit(scaling, 0, fitted);
-    if (plain) continue;
-    Floats& knots = *fitted.add_knots();
-    const std::vector<float> values = tally.samples[col].Sorted();
-    for (int bin = 0; !values.empty() && bin <= bins; ++bin) {
-      const float knot = values[(values.size() - 1) * bin / bins];
-      if (bin == 0 || knot > *knots.value().rbegin()) knots.add_value(knot);
-    }
-    width += WidthOf(knots);
+    if (!plain) fitted.add_knots();
   }
+  const size_t bytes = bins > 0 ? tally.rows * columns * sizeof(float) : 0;
+  RowRanges(call.host, fitted.knots_size(), bytes).ForEach([&](int /*range*/, int begin, int end) {
+    for (int col = begin; col < end; ++col)
+      FitKnots(tally.samples[col], bins, *fitted.mutable_knots(col));
+  });
+  int width = plain ? columns : 0;
+  for (const Floats& knots : fitted.knots()) width += WidthOf(knots);
   fitted.set_width(std::max(width, 1));  // A table may have no numbers.
+}
+
+void PutRows(const EncodeCall& call, std::span<const TextColumn* const> columns, int begin, int end,
+             Rows& rows) {
+  const FittedFeed& fitted = call.fitted;
+  for (int col = 0, first = 0, width = 0; col < fitted.column_size(); ++col, first += width) {
+    for (int row = begin; row < end; ++row) {
+      const float value = ReadCell(call.table, fitted.column(col), *columns[col], row);
+      if (std::isnan(value) && GivesPlainValues(fitted)) {
+        Fail(call.table.At(row), "the column ", Quote(fitted.column(col)),
+             " is missing, but layer ", Quote(fitted.layer()),
+             " has no room to say so. Fill the cell, or leave its size out.");
+      }
+      width = PutNumber(fitted, col, value,
+                        &rows.values[static_cast<size_t>(row) * rows.width + first]);
+    }
+  }
 }
 
 Dataset::Part Encode(const EncodeCall& call) {
@@ -80,18 +107,17 @@ Dataset::Part Encode(const EncodeCall& call) {
               call.table.path + ": writing out its numbers and their bins",
               "Use fewer bins, or set a shuffle_buffer.");
   rows.values.resize(static_cast<size_t>(rows.count) * rows.width);
-  for (int col = 0, first = 0, width = 0; col < fitted.column_size(); ++col, first += width) {
-    const std::vector<float> values = ReadColumn(call.table, fitted.column(col), call.consumer());
-    for (int row = 0; row < rows.count; ++row) {
-      if (std::isnan(values[row]) && GivesPlainValues(fitted)) {
-        Fail(call.table.At(row), "the column ", Quote(fitted.column(col)),
-             " is missing, but layer ", Quote(fitted.layer()),
-             " has no room to say so. Fill the cell, or leave its size out.");
-      }
-      width = PutNumber(fitted, col, values[row],
-                        &rows.values[static_cast<size_t>(row) * rows.width + first]);
+  const std::vector<const TextColumn*> columns = call.texts();
+  // A block stays in the cache, and within a column the branches are easy to predict.
+  constexpr int kBlockRows = 128;
+  const int blocks = (rows.count - 1) / kBlockRows + 1;
+  const RowRanges ranges(call.host, blocks, rows.values.size() * sizeof(float));
+  ranges.ForEach([&](int /*range*/, int begin, int end) {
+    for (int block = begin; block < end; ++block) {
+      const int first = block * kBlockRows;
+      PutRows(call, columns, first, first + std::min(kBlockRows, rows.count - first), rows);
     }
-  }
+  });
   return {std::move(rows)};
 }
 
@@ -135,17 +161,23 @@ bool NamesAnId(const std::string& name) {
          (name.size() > 3 && SameName(name.substr(name.size() - 3), "_id"));
 }
 
-bool HoldsNumbers(const std::string& name, const TextColumn& column) {
+bool HoldsNumbers(const std::string& name, const TextColumn& column, const CpuDevice& host) {
   if (NamesAnId(name)) return false;
-  int present = 0, numbers = 0;
-  for (int row = 0; row < column.size(); ++row) {
-    if (IsMissing(column[row])) continue;
-    ++present;
-    // 1,234 and 1 234 are meant as numbers too.
-    std::string digits(column[row]);
-    std::erase_if(digits, [](char letter) { return letter == ',' || letter == ' '; });
-    numbers += Parse<double>(digits) ? 1 : 0;
-  }
+  std::atomic<int> present = 0, numbers = 0;
+  RowRanges(host, column.size(), column.bytes()).ForEach([&](int /*range*/, int begin, int end) {
+    int own_present = 0, own_numbers = 0;
+    std::string digits;
+    for (int row = begin; row < end; ++row) {
+      if (IsMissing(column[row])) continue;
+      ++own_present;
+      // 1,234 and 1 234 are meant as numbers too.
+      digits = column[row];
+      std::erase_if(digits, [](char letter) { return letter == ',' || letter == ' '; });
+      own_numbers += Parse<double>(digits) ? 1 : 0;
+    }
+    present += own_present;
+    numbers += own_numbers;
+  });
   return numbers >= 0.9 * present;
 }
 

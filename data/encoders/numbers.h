@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/parts.h"
 #include "data/table.h"
 #include "proto/model_file.pb.h"
 
@@ -10,7 +11,7 @@ bool NamesAnId(const std::string& name);
 
 // Whether a table's column is features that are numbers, and not categories. One with a few cells
 // that are not numbers counts, so that those are reported and the rest are not taken for words.
-bool HoldsNumbers(const std::string& name, const TextColumn& column);
+bool HoldsNumbers(const std::string& name, const TextColumn& column, const CpuDevice& host);
 
 // Whether the numbers encoder gives just each column's value, and so cannot take a missing one.
 inline bool GivesPlainValues(const FittedFeed& fitted) { return fitted.knots().empty(); }

@@ -13,40 +13,34 @@ namespace {
 
 constexpr int kLongestNgram = 16, kDefaultBuckets = 1 << 17;
 
-void Cut(Tokenizer& tokenizer, const Table& table, const TextColumn& column, int row) {
-  if (!tokenizer.Cut(column[row])) Fail(table.At(row), "the text is not UTF-8. Encode it as that.");
-}
-
 class Bagger {
  public:
-  Bagger(const FeedConfig& settings, const Vocabulary& known, int buckets)
-      : settings_(settings), known_(known), buckets_(buckets) {}
+  Bagger(const FeedConfig& settings, int buckets) : settings_(settings), buckets_(buckets) {}
 
-  int64_t unknown_words() const { return unknown_words_; }
-  const std::vector<std::string_view>& last_words() const { return tokenizer_.words(); }
-
-  void Add(const Table& table, const TextColumn& column, int row, std::vector<int>& ids) {
-    Cut(tokenizer_, table, column, row);
+  // Calls add_word(word) for each word of a cell and, if there are buckets, then add_bucket(bucket)
+  // for each n-gram that lies in that word or ends with it.
+  void Cut(const Table& table, const TextColumn& column, int row, const auto& add_word,
+           const auto& add_bucket) {
+    if (!tokenizer_.Cut(column[row]))
+      Fail(table.At(row), "the text is not UTF-8. Encode it as that.");
     const std::vector<std::string_view>& words = tokenizer_.words();
     for (size_t last = 0; last < words.size(); ++last) {
-      const int id = known_.Find(words[last]);
-      id < 0 ? void(++unknown_words_) : ids.push_back(id);
-      if (settings_.max_char_ngram() > 0) AddCharNgrams(words[last], ids);
+      add_word(words[last]);
+      if (buckets_ == 0) continue;
+      if (settings_.max_char_ngram() > 0) AddCharNgrams(words[last], add_bucket);
       if (settings_.word_ngrams() == 1) continue;
       uint64_t hash = HashOf(words[last], 1);
       for (size_t length = 2; length <= std::min<size_t>(settings_.word_ngrams(), last + 1);
            ++length) {
-        ids.push_back(Bucket(hash = HashOf(words[last + 1 - length], hash)));
+        add_bucket(BucketOf(hash = HashOf(words[last + 1 - length], hash), buckets_));
       }
     }
   }
 
  private:
-  int Bucket(uint64_t hash) const { return known_.size() + static_cast<int>(hash % buckets_); }
-
   // The marks tell a word's ends from its middle.
-  void AddCharNgrams(std::string_view word, std::vector<int>& ids) {
-    marked_ = Cat("<", word, ">");
+  void AddCharNgrams(std::string_view word, const auto& add_bucket) {
+    marked_.assign(1, '<').append(word) += '>';
     starts_.clear();
     for (size_t i = 0; i <= marked_.size(); ++i) {
       if ((marked_[i] & 0xc0) != 0x80) starts_.push_back(i);  // It does not continue a character.
@@ -54,20 +48,18 @@ class Bagger {
     for (size_t length = settings_.min_char_ngram();
          length <= static_cast<size_t>(settings_.max_char_ngram()); ++length) {
       for (size_t first = 0; first + length < starts_.size(); ++first) {
-        ids.push_back(Bucket(HashOf(std::string_view(marked_).substr(
-                                        starts_[first], starts_[first + length] - starts_[first]),
-                                    0)));
+        const std::string_view ngram(&marked_[starts_[first]],
+                                     starts_[first + length] - starts_[first]);
+        add_bucket(BucketOf(HashOf(ngram, 0), buckets_));
       }
     }
   }
 
   const FeedConfig& settings_;
-  const Vocabulary& known_;
   const int buckets_;
   Tokenizer tokenizer_;
   std::string marked_;
   std::vector<size_t> starts_;
-  int64_t unknown_words_ = 0;
 };
 
 bool HasNgrams(const FeedConfig& config) {
@@ -97,39 +89,35 @@ void KeepDistinct(std::vector<T>& items) {
   items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
-// How many texts have each word, and each bucket.
-void CountTexts(const FitCall& call, Tally& tally) {
-  const int buckets = BucketsOf(call.config);
-  RequireRoom(3.0 * buckets * sizeof(int), call.where + "idf", "Use fewer buckets.");
-  tally.counts.resize(buckets);
-  const Vocabulary none;
-  Bagger bagger(call.config, none, buckets);
-  std::vector<int> ids;
-  std::vector<std::string_view> words;
-  call.ForEachCell([&](int /*col*/, const TextColumn& column, int row) {
-    ids.clear();
-    bagger.Add(call.table, column, row, ids);
-    KeepDistinct(ids);
-    for (const int id : ids) ++tally.counts[id];
-    KeepDistinct(words = bagger.last_words());
-    for (const std::string_view word : words) tally.texts.Add(word);
-  });
-}
-
 void CountIn(const FitCall& call, Tally& tally) {
   CheckVocabularySettings(call);
   if (const std::string problem = NgramProblem(call.config); !problem.empty())
     Fail(call.where, problem);
-  Tokenizer tokenizer;
-  call.ForEachCell([&](int /*col*/, const TextColumn& column, int row) {
-    Cut(tokenizer, call.table, column, row);
-    for (const std::string_view word : tokenizer.words()) tally.names.Add(word);
+  const bool idf = call.config.idf();
+  call.CountRanges(tally, [&](int begin, int end, Tally& own) {
+    Bagger bagger(call.config, idf || call.may_drop_buckets ? BucketsOf(call.config) : 0);
+    std::vector<std::string_view> words;
+    std::vector<int> buckets;
+    call.ForEachCell(begin, end, [&](int /*col*/, const TextColumn& column, int row) {
+      words.clear();
+      buckets.clear();
+      bagger.Cut(
+          call.table, column, row, [&](std::string_view word) { words.push_back(word); },
+          [&](int bucket) { buckets.push_back(bucket); });
+      for (const std::string_view word : words) own.names.Add(word);
+      if (idf) {
+        KeepDistinct(buckets);
+        KeepDistinct(words);
+        for (const std::string_view word : words) own.texts.Add(word);
+      }
+      for (const int bucket : buckets) ++own.buckets[bucket];
+    });
   });
-  if (call.config.idf()) CountTexts(call, tally);
 }
 
 // The smoothed form: 1 + ln((1 + texts) / (1 + texts that have the term)).
 void FitIdf(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
+  RequireRoom(3.0 * fitted.width() * sizeof(float), call.where + "idf", "Use fewer buckets.");
   const auto texts = static_cast<double>(tally.rows * call.config.column_size());
   const auto add = [&](int64_t count) {
     fitted.add_scale(
@@ -139,7 +127,8 @@ void FitIdf(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
     const int id = tally.texts.Find(word);
     add(id < 0 ? 0 : tally.texts.count(id));
   }
-  std::ranges::for_each(tally.counts, add);
+  for (int row = fitted.classes_size(); row < fitted.width(); ++row)
+    add(std::max<int64_t>(tally.buckets.Find(BucketAt(fitted, row)), 0));
 }
 
 void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
@@ -148,30 +137,36 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
     Fail(call.where, "no word comes min_count times in ", call.table.path,
          ". Lower it, or check the column.");
   fitted.set_form(FittedFeed::SPARSE);
-  fitted.set_width(fitted.classes_size() + BucketsOf(call.config));
+  FitBuckets(call, tally, BucketsOf(call.config), fitted);
   if (call.config.idf()) FitIdf(call, tally, fitted);
 }
 
 Dataset::Part Encode(const EncodeCall& call) {
-  Bagger bagger(call.fitted.settings(), call.known, call.fitted.width() - call.known.size());
-  std::vector<const TextColumn*> columns;
-  columns.reserve(call.fitted.column_size());
-  for (int col = 0; col < call.fitted.column_size(); ++col) columns.push_back(&call.text(col));
-  Rows rows{.form = Form::kSparse,
-            .width = call.fitted.width(),
-            .count = call.table.num_rows,
-            .row_starts = {0}};
-  for (int row = 0; row < rows.count; ++row) {
-    for (const TextColumn* column : columns) bagger.Add(call.table, *column, row, rows.ids);
-    if (rows.ids.size() >= std::numeric_limits<int>::max())
-      Fail(call.table.At(row),
-           "up to 2^31 words and n-grams can be held at once. Set a shuffle_buffer.");
-    rows.row_starts.push_back(static_cast<int>(rows.ids.size()));
-  }
-  for (size_t i = 0; !call.fitted.scale().empty() && i < rows.ids.size(); ++i)
-    rows.values.push_back(call.fitted.scale(rows.ids[i]));
+  const FittedFeed& fitted = call.fitted;
+  const std::vector<const TextColumn*> columns = call.texts();
+  const auto add = [&](int begin, int end, Rows& rows) {
+    int64_t unknown = 0;
+    const auto add_word = [&](std::string_view word) {
+      const int id = call.known.Find(word);
+      id < 0 ? void(++unknown) : rows.ids.push_back(id);
+    };
+    const auto add_bucket = [&](int bucket) {
+      if (const int id = call.buckets.Find(bucket); id >= 0) rows.ids.push_back(id);
+    };
+    Bagger bagger(fitted.settings(), NumBuckets(fitted));
+    for (int row = begin; row < end; ++row) {
+      for (const TextColumn* column : columns)
+        bagger.Cut(call.table, *column, row, add_word, add_bucket);
+      rows.row_starts.push_back(static_cast<int>(rows.ids.size()));
+    }
+    rows.values.resize(fitted.scale().empty() ? 0 : rows.ids.size());
+    for (size_t i = 0; i < rows.values.size(); ++i) rows.values[i] = fitted.scale(rows.ids[i]);
+    return unknown;
+  };
+  int64_t unknown_words = 0;
+  Rows rows = call.SparseRows(add, unknown_words);
   if (call.fitted.settings().max_char_ngram() == 0) {
-    call.table.notes.AddCount(call.table.path + ": ", bagger.unknown_words(), "word",
+    call.table.notes.AddCount(call.table.path + ": ", unknown_words, "word",
                               Cat(" of ", Quote(call.fitted.column(0)),
                                   " were rare or unseen in training, and have no vector."));
   }
@@ -180,7 +175,7 @@ Dataset::Part Encode(const EncodeCall& call) {
 
 bool IsSound(const FittedFeed& fitted) {
   return fitted.form() == FittedFeed::SPARSE && NgramProblem(fitted.settings()).empty() &&
-         fitted.classes_size() + (HasNgrams(fitted.settings()) ? 1 : 0) <= fitted.width() &&
+         NumBuckets(fitted) == BucketsOf(fitted.settings()) &&
          (fitted.scale().empty() || fitted.scale_size() == fitted.width());
 }
 

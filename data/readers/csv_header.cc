@@ -150,7 +150,12 @@ Table CsvHeading::Apply(Table table, int first) const {
   // Files that were joined end to end have a header each.
   table.notes.AddCount(table.path + ": skipped ", table.num_rows - first - std::ssize(rows),
                        "repeat", " of the header.");
-  if (std::ssize(rows) == table.num_rows) return table;
+  if (std::ssize(rows) == table.num_rows - first) {
+    for (Column& column : table.columns) std::get<TextColumn>(column).RemoveFirst(first);
+    table.lines.erase(table.lines.begin(), table.lines.begin() + first);
+    table.num_rows -= first;
+    return table;
+  }
   Table body = table.Take(rows);
   body.notes = std::move(table.notes);
   return body;

@@ -8,47 +8,70 @@
 namespace paddle_mini {
 namespace {
 
+class FastTextRows final : public LineParser {
+ public:
+  int size() const { return labels_.size(); }
+
+  void Add(std::string_view line, int64_t number) override {
+    // A no-break space after a label would make the words part of it.
+    spaced_ = line;
+    for (size_t at = 0; (at = spaced_.find("\xc2\xa0", at)) != std::string::npos;)
+      spaced_[at] = spaced_[at + 1] = ' ';
+    std::string_view rest = Trim(spaced_);
+    if (rest.empty()) return;
+    label_.clear();
+    text_.clear();
+    for (std::string_view word; !(word = NextWord(rest)).empty();) {
+      const bool is_label = word.starts_with(kLabelPrefix);
+      std::string& cell = is_label ? label_ : text_;
+      if (!cell.empty()) cell += ' ';
+      cell += word.substr(is_label ? kLabelPrefix.size() : 0);
+    }
+    labels_.Add(label_);
+    texts_.Add(text_);
+    lines_.push_back(number);
+  }
+
+  bool CanFork() const override { return true; }
+  std::unique_ptr<LineParser> Fork() const override { return std::make_unique<FastTextRows>(); }
+
+  bool Join(LineParser& fork) override {
+    const auto& later = static_cast<FastTextRows&>(fork);
+    labels_.AddAll(later.labels_);
+    texts_.AddAll(later.texts_);
+    lines_.insert(lines_.end(), later.lines_.begin(), later.lines_.end());
+    return true;
+  }
+
+  Table TakeTable(const std::string& path) {
+    Table table{.path = path, .num_rows = size(), .lines = std::move(lines_)};
+    table.Add("label", std::move(labels_));
+    table.Add("text", std::move(texts_));
+    return table;
+  }
+
+ private:
+  TextColumn labels_{' '};
+  TextColumn texts_;
+  std::vector<int64_t> lines_;
+  std::string spaced_, label_, text_;  // Of one line.
+};
+
 class FastTextReader final : public PieceReader {
  public:
   using PieceReader::PieceReader;
 
  private:
-  Table ReadPiece() override;
-};
-
-Table FastTextReader::ReadPiece() {
-  const int64_t lines_before = file().line();
-  Table table{.path = call().path};
-  TextColumn labels(' '), texts;
-  std::string spaced, label, text;
-  while (table.num_rows == 0 || !PieceIsFull()) {
-    const auto line = file().NextLine();
-    if (!line) break;
-    // A no-break space after a label would make the words part of it.
-    spaced = *line;
-    for (size_t at = 0; (at = spaced.find("\xc2\xa0", at)) != std::string::npos;)
-      spaced[at] = spaced[at + 1] = ' ';
-    std::string_view rest = Trim(spaced);
-    if (rest.empty()) continue;
-    label.clear();
-    text.clear();
-    for (std::string_view word; !(word = NextWord(rest)).empty();) {
-      const bool is_label = word.starts_with(kLabelPrefix);
-      std::string& cell = is_label ? label : text;
-      if (!cell.empty()) cell += ' ';
-      cell += word.substr(is_label ? kLabelPrefix.size() : 0);
-    }
-    labels.Add(label);
-    texts.Add(text);
-    table.lines.push_back(file().line());
-    ++table.num_rows;
+  Table ReadPiece() override {
+    const int64_t lines_before = file().line();
+    FastTextRows rows;
+    while (ParseLines(rows) && rows.size() == 0) continue;
+    Table table = rows.TakeTable(call().path);
+    table.notes.AddCount(table.path + ": skipped ", file().line() - lines_before - table.num_rows,
+                         "blank line", ".");
+    return table;
   }
-  table.notes.AddCount(table.path + ": skipped ", file().line() - lines_before - table.num_rows,
-                       "blank line", ".");
-  table.Add("label", std::move(labels));
-  table.Add("text", std::move(texts));
-  return table;
-}
+};
 
 const RegisterReader kFastText({.type = "fasttext", .open = OpenPieces<FastTextReader>});
 

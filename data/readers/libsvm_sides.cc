@@ -3,6 +3,8 @@
 #include <cmath>
 #include <filesystem>
 
+#include "data/readers/libsvm_rows.h"
+
 namespace paddle_mini {
 namespace {
 

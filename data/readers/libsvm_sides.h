@@ -35,9 +35,4 @@ class LibsvmSides {
   int query_size_ = 0;
 };
 
-// A line less its comment. It is a row unless it is empty.
-inline std::string_view LibsvmFields(std::string_view line) {
-  return Trim(line.substr(0, line.find('#')));
-}
-
 }  // namespace paddle_mini

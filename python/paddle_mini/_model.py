@@ -13,9 +13,12 @@ from ._data import Data, FilePath, Floats, Table
 class Model:
     """A model file, or the save_dir of a run. Threads may share one, and then run at once."""
 
-    def __init__(self, path: FilePath, output_layer: str = "") -> None:
-        """With no `output_layer`, it reads the model's prediction."""
-        self._service = _core.Service(os.fspath(path), output_layer)
+    def __init__(self, path: FilePath, output_layer: str = "", threads: int = 0) -> None:
+        """With no `output_layer`, it reads the model's prediction.
+
+        A large request is shared among `threads`, where 0 takes every core.
+        """
+        self._service = _core.Service(os.fspath(path), output_layer, threads)
 
     @property
     def columns(self) -> list[str]:

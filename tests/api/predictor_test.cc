@@ -5,6 +5,7 @@
 #include <fstream>
 #include <thread>
 
+#include "api/service.h"
 #include "data/feeds.h"
 #include "tests/support/runs.h"
 #include "trainer/model_file.h"
@@ -167,6 +168,34 @@ TEST(Predictor, GivesFourThreadsWithMixedBatchesTheAnswersOfOne) {
     threads.emplace_back([&, size] {
       for (int round = 0; round < 20; ++round) EXPECT_EQ(in_batches(size), expected);
     });
+  }
+}
+
+TEST(Service, SharesALargeRequestAmongThreadsWithTheAnswersAndFirstErrorOfOne) {
+  constexpr int kRows = 1000;
+  for (const std::string activation : {"linear", "sequence_softmax"}) {
+    const Trained run("rank_lambda", {"score.active_type=" + activation});
+    const int width = run.Width();
+    std::vector<float> values(kRows * width), queries(kRows);
+    for (size_t i = 0; i < values.size(); ++i) values[i] = std::sin(static_cast<float>(i));
+    for (int row = 0; row < kRows; ++row) queries[row] = static_cast<float>(row % 97);
+    const Input inputs[] = {{"features", kRows, nullptr, values.data(), width},
+                            {"qid", kRows, nullptr, queries.data()}};
+    const Service one(run.folder.path(), "", 1), five(run.folder.path(), "", 5);
+    std::vector<float> expected, found;
+    for (const size_t count : {1, 2}) {
+      one.Scores(std::span(inputs, count), expected);
+      five.Scores(std::span(inputs, count), found);
+      EXPECT_EQ(found.size(), kRows);
+      EXPECT_EQ(found, expected);
+    }
+    values[400 * width] = values[900 * width] = NAN;
+    try {
+      five.Scores(std::span(inputs, 1), found);
+      ADD_FAILURE();
+    } catch (const Error& error) {
+      EXPECT_TRUE(std::string_view(error.what()).starts_with("the request: row 401:"));
+    }
   }
 }
 

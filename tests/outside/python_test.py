@@ -243,6 +243,15 @@ class Control(unittest.TestCase):
             parts = pool.map(model.predict, np.split(X, [1, 3, 50, 51, 120]))
         assert_array_equal(np.vstack(list(parts)), model.predict(X))
 
+    def test_a_large_request_gets_the_same_from_any_number_of_threads(self):
+        train(CLASSIFIER, (X, SIDES))
+        many = np.tile(X, (20, 1))
+        one, five = pm.Model("run", threads=1), pm.Model("run", threads=5)
+        assert_array_equal(five.predict(many), np.tile(one.predict(X), (20, 1)))
+        assert_array_equal(five.top_labels(many)[0], one.top_labels(many)[0])
+        with self.assertRaisesRegex(pm.Error, "threads is -1"):
+            pm.Model("run", threads=-1)
+
     def test_it_is_typed(self):
         self.assertTrue((pm.PREFIX / "py.typed").exists() and (pm.PREFIX / "_core.pyi").exists())
         self.assertEqual(program("--version"), [[f"paddle_mini {pm.__version__}"]])

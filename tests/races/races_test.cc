@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <fstream>
 #include <numeric>
 #include <thread>
 
@@ -59,6 +60,22 @@ TEST(Races, ReadingAStreamWhileTrainingHasNone) {
   const Config config = RankingConfig(folder, {"num_passes=2", "shuffle_buffer=8", "batch_size=4",
                                                "hidden1.size=4", "hidden2.size=4"});
   EXPECT_EQ(Train(config, team, team).pass, 2);
+}
+
+TEST(Races, ParsingFittingAndEncodingALargeFileHaveNone) {
+  CpuDevice team(kThreads);
+  for (const char* name : {"rank_lambda", "click_through", "text_softmax", "text_hsigmoid"}) {
+    const Config config = ReadConfig(Cat(PM_SOURCE_DIR "/configs/", name, ".pbtxt"));
+    const ScratchFolder folder;
+    const std::string path = folder.path() + "/rows";
+    for (std::ofstream rows(path); rows.tellp() < 500'000;)
+      rows << std::ifstream(config.proto.data_config().train_data()).rdbuf();
+    Table table = ReadTable(config, path, /*like_training_data=*/true, team);
+    const int count = table.num_rows;
+    const Model model = FitModel(config, Graph(config), table, team, nullptr, team);
+    const std::vector<int>& costs = model.network.graph().objective_nodes();
+    EXPECT_EQ(Encode(model, std::move(table), costs, Purpose::kTraining, team).num_rows, count);
+  }
 }
 
 TEST(Races, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {

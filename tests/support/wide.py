@@ -69,7 +69,7 @@ JOBS = {
     ),
     "fasttext": (
         classifier("text") + 'evaluators { type: "precision@1" }',
-        'feeds { layer: "text" idf: true word_ngrams: 2 buckets: 50 }',
+        'feeds { layer: "text" idf: true word_ngrams: 2 buckets: 50000 }',
         fasttext_rows,
         "",
     ),

@@ -37,6 +37,21 @@ class ModelFileTest(ProgramTest):
         unbroken = json.loads(self.run_program(*train, "--save_dir=unbroken"))
         self.assert_near([resumed["train"]["cost"]], [unbroken["train"]["cost"]], 1e-3)
 
+    def test_a_version_2_model_still_predicts_what_it_did(self):
+        stem = FIXTURES / "v2"
+        found = self.run_program("predict", f"--model={stem}.pmodel", f"--data={stem}_new.csv")
+        expected = stem.with_suffix(".tsv").read_text()
+        self.assert_near(*([float(word) for word in text.split()] for text in (found, expected)))
+
+    def test_a_version_2_checkpoint_still_resumes_and_restores_its_log(self):
+        self.write("run/checkpoint.pmodel", (FIXTURES / "v2_checkpoint.pmodel").read_bytes())
+        train = ["train", f"--config={FIXTURES}/v2.pbtxt", "--num_passes=5", "--resume"]
+        resumed = json.loads(self.run_program(*train, "--save_dir=run"))
+        self.assert_logged("resuming at batch 1 of pass 4")
+        self.assertEqual(len((self.folder / "run/metrics.jsonl").read_text().splitlines()), 5)
+        unbroken = json.loads(self.run_program(*train, "--save_dir=unbroken"))
+        self.assert_near([resumed["train"]["cost"]], [unbroken["train"]["cost"]], 1e-3)
+
     def test_a_changed_or_missing_byte_is_refused(self):
         whole = (FIXTURES / "v1.pmodel").read_bytes()
         for place in [*range(0, 20, 3), *range(20, len(whole), 97), len(whole) - 1]:

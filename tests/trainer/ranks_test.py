@@ -102,7 +102,8 @@ class RanksTest(WideTest):
 
     def test_only_touched_rows_travel(self):
         flags = [shipped("text_hsigmoid"), "--num_passes=1", "--set=batch_size=8"]
-        self.fit(2, "run", *flags, "--set=feeds.text.word_ngrams=2")
+        whole_table = ["--set=feeds.text.min_count=1000000", "--set=text.size=131072"]
+        self.fit(2, "run", *flags, "--set=feeds.text.word_ngrams=2", *whole_table)
         sent = int(self.log.split("gradients took ")[1].split()[0])
         self.assertLess(0, sent)
         self.assertLess(sent, (self.folder / "run/model.pmodel").stat().st_size / 500)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "data/bucket_map.h"
+#include "paddle_mini/graph.h"
+#include "proto/model_file.pb.h"
+
+// Hashed values fall into buckets, and a table needs rows only for those that its training data
+// uses. They come after the rows of the feed's named classes.
+
+namespace paddle_mini {
+
+constexpr int kMostBuckets = 1 << 29;
+
+// Stored weights depend on this.
+inline int BucketOf(uint64_t hash, int num_buckets) {
+  const auto count = static_cast<uint64_t>(num_buckets);
+  const bool is_power_of_two = (count & (count - 1)) == 0;  // It spares a slow division.
+  return static_cast<int>(is_power_of_two ? hash & (count - 1) : hash % count);
+}
+
+// The data layers that pick rows of the same tables as `node`, itself included. There are none if
+// anything else depends on how wide they are, such as a declared size.
+std::vector<int> TableSharers(const Graph& graph, int node);
+
+// Sets the feed's width and buckets, once it has its classes. A table that would lose only a few
+// rows keeps them all.
+void SetBuckets(const std::vector<int>& used, int num_buckets, FittedFeed& feed);
+void SetEveryBucket(int num_buckets, FittedFeed& feed);
+
+bool AreBucketsSound(const FittedFeed& feed);
+
+inline int NumBuckets(const FittedFeed& feed) {
+  return feed.has_num_buckets() ? feed.num_buckets() : feed.width() - feed.classes_size();
+}
+
+// The bucket of a row that is past the feed's classes.
+inline int BucketAt(const FittedFeed& feed, int row) {
+  const int place = row - feed.classes_size();
+  return feed.has_num_buckets() ? feed.used_buckets(place) : place;
+}
+
+// Finds the rows of a feed's buckets.
+class BucketRows {
+ public:
+  explicit BucketRows(const FittedFeed& feed);
+
+  // -1 if it has none.
+  int Find(int bucket) const {
+    return has_every_bucket_ ? first_ + bucket : static_cast<int>(rows_.Find(bucket));
+  }
+
+ private:
+  bool has_every_bucket_;
+  int first_;
+  BucketMap rows_;
+};
+
+}  // namespace paddle_mini
