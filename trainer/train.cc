@@ -78,7 +78,8 @@ class Run {
         machine_(MachineOf(device, host, ranks_)),
         graph_(CheckTrainingConfig(config)),
         folder_(config, ranks_.leads()),
-        board_(folder_.path()) {}
+        run_log_(folder_, run_),
+        schedule_(options.clock) {}
 
   PassReport Train() {
     if (options_.resume && ranks_.Any(Exists(folder_.checkpoint()))) {
@@ -93,6 +94,8 @@ class Run {
       run_.Clear();
     }
     RequireFreeFolder();
+    // An earlier run's files stay together until this one has a checkpoint to replace them with.
+    if (Exists(folder_.checkpoint()) || Exists(folder_.model())) run_log_.HoldBack();
     RecordSettings(config_, run_);
     return config_.proto.num_passes() == 0 ? SaveUntrained() : FitAll();
   }
@@ -113,7 +116,8 @@ class Run {
            ": a run is here already. Give --resume to go on with it, --overwrite to "
            "replace it, or another --save_dir.");
     }
-    if (Exists(folder_.model())) {
+    // A run that failed before its first checkpoint leaves its best pass, and may start again.
+    if (Exists(folder_.model()) && !(options_.resume && Exists(folder_.staged_model()))) {
       Fail(folder_.model(),
            ": a model is here already, with no checkpoint to resume. Give --overwrite "
            "to replace it, or another --save_dir.");
@@ -151,16 +155,16 @@ class Run {
   Source ReadTrainingData() {
     const std::string& name = files().train_data();
     if (options_.read) return {options_.read(config_, name)};
-    if (!run_.has_shuffle_buffer()) return OpenTrainingData(config_, graph_, ranks_);
+    if (!run_.has_shuffle_buffer()) return OpenTrainingData(config_, graph_, host_, ranks_);
     return OpenSource(config_, graph_, name,
-                      run_.shuffle_buffer() > 0 ? Hold::kNever : Hold::kAlways, ranks_);
+                      run_.shuffle_buffer() > 0 ? Hold::kNever : Hold::kAlways, host_, ranks_);
   }
 
   // Empty if there is no `name`, which a resumed run has to notice too.
   Source ReadTestData(const std::string& field, const Model& model, const std::string& name) {
     Source source = name.empty()    ? Source()
                     : options_.read ? Source{options_.read(model.config, name)}
-                                    : OpenTestData(model, name, ranks_);
+                                    : OpenTestData(model, name, host_, ranks_);
     Record(field, source);
     return source;
   }
@@ -200,7 +204,7 @@ class Run {
 
   // With its starting weights. It reads `valid`, unless that was held out of `train`.
   Model NewModel(Source& train, Source& valid) {
-    Model model = FitModel(config_, graph_, train.table, device_, train.stream_or_null());
+    Model model = FitModel(config_, graph_, train.table, device_, train.stream_or_null(), host_);
     for (const std::string& warning : model.network.warnings())
       log_ << "warning: " << warning << '\n';
     const std::string& start = config_.proto.init_model_path();
@@ -236,8 +240,8 @@ class Run {
     SaveModel(model, folder_.model());
     std::error_code ignored;
     std::filesystem::remove(folder_.checkpoint(), ignored);
-    std::filesystem::remove(folder_.metrics(), ignored);
-    board_.RemoveEarlierFiles();
+    std::filesystem::remove(folder_.staged_model(), ignored);
+    run_log_.Remove();
     log_ << "saved the starting weights in " << folder_.model() << std::endl;
     return {};
   }
@@ -256,9 +260,10 @@ class Run {
                       host_, ranks_);
     run_.set_shuffle_buffer(train.buffer());
     std::optional<TestSet> valid, test;
-    if (!held_out.empty()) valid.emplace(model, tester, std::move(held_out), Purpose::kValidation);
+    if (!held_out.empty())
+      valid.emplace(model, tester, std::move(held_out), Purpose::kValidation, host_);
     if (Source given = ReadTestData("test_data", model, files().test_data()); !given.empty())
-      test.emplace(model, tester, std::move(given), Purpose::kTesting);
+      test.emplace(model, tester, std::move(given), Purpose::kTesting, host_);
     const auto note_data = [&] {
       Note(train.GatherNotes().Lines());
       if (valid) Note(valid->notes().Lines());
@@ -269,8 +274,8 @@ class Run {
     Trainer trainer(model, train.batches(), ranks_);
     BestPass best(config_, ReportOf(run_.best()));
     Consensus consensus(ranks_, options_.interrupted);
-    Checkpointer checkpointer(
-        {model, folder_, board_, run_, trainer, best, saves, consensus, ranks_.leads()});
+    Checkpointer checkpointer({model, folder_, run_log_, schedule_, run_, trainer, best, consensus,
+                               host_, saves, ranks_.leads()});
     if (resumes) {
       checkpointer.CatchUp();
       if (readers != run_.readers() && run_.loop().pass_batches() > 0) RestartPass();
@@ -284,8 +289,13 @@ class Run {
       Progress progress(log_, options_.terminal_columns, Summary(model, train, machine_));
       Evaluation evaluation(valid, test);
       AfterFirstPass notes_of_streams(note_data);
-      RunWithCallbacks(trainer, evaluation,
-                       {&best, &consensus, &checkpointer, &progress, &notes_of_streams});
+      try {
+        RunWithCallbacks(trainer, evaluation,
+                         {&best, &consensus, &checkpointer, &progress, &notes_of_streams});
+      } catch (...) {
+        checkpointer.RescueModel();
+        throw;
+      }
       if (ranks_.all.count > 1)
         log_ << "a rank's gradients took " << std::llround(trainer.BytesOfStep())
              << " bytes a step\n";
@@ -358,8 +368,9 @@ class Run {
   const std::string machine_;
   const Graph graph_;
   const RunFolder folder_;
-  BoardLog board_;
   RunState run_;
+  RunLog run_log_;
+  SaveSchedule schedule_;
   std::optional<Model> resumed_;  // The checkpoint's, until a fit takes it.
   std::set<std::string> noted_;
 };
