@@ -33,7 +33,6 @@ int CountSlices(Workspace& workspace, const Batches& batches, int most) {
   const int64_t work = rows * (dense / 4 + kWorkPerTableColumn * table_columns);
   const int64_t count = std::min<int64_t>(
       {most, RowGradient::kMostSlices, cpu.PartsFor(work), samples, rows / kLeastRowsInSlice});
-  if (getenv("SLICES")) return atoi(getenv("SLICES"));
   const bool idles_threads = count < most && rows * dense >= kProductWorthSharing * most;
   return idles_threads ? 1 : static_cast<int>(std::max<int64_t>(count, 1));
 }

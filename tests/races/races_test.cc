@@ -36,8 +36,12 @@ TEST(Races, OneThatIsPlantedIsCaught) {
   EXPECT_DEATH(AddUpWithoutALock(), "data race");
 }
 
-TEST(Races, NoLayerHasOne) {
-  CpuDevice cpu(kThreads);
+class RacesAmong : public testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Races, RacesAmong, testing::Values(kThreads, 8, 64),
+                         testing::PrintToStringParamName());
+
+TEST_P(RacesAmong, NoLayerHasOne) {
+  CpuDevice cpu(GetParam());
   for (const std::string& type : LayerRegistry::Types()) {
     const Network network = ExampleNetwork(type, cpu);
     const Weights weights = InitialWeights(cpu, network.parameters(), 1);
@@ -49,7 +53,7 @@ TEST(Races, NoLayerHasOne) {
 // The sample's first rows are enough, and queries are all the shorter.
 Table FirstRows(const Config& config, const std::string& path) {
   const Table table = ReadTable(config, path);
-  std::vector<int> rows(std::min(table.num_rows, 40));
+  std::vector<int> rows(std::min(table.num_rows, 160));
   std::iota(rows.begin(), rows.end(), 0);
   return table.Take(rows);
 }
@@ -62,8 +66,8 @@ TEST(Races, ReadingAStreamWhileTrainingHasNone) {
   EXPECT_EQ(Train(config, team, team).pass, 2);
 }
 
-TEST(Races, ParsingFittingAndEncodingALargeFileHaveNone) {
-  CpuDevice team(kThreads);
+TEST_P(RacesAmong, ParsingFittingAndEncodingALargeFileHaveNone) {
+  CpuDevice team(GetParam());
   for (const char* name : {"rank_lambda", "click_through", "text_softmax", "text_hsigmoid"}) {
     const Config config = ReadConfig(Cat(PM_SOURCE_DIR "/configs/", name, ".pbtxt"));
     const ScratchFolder folder;
@@ -78,7 +82,7 @@ TEST(Races, ParsingFittingAndEncodingALargeFileHaveNone) {
   }
 }
 
-TEST(Races, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {
+TEST_P(RacesAmong, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {
   for (const auto& file : std::filesystem::directory_iterator(SourcePath("configs"))) {
     if (file.path().extension() != ".pbtxt") continue;
     Config config = ReadConfig(file.path());
@@ -93,7 +97,7 @@ TEST(Races, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {
       if (feed.has_buckets() || feed.has_word_ngrams()) feed.set_buckets(64);
       if (feed.has_bins()) feed.set_bins(4);
     }
-    CpuDevice team(kThreads), alone;
+    CpuDevice team(GetParam()), alone;
     Train(config, team, team, {.read = FirstRows});
 
     const Model model = LoadModel(folder.path(), alone);
