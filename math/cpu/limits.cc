@@ -9,6 +9,8 @@
 #include <cstdint>
 #include <fstream>
 #include <functional>
+#include <optional>
+#include <vector>
 
 namespace paddle_mini::cpu {
 namespace {
@@ -32,6 +34,19 @@ size_t TightestLimit(const std::string& root, const std::string& controller,
     }
   }
   return least;
+}
+
+// Under OMP_PROC_BIND or OMP_PLACES, merely loading OpenMP binds the first thread to one place. The
+// cores that the process was given are then those of all the places.
+std::optional<cpu_set_t> CoresBeforeOpenMpBinding() {
+  if (omp_get_proc_bind() == omp_proc_bind_false || omp_get_num_places() == 0) return std::nullopt;
+  cpu_set_t mask = {};
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> cores(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, cores.data());
+    for (const int core : cores) CPU_SET(core, &mask);
+  }
+  return mask;
 }
 
 }  // namespace
@@ -60,9 +75,14 @@ size_t ControlGroupCores(const std::string& root) {
 int UsableCores() {
   // OpenMP is only asked. It has read OMP_NUM_THREADS, which schedulers set to a job's share.
   size_t cores = std::min<size_t>(omp_get_max_threads(), ControlGroupCores());
-  if (cpu_set_t mask; sched_getaffinity(0, sizeof mask, &mask) == 0)
-    cores = std::min<size_t>(cores, CPU_COUNT(&mask));
+  std::optional<cpu_set_t> mask = CoresBeforeOpenMpBinding();
+  if (mask || sched_getaffinity(0, sizeof *mask, &mask.emplace()) == 0)
+    cores = std::min<size_t>(cores, CPU_COUNT(&*mask));
   return static_cast<int>(cores);
+}
+
+void UndoOpenMpBinding() {
+  if (const auto mask = CoresBeforeOpenMpBinding()) sched_setaffinity(0, sizeof *mask, &*mask);
 }
 
 size_t MemoryLimit() {

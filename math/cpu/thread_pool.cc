@@ -9,6 +9,8 @@
 #include <system_error>
 #include <utility>
 
+#include "math/cpu/limits.h"
+
 namespace paddle_mini::cpu {
 namespace {
 
@@ -50,19 +52,23 @@ bool SpinUntil(const Condition& holds) {
   }
 }
 
-// A futex, because a mutex could be held by a descheduled thread just when the caller needs it.
-template <class Condition>
-void SleepUntil(std::atomic<uint32_t>& asleep, const Condition& holds) {
-  for (asleep = 1; !holds(); asleep = 1)
-    syscall(SYS_futex, &asleep, FUTEX_WAIT_PRIVATE, 1, nullptr, nullptr, 0);
-}
-
-void Wake(std::atomic<uint32_t>& asleep) {
-  if (asleep != 0 && asleep.exchange(0) != 0)
-    syscall(SYS_futex, &asleep, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
-}
-
 }  // namespace
+
+// A ring that follows the count's reading ends the wait at once, so none is lost.
+void ThreadPool::Bell::SleepUntil(const auto& holds) {
+  for (;;) {
+    const uint32_t rings = rings_;
+    has_sleepers_ = true;
+    if (holds()) return;
+    syscall(SYS_futex, &rings_, FUTEX_WAIT_PRIVATE, rings, nullptr, nullptr, 0);
+  }
+}
+
+void ThreadPool::Bell::Ring() {
+  if (!has_sleepers_ || !has_sleepers_.exchange(false)) return;
+  ++rings_;
+  syscall(SYS_futex, &rings_, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
+}
 
 ThreadPool::ThreadPool(int threads) : parts_(threads) {}
 
@@ -90,7 +96,7 @@ void ThreadPool::StartHelpers() {
 
 void ThreadPool::Post(uint64_t number, int parts) {
   posting_ = number << kPartBits | parts;
-  Wake(helpers_asleep_);
+  helpers_bell_.Ring();
 }
 
 bool ThreadPool::TryRun(int parts, Job job) {
@@ -121,22 +127,23 @@ bool ThreadPool::TryPart(uint64_t number, int index) {
     part.failure = std::current_exception();
   }
   part.stage = 2 * number + 1;
-  Wake(caller_asleep_);
+  callers_bell_.Ring();
   return true;
 }
 
 void ThreadPool::WaitFor(uint64_t number, int index) {
   const auto is_done = [&] { return parts_[index].stage == 2 * number + 1; };
-  if (!is_done() && !SpinUntil(is_done)) SleepUntil(caller_asleep_, is_done);
+  if (!is_done() && !SpinUntil(is_done)) callers_bell_.SleepUntil(is_done);
 }
 
 uint64_t ThreadPool::NextPosting(uint64_t last) {
   const auto is_new = [&] { return posting_ != last; };
-  if (!SpinUntil(is_new)) SleepUntil(helpers_asleep_, is_new);
+  if (!SpinUntil(is_new)) helpers_bell_.SleepUntil(is_new);
   return posting_;
 }
 
 void ThreadPool::Help(int own_part) {
+  UndoOpenMpBinding();
   for (uint64_t posting = NextPosting(0); !closing_; posting = NextPosting(posting)) {
     const auto parts = static_cast<int>(posting & ((1 << kPartBits) - 1));
     // Whoever has begun a later part goes on from there, so nobody has to look at them all.

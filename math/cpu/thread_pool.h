@@ -35,9 +35,20 @@ class ThreadPool {
   static constexpr size_t kCacheLine = 64;
 
   struct alignas(kCacheLine) Part {
-    std::atomic<uint64_t> stage =
-        0;  // Twice the number of the last job to begin it; 1 more if done.
+    // Twice the number of the last job to begin it, and 1 more once it is done.
+    std::atomic<uint64_t> stage = 0;
     std::exception_ptr failure;
+  };
+
+  // A futex, because a mutex could be held by a descheduled thread just when the caller needs it.
+  class Bell {
+   public:
+    void SleepUntil(const auto& holds);
+    void Ring();
+
+   private:
+    std::atomic<uint32_t> rings_ = 0;
+    std::atomic<bool> has_sleepers_ = false;
   };
 
   void StartHelpers();
@@ -52,9 +63,8 @@ class ThreadPool {
   Job job_ = {};
   std::atomic<bool> closing_ = false;
 
-  // Each is 1 while someone may be asleep on it.
-  alignas(kCacheLine) std::atomic<uint32_t> helpers_asleep_ = 0;
-  std::atomic<uint32_t> caller_asleep_ = 0;
+  alignas(kCacheLine) Bell helpers_bell_;
+  Bell callers_bell_;
 
   alignas(kCacheLine) std::atomic<bool> taken_ = false;
   uint64_t jobs_ = 0;

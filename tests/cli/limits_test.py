@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import resource
 import subprocess
 
@@ -74,6 +75,21 @@ class LimitsTest(ProgramTest):
         chain = "".join(layer(f"c{i + 1}", "addto", f"c{i}") for i in range(10_000))
         self.train(LINEAR + data("c0") + chain, "1 1:1\n", status=1)
         self.assert_logged("10005 layers", "from 1 to 10000")
+
+
+class ThreadCountTest(ProgramTest):
+    def threads_under(self, **variables):
+        self.write("train.txt", "0 1:1\n1 2:1\n")
+        self.write("net.pbtxt", f"model_config {{ {LINEAR} }} opt_config {{ learning_rate: 0.1 }}")
+        plain = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+        flags = ["--train_data=train.txt", "--set=format=libsvm", "--save_dir=run", "--overwrite"]
+        self.run_program("train", "--config=net.pbtxt", *flags, env=plain | variables)
+        return int(re.search(r"on (\d+) thread", self.log)[1])
+
+    def test_openmps_count_is_a_limit_but_its_binding_is_not(self):
+        self.assertEqual(self.threads_under(OMP_NUM_THREADS="1"), 1)
+        self.assertEqual(self.threads_under(OMP_PROC_BIND="true"), self.threads_under())
+        self.assertEqual(self.threads_under(OMP_PLACES="threads"), self.threads_under())
 
 
 if __name__ == "__main__":

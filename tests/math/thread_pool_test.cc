@@ -55,6 +55,17 @@ TEST(Threads, WakeToHelp) {
   }
 }
 
+// Helpers are going to sleep, asleep or waking when their pool closes. A lost wake-up would hang.
+TEST(Threads, AllWakeToEnd) {
+  for (int round = 0; round < 500; ++round) {
+    const CpuDevice cpu(5);
+    for (int loop = 0; loop < 2; ++loop) {
+      ASSERT_EQ(RangesOf(cpu, 5).size(), 5);
+      std::this_thread::sleep_for(std::chrono::microseconds(round));
+    }
+  }
+}
+
 // A forked child has none of the helpers, as if they had been descheduled for good.
 TEST(Threads, ThatNeverRunHoldNothingUp) {
   auto cpu = std::make_unique<CpuDevice>(4);
