@@ -7,9 +7,10 @@
 namespace paddle_mini {
 namespace {
 
-bool HasDeclaredSize(const Graph& graph, const std::string& parameter) {
+bool NeedsEveryRow(const Graph& graph, const std::string& parameter) {
   return std::ranges::any_of(graph.config().parameters(), [&](const ParameterConfig& config) {
-    return config.name() == parameter && (config.has_size() || !config.dims().empty());
+    return config.name() == parameter &&
+           (config.has_size() || !config.dims().empty() || !config.initial_file().empty());
   });
 }
 
@@ -20,7 +21,7 @@ bool OnlyPicksRows(const Graph& graph, Graph::Use use) {
   const bool has_input_size =
       use.input < written.size() && written[use.input].proj_conf().has_input_size();
   return input.spec->kind == InputKind::kFeatures && !input.parameter.empty() && !has_input_size &&
-         !HasDeclaredSize(graph, input.parameter) && !graph.WidthPartner(use);
+         !NeedsEveryRow(graph, input.parameter) && !graph.WidthPartner(use);
 }
 
 }  // namespace
@@ -45,13 +46,11 @@ std::vector<int> TableSharers(const Graph& graph, int node) {
 }
 
 void SetBuckets(const std::vector<int>& used, int num_buckets, FittedFeed& feed) {
-  constexpr int kFewRows = 1024;
   SetEveryBucket(num_buckets, feed);
-  if (num_buckets - std::ssize(used) <= kFewRows) return;
+  if (num_buckets - std::ssize(used) <= kSpareRows) return;
   feed.set_num_buckets(num_buckets);
   feed.mutable_used_buckets()->Assign(used.begin(), used.end());
-  if (used.empty()) feed.add_used_buckets(0);  // A table needs a row.
-  feed.set_width(feed.classes_size() + feed.used_buckets_size());
+  feed.set_width(feed.classes_size() + kSpareRows + feed.used_buckets_size());
 }
 
 void SetEveryBucket(int num_buckets, FittedFeed& feed) {
@@ -63,15 +62,17 @@ void SetEveryBucket(int num_buckets, FittedFeed& feed) {
 bool AreBucketsSound(const FittedFeed& feed) {
   const auto& used = feed.used_buckets();
   if (!feed.has_num_buckets()) return used.empty();
-  return feed.form() == FittedFeed::SPARSE && feed.num_buckets() <= kMostBuckets && !used.empty() &&
-         used.size() == feed.width() - feed.classes_size() && used[0] >= 0 &&
-         *used.rbegin() < feed.num_buckets() &&
+  return feed.form() == FittedFeed::SPARSE && feed.num_buckets() <= kMostBuckets &&
+         feed.num_buckets() - int64_t{used.size()} > kSpareRows &&
+         int64_t{feed.classes_size()} + kSpareRows + used.size() == feed.width() &&
+         (used.empty() || (used[0] >= 0 && *used.rbegin() < feed.num_buckets())) &&
          std::adjacent_find(used.begin(), used.end(), std::greater_equal()) == used.end();
 }
 
 BucketRows::BucketRows(const FittedFeed& feed)
     : has_every_bucket_(!feed.has_num_buckets()), first_(feed.classes_size()) {
-  for (int i = 0; i < feed.used_buckets_size(); ++i) rows_[feed.used_buckets(i)] = first_ + i;
+  for (int i = 0; i < feed.used_buckets_size(); ++i)
+    rows_[feed.used_buckets(i)] = first_ + kSpareRows + i;
 }
 
 }  // namespace paddle_mini

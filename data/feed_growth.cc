@@ -56,8 +56,12 @@ void AddNewIds(const FittedFeed& earlier, const FittedFeed& fresh, bool is_label
   const std::vector<int> added = AddNewNames(fresh, is_label, feed);
   if (earlier.has_num_buckets()) AddNewBuckets(fresh, feed);
   const BucketRows rows(feed);
-  for (int id = 0; id < earlier.width(); ++id)
-    grown.places.push_back(id < earlier.classes_size() ? id : rows.Find(BucketAt(earlier, id)));
+  for (int id = 0; id < earlier.width(); ++id) {
+    const int spare_place = feed.has_num_buckets() ? id + static_cast<int>(added.size()) : -1;
+    grown.places.push_back(id < earlier.classes_size() ? id
+                           : IsSpareRow(earlier, id)   ? spare_place
+                                                       : rows.Find(BucketAt(earlier, id)));
+  }
   if (earlier.scale().empty()) return;
 
   // The earlier idf stays. A bucket that neither data set uses counts as rare.
@@ -66,10 +70,12 @@ void AddNewIds(const FittedFeed& earlier, const FittedFeed& fresh, bool is_label
                                *std::max_element(earlier.scale().begin(), earlier.scale().end()));
   for (size_t i = 0; i < added.size(); ++i)
     feed.set_scale(earlier.classes_size() + static_cast<int>(i), fresh.scale(added[i]));
-  for (int id = fresh.classes_size(); id < fresh.width(); ++id)
-    feed.set_scale(rows.Find(BucketAt(fresh, id)), fresh.scale(id));
-  for (int id = earlier.classes_size(); id < earlier.width(); ++id)
-    feed.set_scale(grown.places[id], earlier.scale(id));
+  for (int id = fresh.classes_size(); id < fresh.width(); ++id) {
+    if (!IsSpareRow(fresh, id)) feed.set_scale(rows.Find(BucketAt(fresh, id)), fresh.scale(id));
+  }
+  for (int id = earlier.classes_size(); id < earlier.width(); ++id) {
+    if (grown.places[id] >= 0) feed.set_scale(grown.places[id], earlier.scale(id));
+  }
 }
 
 // Numbered features grow at the end.

@@ -10,7 +10,7 @@ namespace paddle_mini {
 struct GrownFeed {
   FittedFeed feed;
   int earlier_width = 0;         // 0 if nothing of the earlier feed carries over.
-  std::vector<int> places = {};  // What each earlier id is now. Empty: they are unchanged.
+  std::vector<int> places = {};  // What each earlier id is now, or -1. Empty: they are unchanged.
 
   int num_new() const { return earlier_width == 0 ? 0 : feed.width() - earlier_width; }
 };

@@ -244,7 +244,7 @@ void AppendAllRows(const Rows& from, const std::string& path, Rows& to) {
   RequireFewEnoughValues(to.ids.size() + from.ids.size(), path);
   if (from.form == Form::kSparse) {
     if (to.row_starts.empty()) to.row_starts.push_back(0);
-    for (int row = 1; row <= from.count; ++row)
+    for (size_t row = 1; row < from.row_starts.size(); ++row)
       to.row_starts.push_back(static_cast<int>(to.ids.size()) + from.row_starts[row]);
   }
   to.count += from.count;

@@ -88,7 +88,6 @@ int Import(const std::string& path, const FittedFeed& feed, Matrix& table) {
   for (int row = 0; row < feed.classes_size(); ++row) rows.emplace(feed.classes(row), row);
   for (size_t row = 0; row < spellings.size(); ++row) rows.emplace(spellings[row], row);
   std::vector<bool> filled(table.rows());
-  const BucketRows numbered(feed);
   Tokenizer tokenizer;
   std::string name;
   std::vector<float> values;
@@ -98,7 +97,7 @@ int Import(const std::string& path, const FittedFeed& feed, Matrix& table) {
     if (!exact && feed.encoder() == "text" && tokenizer.Cut(name) && tokenizer.words().size() == 1)
       found = rows.find(tokenizer.words()[0]);
     const int number = rows.empty() ? Parse<int>(name).value_or(-1) - feed.first_index() : -1;
-    const int row = found != rows.end() ? found->second : number < 0 ? -1 : numbered.Find(number);
+    const int row = found != rows.end() ? found->second : number;
     if (row < 0 || row >= table.rows() || (filled[row] && !exact)) continue;
     table.device().Upload(table.view().Row(row), values.data(), values.size() * sizeof(float));
     filled[row] = true;
@@ -129,9 +128,11 @@ Embeddings ReadEmbeddings(const Model& model, const std::string& layer) {
 
   const Matrix& table = model.weights[chosen->parameter];
   const FittedFeed& feed = *chosen->feed;
-  const int rows = feed.classes().empty() ? table.rows() : feed.classes_size();
-  Embeddings read{{}, table.cols(), Download(table.device(), table.view().Rows(0, rows))};
-  for (int row = 0; row < rows; ++row)
+  const int first = IsSpareRow(feed, 0) ? kSpareRows : 0;
+  const int end = feed.classes().empty() ? table.rows() : feed.classes_size();
+  Embeddings read{
+      {}, table.cols(), Download(table.device(), table.view().Rows(first, end - first))};
+  for (int row = first; row < end; ++row)
     read.names.push_back(feed.classes().empty() ? Cat(BucketAt(feed, row) + feed.first_index())
                                                 : feed.classes(row));
   return read;
@@ -177,10 +178,11 @@ void RestoreEveryBucket(Model& model) {
     const int rows = network.parameters()[table.parameter].rows;
     if (kept.rows() == rows) continue;
     Matrix whole(device, rows, kept.cols());
-    whole.Zero();
-    for (int row = 0, named = feed.classes_size(); row < kept.rows(); ++row) {
-      device.Copy(whole.view().Row(row < named ? row : named + BucketAt(feed, row)),
-                  kept.view().Row(row), kept.cols() * sizeof(float));
+    const BucketRows buckets(feed);
+    for (int row = 0, named = feed.classes_size(); row < rows; ++row) {
+      device.Copy(whole.view().Row(row),
+                  kept.view().Row(row < named ? row : buckets.Find(row - named)),
+                  kept.cols() * sizeof(float));
     }
     kept = std::move(whole);
   }

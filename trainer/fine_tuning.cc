@@ -46,8 +46,9 @@ void CopyRows(const Matrix& from, std::span<const int> places, Matrix& to) {
   const std::vector<float> earlier = Download(from);
   std::vector<float> values = Download(to);
   for (int64_t row = 0; row < from.rows(); ++row) {
-    std::copy_n(&earlier[row * from.cols()], from.cols(),
-                &values[(places.empty() ? row : places[row]) * to.cols()]);
+    const int64_t place = places.empty() ? row : places[row];
+    if (place >= 0)
+      std::copy_n(&earlier[row * from.cols()], from.cols(), &values[place * to.cols()]);
   }
   to.Upload(values);
 }

@@ -49,8 +49,8 @@ Dataset::Part Encode(const EncodeCall& call) {
         const std::string name = NameOf(fitted.column(col), (*columns[col])[row]);
         const int id = buckets > 0 ? call.buckets.Find(BucketOf(HashOf(name, 0), buckets))
                                    : call.known.Find(name);
-        unknown += id < 0 ? 1 : 0;
-        if (id >= 0 || buckets == 0) rows.ids.push_back(id >= 0 ? id : call.known.size() + col);
+        unknown += id < 0 || IsSpareRow(fitted, id) ? 1 : 0;
+        rows.ids.push_back(id >= 0 ? id : call.known.size() + col);
       }
       rows.row_starts.push_back(static_cast<int>(rows.ids.size()));
     }
@@ -61,7 +61,7 @@ Dataset::Part Encode(const EncodeCall& call) {
   call.table.notes.AddCount(
       call.table.path + ": ", unknown, "cell",
       buckets > 0
-          ? " had a category that was unseen in training, and was left out."
+          ? " had a category that was unseen in training, and has no trained weights."
           : " had a category that was rare or unseen in training, and was read as \"other\".");
   return {std::move(rows)};
 }

@@ -128,7 +128,8 @@ void FitIdf(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
     add(id < 0 ? 0 : tally.texts.count(id));
   }
   for (int row = fitted.classes_size(); row < fitted.width(); ++row)
-    add(std::max<int64_t>(tally.buckets.Find(BucketAt(fitted, row)), 0));
+    add(IsSpareRow(fitted, row) ? 0
+                                : std::max<int64_t>(tally.buckets.Find(BucketAt(fitted, row)), 0));
 }
 
 void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
@@ -150,9 +151,7 @@ Dataset::Part Encode(const EncodeCall& call) {
       const int id = call.known.Find(word);
       id < 0 ? void(++unknown) : rows.ids.push_back(id);
     };
-    const auto add_bucket = [&](int bucket) {
-      if (const int id = call.buckets.Find(bucket); id >= 0) rows.ids.push_back(id);
-    };
+    const auto add_bucket = [&](int bucket) { rows.ids.push_back(call.buckets.Find(bucket)); };
     Bagger bagger(fitted.settings(), NumBuckets(fitted));
     for (int row = begin; row < end; ++row) {
       for (const TextColumn* column : columns)

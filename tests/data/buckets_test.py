@@ -2,9 +2,9 @@
 
 import shutil
 
-from program import ProgramTest, data, layer, main
+from program import ROOT, ProgramTest, data, layer, main
 
-MANY = 1 << 24
+MANY, SPARE = 1 << 24, 1024
 ROWS = "shop,town,y\na,x,1\nb,x,2\nc,z,4\n"
 TEXTS = "__label__pet cat dog\n__label__food rice bean\n__label__pet dog\n"
 NGRAMS = 'format: "fasttext" feeds { layer: "x" word_ngrams: 2 idf: true }'
@@ -43,15 +43,23 @@ class BucketsTest(ProgramTest):
         shutil.copytree(self.folder / "run", self.folder / "earlier")
         return "--init_model_path=earlier"
 
-    def test_the_files_follow_the_data_and_an_unseen_category_adds_nothing(self):
-        self.fit(line(kind="embedding"), ROWS, hashed(), "--set=p.pool=sum")
-        self.assert_shape("_p.w0", 5)
-        self.assertLess((self.folder / "run/checkpoint.pmodel").stat().st_size, 4096)
-        scores = self.predict("shop,town\na,x\na,new\nnew,x\nnew,new\n")
-        self.assert_logged("4 cells had a category that was unseen in training")
-        both, shop, town, neither = (float(row[0]) for row in scores)
-        self.assertNotEqual(shop, 0)
-        self.assert_near([both, neither], [shop + town, 0])
+    def test_the_files_follow_the_data_and_an_unseen_category_reads_an_untrained_row(self):
+        self.fit(line(kind="embedding"), ROWS, hashed(), STILL)
+        untrained = self.predict("shop,town\nnew,new\na,x\n")
+        self.fit(line(kind="embedding"), ROWS, hashed())
+        self.assert_shape("_p.w0", SPARE + 5)
+        self.assertLess((self.folder / "run/checkpoint.pmodel").stat().st_size, 16384)
+        unseen, seen = self.predict("shop,town\nnew,new\na,x\n")
+        self.assert_logged("2 cells had a category that was unseen in training")
+        self.assertEqual(unseen, untrained[0])
+        self.assertNotEqual(seen, untrained[1])
+
+    def test_two_copies_of_an_unseen_text_are_alike(self):
+        config = f"--config={ROOT}/configs/similarity_cos.pbtxt"
+        self.run_program("train", config, "--save_dir=run", "--num_passes=1")
+        header = (ROOT / "configs/samples/synthetic_pairs.csv").read_text().splitlines()[0]
+        same, different = self.predict(f"{header}\nжук,жук,0\nжук,λύκος,0\n")
+        self.assertGreater(float(same[0]), float(different[0]) + 1)
 
     def test_a_whole_table_learns_the_same_from_the_same_start(self):
         zeros = 'parameters { name: "_p.w0" initial_std: 0 sparse_update: true }'
@@ -80,10 +88,10 @@ class BucketsTest(ProgramTest):
         )
         feeds = hashed(name="a", more='column: "shop"') + hashed(name="b", more='column: "town"')
         self.fit(model, ROWS, feeds)
-        self.assert_shape("w", 5)
+        self.assert_shape("w", SPARE + 5)
         texts = 'feeds { layer: "a" encoder: "text" word_ngrams: 2 } '
         self.fit(model, "a,b,y\nu v,v w,1\n", texts + 'feeds { layer: "b" encoder: "text" }')
-        self.assert_shape("w", 3 + 2)
+        self.assert_shape("w", 3 + SPARE + 2)
         same = [self.predict("a,b\nv w,v w\n", f"--output_layer={name}") for name in "pq"]
         self.assertEqual(*same)
 
@@ -100,17 +108,18 @@ class BucketsTest(ProgramTest):
         before, start = self.table(), self.keep_as_earlier()
         new = "shop,town,y\n" + "".join(f"s{row},x,9\n" for row in range(20))
         self.fit(line(), new, hashed(), start, STILL)
-        self.assert_logged('"x" grows from 5 to 25')
+        self.assert_logged(f'"x" grows from {SPARE + 5} to {SPARE + 25}')
         self.assertLess(before.items(), self.table().items())
 
     def test_fine_tuning_keeps_the_rows_and_idf_of_earlier_ngrams(self):
         self.train(BAG, TEXTS, data_settings=NGRAMS)
-        self.assert_shape("_bag.w0", 4 + 2, 3)
-        before, start = self.predict(TEXTS), self.keep_as_earlier()
+        self.assert_shape("_bag.w0", 4 + SPARE + 2, 3)
+        texts = TEXTS + "__label__pet dog rice\n"  # Its pair of words is in neither data set.
+        before, start = self.predict(texts), self.keep_as_earlier()
         new = "__label__food pear plum fig\n__label__pet cat dog newt\n"
         self.train(BAG, new, start, STILL, data_settings=NGRAMS)
-        self.assert_shape("_bag.w0", 8 + 5, 3)
-        self.assertEqual(self.predict(TEXTS), before)
+        self.assert_shape("_bag.w0", 8 + SPARE + 5, 3)
+        self.assertEqual(self.predict(texts), before)
 
     def test_fine_tuning_goes_between_whole_tables_and_others(self):
         for first, second in ((line(), line(size=3001)), (line(size=3001), line())):
@@ -129,11 +138,13 @@ class BucketsTest(ProgramTest):
         self.assertEqual(self.predict(ROWS + "new,x,0\n"), scores)
         start = 'parameters { name: "_p.w0" initial_file: "start.tsv" }'
         self.fit(line() + start, ROWS, hashed(3001), STILL)
-        self.assertEqual(self.table(), vectors)
+        self.assert_shape("_p.w0", 3001)
+        self.assertLess(vectors.items(), self.table().items())
 
     def test_texts_with_no_ngram_at_all_train(self):
         self.train(BAG, "__label__a cat\n__label__b dog\n", data_settings=NGRAMS)
-        self.assertEqual(self.predict("cat newt\n"), self.predict("cat\n"))
+        self.assert_shape("_bag.w0", 2 + SPARE, 3)
+        self.assertEqual([row[0] for row in self.predict("cat\ndog\n", "--top_k=1")], ["a", "b"])
 
 
 if __name__ == "__main__":
