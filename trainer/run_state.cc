@@ -34,6 +34,14 @@ Metrics MetricsOf(const StoredMetrics& all) {
   return metrics;
 }
 
+// A resumed run has no more need of its starting weights, but may not name others.
+TrainerConfig SettingsOf(const Config& config, const RunState& run) {
+  TrainerConfig settings = WithoutCircumstances(config.proto);
+  const std::string& start = config.proto.init_model_path();
+  settings.set_init_model_path(start.empty() ? run.settings().init_model_path() : start);
+  return settings;
+}
+
 }  // namespace
 
 StoredReport Store(const PassReport& report) {
@@ -56,11 +64,13 @@ PassReport ReportOf(const StoredReport& stored) {
           MetricsOf(stored.test())};
 }
 
+bool HasSettings(const RunState& run, const Config& config) {
+  return google::protobuf::util::MessageDifferencer::Equals(run.settings(),
+                                                            SettingsOf(config, run));
+}
+
 void RecordSettings(const Config& config, RunState& run) {
-  TrainerConfig settings = WithoutCircumstances(config.proto);
-  // A resumed run has no more need of its starting weights, but may not name others.
-  const std::string& start = config.proto.init_model_path();
-  settings.set_init_model_path(start.empty() ? run.settings().init_model_path() : start);
+  const TrainerConfig settings = SettingsOf(config, run);
   if (!run.has_settings()) *run.mutable_settings() = settings;
   std::string changes;
   {

@@ -17,6 +17,8 @@ class ChangedRun : public Error {
 StoredReport Store(const PassReport& report);
 PassReport ReportOf(const StoredReport& stored);
 
+bool HasSettings(const RunState& run, const Config& config);
+
 // These put something on the record of a new run, and throw ChangedRun if an older record differs.
 // `field` is the one that names the source's files.
 void RecordSettings(const Config& config, RunState& run);

@@ -1,6 +1,7 @@
 #include "trainer/train.h"
 
 #include <filesystem>
+#include <fstream>
 #include <set>
 #include <utility>
 
@@ -116,12 +117,18 @@ class Run {
            ": a run is here already. Give --resume to go on with it, --overwrite to "
            "replace it, or another --save_dir.");
     }
-    // A run that failed before its first checkpoint leaves its best pass, and may start again.
-    if (Exists(folder_.model()) && !(options_.resume && Exists(folder_.staged_model()))) {
+    if (Exists(folder_.model()) && !(options_.resume && FailedHereBeforeACheckpoint())) {
       Fail(folder_.model(),
            ": a model is here already, with no checkpoint to resume. Give --overwrite "
            "to replace it, or another --save_dir.");
     }
+  }
+
+  // Such a run leaves its best pass and its settings, and may start again.
+  bool FailedHereBeforeACheckpoint() const {
+    std::ifstream file(folder_.staged_model(), std::ios::binary);
+    RunState failed;
+    return failed.ParseFromIstream(&file) && HasSettings(failed, config_);
   }
 
   void OpenCheckpoint() {

@@ -205,6 +205,16 @@ TEST(Resumed, ARunThatFailedLeavesItsBestPassAndGoesOn) {
   }
 }
 
+TEST(Resumed, AnotherRunDoesNotReplaceTheModelOfOneThatFailed) {
+  const ScratchFolder folder;
+  FolderWatch failing(folder.path(), 0);
+  failing.failing_pass = 8;
+  EXPECT_THROW(failing.Run(), Error);
+  const auto rescued = ChecksumOf(folder.path() + "/model.pmodel");
+  EXPECT_THROW(FolderWatch(folder.path(), 0).Run({"seed=2"}), Error);
+  EXPECT_EQ(ChecksumOf(folder.path() + "/model.pmodel"), rescued);
+}
+
 TEST(Checkpoints, OfALargeModelLeaveAnEarlierRunWholeUntilTheFirst) {
   const ScratchFolder folder;
   FolderWatch(folder.path(), 0).Run();

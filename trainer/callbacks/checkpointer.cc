@@ -36,17 +36,19 @@ void Checkpointer::CatchUp() {
 }
 
 // The model that goes with the checkpoint is staged again, for a resumed run to put back. With no
-// such model, an empty file there shows that this one is of a run that may start again.
+// such model, the run's settings there show which run may start again over this one.
 void Checkpointer::RescueModel() noexcept {
-  if (unsaved_ == nullptr) return;
+  if (unsaved_ == nullptr || parts_.log.is_held_back()) return;
   try {
     const RunFolder& folder = parts_.folder;
     fs::remove(folder.staged_model());
-    if (parts_.log.is_held_back()) return;
     if (Exists(folder.model())) {
       fs::copy_file(folder.model(), folder.staged_model());
-    } else if (!std::ofstream(folder.staged_model())) {
-      return;
+    } else {
+      RunState marker;
+      *marker.mutable_settings() = parts_.run.settings();
+      std::ofstream file(folder.staged_model(), std::ios::binary);
+      if (!marker.SerializeToOstream(&file)) return;
     }
     SaveWeightsAsModel(parts_.model, *unsaved_, folder.model(), "model");
   } catch (const std::exception&) {
