@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "paddle_mini/options.h"
+#include "paddle_mini/plugin_abi.h"
 
 namespace paddle_mini {
 
@@ -89,6 +90,6 @@ struct LayerSpec {
   bool independent_samples = false;
 };
 
-void AddLayerType(LayerSpec spec);
+PM_PLUGIN_ABI void AddLayerType(LayerSpec spec);
 
 }  // namespace paddle_mini

@@ -2,16 +2,18 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "paddle_mini/error.h"
+#include "paddle_mini/plugin_abi.h"
 
 namespace paddle_mini {
 
 // The known kinds of one thing, such as layers or readers, by their `type`. Entries are added
 // as the program or a plugin loads, and only read afterwards.
 template <class Spec>
-class Registry {
+class PM_PLUGIN_ABI Registry {
  public:
   static void Add(Spec spec) {
     std::string type = spec.type;
@@ -26,11 +28,12 @@ class Registry {
   }
 
   // `complaint` starts the error for an unknown type, as in "net.pbtxt:3: unknown layer type".
-  static const Spec& Find(const std::string& type, const std::string& complaint) {
-    const auto found = Entries().find(type);
+  static const Spec& Find(std::string_view type, std::string_view complaint) {
+    const auto found = Entries().find(std::string(type));
     if (found == Entries().end())
       Fail(complaint, " ", Quote(type), ". ", Suggest(type, Types()),
-           "\nIf a plugin adds it, load that first, as with --plugin=lib.so.");
+           "\nIf a plugin adds it, build that against this release and load it first, as with "
+           "--plugin=lib.so.");
     if (found->second.times_added > 1) {
       Fail("the type ", Quote(type), " is registered more than once. Rename one of them.");
     }

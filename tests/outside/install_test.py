@@ -106,6 +106,12 @@ class Plugin(unittest.TestCase):
             refused = run(PROGRAM, "layers", f"--plugin={path}", status=1)
             self.assertIn(f'cannot load the plugin "{path}"', refused.stderr)
 
+    def test_a_plugin_built_for_another_release_is_refused(self):
+        current = Path("custom_layer/build/libfocal_loss.so").read_bytes()
+        Path("earlier.so").write_bytes(re.sub(rb"B4abi\d", b"B4abi0", current))
+        refused = run(PROGRAM, "layers", "--plugin=earlier.so", status=1)
+        self.assertIn("built against this version", refused.stderr)
+
     def test_a_layer_with_a_parameter_passes_the_gradient_check(self):
         gain = PLUGIN.replace("libfocal_loss", "libgain")
         self.assertIn("gain", run(PROGRAM, "checkgrad", "--layer=gain", gain).stdout)
