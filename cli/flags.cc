@@ -34,7 +34,9 @@ DEFINE_string(
 DEFINE_string(test_data, "", "Data to report metrics on.");
 DEFINE_bool(tf32, false,
             "With --use_gpu, lets matrix products round their factors to 10 bits, for speed.");
-DEFINE_int32(threads, 0, "How many CPU threads to use. The default is one for each core.");
+DEFINE_int32(
+    threads, 0,
+    "How many CPU threads to use. The default is one for each core that this process may use.");
 DEFINE_int32(top_k, 0, "How many of the best labels, or items, to print, each with its score.");
 DEFINE_string(
     train_data, "",

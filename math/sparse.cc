@@ -50,7 +50,10 @@ struct ProductValueKernel {
       for (int i = 0; i < kTogether; ++i) ids[i] = first + i < end ? sparse.ids[first + i] : -1;
       float terms[kTogether];
       for (int i = 0; i < kTogether; ++i) terms[i] = ids[i] < 0 ? 0 : table(ids[i], col);
-      for (int i = 0; i < kTogether; ++i) sum += sparse.Value(Min(first + i, end - 1)) * terms[i];
+      for (int i = 0; i < kTogether; ++i) {
+        const float value = sparse.Value(Min(first + i, end - 1));
+        sum += (ids[i] < 0 ? 0 : value) * terms[i];
+      }
     }
     out.view(row, col) = sum;
   }

@@ -56,11 +56,11 @@ FeedPadder::FeedPadder(const Network& network, const std::vector<bool>& computed
   for (int index = 0; index < network.graph().num_nodes(); ++index) {
     const Graph::Node& node = network.graph().node(index);
     if (!computed[index] || node.is_data()) continue;
-    const Layer::Padding padding = network.node(index).layer->padding();
-    takes_rows_ &= node.spec->independent_samples && !node.spec->reads_lengths &&
-                   padding != Layer::Padding::kNone &&
+    const Layer::BatchPadding padding = network.node(index).layer->accepted_batch_padding();
+    takes_entries_ &= node.spec->independent_samples;
+    takes_rows_ &= !node.spec->reads_lengths && padding != Layer::BatchPadding::kNone &&
                    !(node.activation && node.activation->name == "sequence_softmax");
-    needs_length_ |= padding == Layer::Padding::kRowsAndLength;
+    needs_length_ |= padding == Layer::BatchPadding::kRowsAndLength;
   }
 }
 
@@ -79,6 +79,7 @@ bool FeedPadder::CanAddRows(const Rows& rows) const {
 }
 
 const Feed& FeedPadder::Pad(const Feed& feed) {
+  if (!takes_entries_) return feed;
   added_rows_ = takes_rows_ && std::ranges::all_of(feed, [&](const Rows& rows) {
                   return rows.sequence_starts.empty() || CanAddRows(rows);
                 });

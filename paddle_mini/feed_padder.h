@@ -22,6 +22,7 @@ class FeedPadder {
  private:
   bool CanAddRows(const Rows& rows) const;
 
+  bool takes_entries_ = true;
   bool takes_rows_ = true;
   bool needs_length_ = false;
   bool added_rows_ = false;

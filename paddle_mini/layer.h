@@ -139,8 +139,8 @@ class Layer {
 
   // What a layer with independent_samples can take of the padding in Sequences. It may leave the
   // padding's rows unwritten, if it has an input that must be a sequence.
-  enum class Padding { kNone, kRows, kRowsAndLength };
-  virtual Padding padding() const { return Padding::kRows; }
+  enum class BatchPadding { kNone, kRows, kRowsAndLength };
+  virtual BatchPadding accepted_batch_padding() const { return BatchPadding::kRows; }
 };
 
 // A cost that holds its own classifier. These need no label, and none is there to read.

@@ -117,6 +117,9 @@ struct EvaluatorSpec {
   // that.
   std::string (*unmet)(const EvaluatorSetup&) = nullptr;
   std::unique_ptr<Evaluator> (*make)(const EvaluatorSetup&) = nullptr;
+  // Whether its totals() add up a term for each row. If all that run in training say so, threads
+  // may each take some of a batch, and a GPU may pad it.
+  bool independent_samples = false;
 };
 
 template <class E>

@@ -46,6 +46,7 @@ Meter::Meter(const Network& network, bool training)
     const bool cheap = choice.spec->in_training && !network.As<ClassScorer>(choice.inputs[0]);
     if (!need.empty() || (training && !cheap)) continue;
     evaluators_.push_back(choice.spec->make(setup));
+    has_independent_samples_ &= choice.spec->independent_samples && evaluators_.back()->totals();
     aligned_.push_back({choice.name, AlignedNodes(network, choice)});
     targets_.insert(targets_.end(), choice.inputs.begin(), choice.inputs.end());
     if (choice.weight >= 0) targets_.push_back(choice.weight);
@@ -85,11 +86,6 @@ std::vector<Array<double>*> Meter::Sums() {
     if (Totals* totals = evaluator->totals()) sums.push_back(&totals->sums());
   }
   return sums;
-}
-
-bool Meter::IsAllSums() const {
-  return std::ranges::all_of(evaluators_,
-                             [](const auto& evaluator) { return evaluator->totals(); });
 }
 
 void Meter::TakeSumsFrom(Meter& other) {

@@ -21,8 +21,8 @@ class Meter {
 
   // All that a training pass has added up so far.
   std::vector<Array<double>*> Sums();
-  // Whether those sums are all that it holds. If so, it can take over another's, on the CPU.
-  bool IsAllSums() const;
+  // Whether its evaluators all say so. It can then take over another's sums, on the CPU.
+  bool has_independent_samples() const { return has_independent_samples_; }
   void TakeSumsFrom(Meter& other);
   // Moves all ranks' sums to the first.
   void Collect(Ranks& ranks);
@@ -44,6 +44,7 @@ class Meter {
   std::vector<Aligned> aligned_;
   std::vector<std::unique_ptr<Evaluator>> evaluators_;
   Array<double> objective_;
+  bool has_independent_samples_ = true;
 };
 
 }  // namespace paddle_mini

@@ -171,7 +171,7 @@ class Nce final : public Layer, public ClassScorer {
   }
 
   // A row of padding would draw noise, and so have the optimiser visit classes that no row read.
-  Padding padding() const override { return Padding::kNone; }
+  BatchPadding accepted_batch_padding() const override { return BatchPadding::kNone; }
 
   void Backward(LayerCall& call) const override {
     for (const Slot slot : {kTrueLogits, kDrawnLogits}) {

@@ -32,7 +32,7 @@ class CrfDecoding final : public ChainLayer {
   void Backward(LayerCall& /*call*/) const override {}  // A choice has no gradient.
 
   // The padding's ids would be left unwritten, and a later layer may look them up.
-  Padding padding() const override { return Padding::kNone; }
+  BatchPadding accepted_batch_padding() const override { return BatchPadding::kNone; }
 
  private:
   bool has_label_;

@@ -11,7 +11,9 @@ class Pooling : public Layer, public Regrouper {
   static LayerSpec Spec(LayerSpec spec);
 
   Output OutputRows(LayerCall& call) const final;
-  Padding padding() const final { return stride_ > 0 ? Padding::kNone : Padding::kRows; }
+  BatchPadding accepted_batch_padding() const final {
+    return stride_ > 0 ? BatchPadding::kNone : BatchPadding::kRows;
+  }
 
  protected:
   static constexpr int kFreeSlot = 2;  // The scratch slots below it are taken.

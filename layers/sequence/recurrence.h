@@ -14,7 +14,7 @@ class Recurrence : public Layer {
 
   void Forward(LayerCall& call) const final;
   void Backward(LayerCall& call) const final;
-  Padding padding() const final { return Padding::kRowsAndLength; }
+  BatchPadding accepted_batch_padding() const final { return BatchPadding::kRowsAndLength; }
 
  protected:
   // Widths, in blocks of the layer's size.

@@ -5,7 +5,7 @@
 namespace paddle_mini {
 namespace {
 
-struct Trained final : Callback {
+struct FinalState final : Callback {
   std::vector<float> weights;
   double cost = 0;
   const CpuDevice::LoopTimes* times = nullptr;
@@ -25,8 +25,8 @@ struct Trained final : Callback {
 };
 
 // Plain gradient descent does not magnify rounding, as the adaptive rules do.
-Trained TrainOn(int threads, const std::string& name, const std::vector<std::string>& overrides,
-                CpuDevice::LoopTimes* times = nullptr) {
+FinalState TrainOn(int threads, const std::string& name, const std::vector<std::string>& overrides,
+                   CpuDevice::LoopTimes* times = nullptr) {
   const ScratchFolder folder;
   Config config = ReadConfig(SourcePath(Cat("configs/", name, ".pbtxt")));
   for (const char* plain : {"learning_method=momentum", "learning_rate=0.002", "num_passes=1"})
@@ -36,7 +36,7 @@ Trained TrainOn(int threads, const std::string& name, const std::vector<std::str
   config.proto.clear_early_stopping();
   CpuDevice cpu(threads);
   cpu.TimeLoopsInto(times);
-  Trained outcome;
+  FinalState outcome;
   outcome.times = times;
   Train(config, cpu, cpu, {.callbacks = {&outcome}});
   return outcome;
@@ -55,15 +55,15 @@ const std::vector<std::pair<std::string, std::vector<std::string>>> kSlicedJobs 
 
 TEST(TrainingOnThreads, RepeatsItsBitsAndDiffersFromOneThreadOnlyInRounding) {
   for (const auto& [name, overrides] : kSlicedJobs) {
-    const Trained alone = TrainOn(1, name, overrides);
+    const FinalState alone = TrainOn(1, name, overrides);
     for (const int threads : {2, 8, 64}) {
       SCOPED_TRACE(Cat(name, " on ", threads, " threads"));
-      const Trained shared = TrainOn(threads, name, overrides);
+      const FinalState shared = TrainOn(threads, name, overrides);
       EXPECT_NEAR(shared.cost, alone.cost, 1e-4 * alone.cost);
       EXPECT_TRUE(AllNear(shared.weights, alone.weights, 1e-4));
       // Here the caller runs every part, as it would if no other thread got a core.
       CpuDevice::LoopTimes times;
-      const Trained unaided = TrainOn(threads, name, overrides, &times);
+      const FinalState unaided = TrainOn(threads, name, overrides, &times);
       EXPECT_EQ(unaided.cost, shared.cost);
       EXPECT_TRUE(unaided.weights == shared.weights);
       if (threads == 2) {
@@ -72,6 +72,13 @@ TEST(TrainingOnThreads, RepeatsItsBitsAndDiffersFromOneThreadOnlyInRounding) {
       }
     }
   }
+}
+
+TEST(TrainingOnThreads, ClipsTheWholeBatchsErrorOfSharedNegatives) {
+  const std::vector<std::string> overrides = {"negatives.size=16", "learning_rate=1",
+                                              "item_table.error_clipping_threshold=0.001"};
+  EXPECT_TRUE(AllNear(TrainOn(2, "recommend_softmax", overrides).weights,
+                      TrainOn(1, "recommend_softmax", overrides).weights, 1e-5));
 }
 
 }  // namespace

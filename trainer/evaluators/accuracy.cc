@@ -169,6 +169,7 @@ const RegisterEvaluator<Accuracy> kAccuracy({
                 ThresholdOption()},
     .in_training = true,
     .unnamed_top_k = 1,
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -80,6 +80,7 @@ const RegisterEvaluator<ClassificationError> kClassificationError({
                 {"classification_threshold", OptionType::kNumber, "0.5", "Divides no from yes."}},
     .in_training = true,
     .unnamed_top_k = 1,
+    .independent_samples = true,
 });
 
 }  // namespace

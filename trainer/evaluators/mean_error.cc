@@ -70,6 +70,7 @@ const RegisterEvaluator<MeanError<false>> kMae({
     .doc = "The mean absolute error, over rows and columns, in the data's own units.",
     .inputs = {"prediction", "target"},
     .in_training = true,
+    .independent_samples = true,
 });
 
 const RegisterEvaluator<MeanError<true>> kRmse({
@@ -77,6 +78,7 @@ const RegisterEvaluator<MeanError<true>> kRmse({
     .doc = "The root of the mean squared error, over rows and columns, in the data's own units.",
     .inputs = {"prediction", "target"},
     .in_training = true,
+    .independent_samples = true,
 });
 
 }  // namespace

@@ -59,6 +59,7 @@ const RegisterEvaluator<PairRatio> kPairRatio({
         "there are none; and both counts. Tied scores are wrong, and a label of 0.5 is left out.",
     .inputs = {"a", "b", "label"},
     .in_training = true,
+    .independent_samples = true,
 });
 
 }  // namespace

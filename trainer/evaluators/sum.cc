@@ -32,6 +32,7 @@ const RegisterEvaluator<Sum> kSum({
            "reported: it never picks the best pass.",
     .inputs = {"values"},
     .in_training = true,
+    .independent_samples = true,
 });
 
 }  // namespace
