@@ -44,7 +44,7 @@ class ReplayReporter final : public Callback {
   void OnTrainBegin(TrainState& state) override {
     state.network.device().Wait();
     Runtime::Get().runs = [](const std::string& name) {
-      return name.find("<CountKernel>") != std::string::npos;
+      return name.find("<CountFiniteKernel>") != std::string::npos;
     };
   }
 
