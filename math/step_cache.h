@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -13,14 +14,15 @@ template <class Recording>
 class StepCache {
  public:
   // Recording costs a few steps' time, so it waits until a shape has shown that it recurs. The
-  // earlier runs have by then allocated all that the step needs.
-  static constexpr int kRunsBeforeRecording = 2;
+  // first run has by then allocated all that the step needs.
+  static constexpr int kRunsBeforeRecording = 1;
   static constexpr size_t kMostShapes = 512;
 
   // The recording to play, made by `record` when it is due; or null if the step is to be run.
   const Recording* Find(const void* owner, std::span<const int> shapes,
                         const std::function<Recording()>& record) {
-    if (owner != owner_) Forget();
+    if (owner != owner_) entries_.clear();
+    allocated_since_step_.clear();
     owner_ = owner;
     key_.assign(shapes.begin(), shapes.end());
     if (entries_.size() >= kMostShapes && !entries_.contains(key_)) {
@@ -36,8 +38,13 @@ class StepCache {
     return &*entries_[key_].recording;
   }
 
-  // Call this whenever memory is freed, as a recording may point into it.
-  void Forget() { entries_.clear(); }
+  void OnAllocate(const void* memory) { allocated_since_step_.insert(memory); }
+
+  // A recording may point into any memory that is older than it is. So a test between passes can
+  // grow buffers of its own, and the recordings stay.
+  void OnFree(const void* memory) {
+    if (allocated_since_step_.erase(memory) == 0) entries_.clear();
+  }
 
  private:
   struct Entry {
@@ -48,6 +55,7 @@ class StepCache {
   const void* owner_ = nullptr;
   std::vector<int> key_;
   std::map<std::vector<int>, Entry> entries_;
+  std::set<const void*> allocated_since_step_;
 };
 
 }  // namespace paddle_mini

@@ -34,13 +34,19 @@ Owned<cudaStream_t, cudaStreamDestroy> NewStream() {
   return Owned<cudaStream_t, cudaStreamDestroy>(stream);
 }
 
+void* NewMemory(size_t bytes) {
+  void* memory = nullptr;
+  PM_CUDA_CHECK(cudaMalloc(&memory, bytes));
+  return memory;
+}
+
 class CudaDevice final : public Device {
  public:
   explicit CudaDevice(bool tf32)
       : Device(Kind::kCuda),
         stream_(NewStream()),
         staging_(stream()),
-        blas_workspace_(Allocate(kBlasWorkspaceBytes)) {
+        blas_workspace_(NewMemory(kBlasWorkspaceBytes)) {
     cublasHandle_t blas = nullptr;
     CheckBlas(cublasCreate(&blas), "cublasCreate");
     blas_.reset(blas);
@@ -57,15 +63,15 @@ class CudaDevice final : public Device {
   cudaStream_t stream() const { return stream_.get(); }
 
   void* Allocate(size_t bytes) override {
-    void* memory = nullptr;
-    PM_CUDA_CHECK(cudaMalloc(&memory, bytes));
+    void* memory = NewMemory(bytes);
+    steps_.OnAllocate(memory);
     return memory;
   }
 
   // Queued work may still use the memory, and cudaFree does not promise to wait for it.
   void Free(void* memory) noexcept override {
     Report(cudaStreamSynchronize(stream()), "the work before cudaFree");
-    steps_.Forget();
+    steps_.OnFree(memory);
     Report(cudaFree(memory), "cudaFree");
   }
 

@@ -37,7 +37,7 @@ std::vector<float> RunSteps(Device& gpu) {
 TEST_F(PtxCudaDevice, RunsEachStepOnceOnItsOwnBatchWithoutWaiting) {
   const std::unique_ptr<Device> gpu = OpenGpu();
   EXPECT_EQ(RunSteps(*gpu), (std::vector<float>{21, 6, 60}));
-  EXPECT_EQ(record.counts.replays, 4);
+  EXPECT_EQ(record.counts.replays, 5);
   EXPECT_TRUE(record.blas_has_workspace);
   EXPECT_FALSE(record.tf32);
   OpenGpu(/*tf32=*/true);
@@ -73,6 +73,16 @@ TEST_F(PtxCudaDevice, ForgetsGraphsWhenMemoryIsFreed) {
   value.Upload(std::vector{7, 7});
   step();
   EXPECT_EQ(Download(value), (std::vector{0, 0}));
+}
+
+TEST_F(PtxCudaDevice, KeepsGraphsWhenMemoryThatNoStepSawIsFreed) {
+  const std::unique_ptr<Device> gpu = OpenGpu();
+  Array<int> value(*gpu, 1, 1);
+  const auto step = [&] { gpu->RunStep(&value, {}, [&] { value.Zero(); }); };
+  for (int i = 0; i < 2; ++i) step();
+  Matrix(*gpu, 1, 1).Resize(9, 9);
+  step();
+  EXPECT_EQ(record.counts.replays, 2);
 }
 
 TEST_F(PtxCudaDevice, RecoversFromAFullDeviceAndFromAStepThatThrows) {

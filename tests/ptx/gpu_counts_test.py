@@ -18,10 +18,11 @@ class GpuCounts(ProgramTest):
             self.write(name, "+1 1:1 3:1\n-1 2:1 4:1\n" * 80)
         done = self.count("--configs=svm_hinge", "--data_dir=.")
         self.assertEqual(done.returncode, 0, done.stderr)
-        # The five batches have one shape. If the first test frees a buffer, the graph is forgotten
-        # and two more steps run before the next is recorded.
-        self.assertRegex(done.stdout, r"(3 .* \(60|5 .* \(100)%\) were replays")
-        self.assertIn("of the second pass's 5 steps", done.stdout)
+        # The five batches have one shape. If the first test grows a buffer that is older than the
+        # graph, one more step runs before the next is recorded.
+        self.assertRegex(
+            done.stdout, r"[45] of the second pass's 5 steps \((80|100)%\) were replays"
+        )
         costs = [line.split() for line in done.stdout.splitlines() if "CostKernel<Hinge>" in line]
         # The cost has a warp for each row: 32 in training, and all 160 in the test.
         self.assertEqual([cost[:3] for cost in costs], [["train", "1", "32"], ["test", "1", "160"]])
