@@ -136,6 +136,10 @@ struct SearchKernel {
   }
 };
 
+// A search is a chain of thousands of dependent loads in one warp. A GPU has the threads to score
+// this many classes instead, each with a chain of a few dozen.
+constexpr int kMostClassesToScoreOnGpu = 1 << 14;
+
 class Hsigmoid final : public Layer, public ClassScorer {
  public:
   explicit Hsigmoid(LayerSetup& setup)
@@ -173,6 +177,11 @@ class Hsigmoid final : public Layer, public ClassScorer {
   }
 
   void ScoreTop(LayerCall& call, View<int> ids, MatrixView probabilities) const override {
+    if (!call.device().is_host() && num_classes() <= kMostClassesToScoreOnGpu) {
+      const MatrixView all = call.Scratch(kAllClasses, ids.rows, num_classes());
+      ScoreAll(call, all);
+      return TopK(call.device(), all, ids, probabilities);
+    }
     const View<Feature> features = call.Scratch<Feature>(kFeatures, label_, 1);
     for (int i = 0; i < label_; ++i) {
       const Feature feature{call.input(i).value, nodes_.weight(call, i)};
@@ -186,7 +195,7 @@ class Hsigmoid final : public Layer, public ClassScorer {
   }
 
  private:
-  enum Slot { kNodes, kBits, kLogits, kSlopes, kOne, kFeatures, kStacks };
+  enum Slot { kNodes, kBits, kLogits, kSlopes, kOne, kFeatures, kStacks, kAllClasses };
 
   Paths PathsOf(LayerCall& call) const {
     const int rows = call.input(0).rows, depth = tree_.view().depth;

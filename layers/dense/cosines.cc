@@ -49,7 +49,7 @@ struct CosSlopeKernel {
 }  // namespace
 
 void Cosines::Write(Device& device, MatrixView out) const {
-  ForEachRow(device, a.rows, 4 * int64_t{a.cols}, CosKernel{scale, a, b, angles, out});
+  ForEachLongRow(device, a.rows, a.cols, 4 * int64_t{a.cols}, CosKernel{scale, a, b, angles, out});
 }
 
 void Cosines::PutGradient(Device& device, int side, ConstMatrixView arriving,

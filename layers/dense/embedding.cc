@@ -44,8 +44,8 @@ class Embedding final : public Layer {
     const MatrixView out = call.output();
     PutProduct(call.device(), bags, call.parameter(table_), {out, false});
     if (pools_)
-      ForEachRow(call.device(), out.rows, out.cols,
-                 BagPoolKernel{by_root_, bags, call.Scratch(0, out.rows, 1), out});
+      ForEachLongRow(call.device(), out.rows, out.cols, out.cols,
+                     BagPoolKernel{by_root_, bags, call.Scratch(0, out.rows, 1), out});
   }
 
   void Backward(LayerCall& call) const override {

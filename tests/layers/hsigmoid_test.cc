@@ -34,7 +34,8 @@ PM_TEST_ON(Hsigmoid, "cpu", "gpu");
 
 TEST_P(Hsigmoid, CostScoresAndSearchAllAgree) {
   for (const char* tree : {"complete", "huffman"}) {
-    for (const int classes : {2, 3, 64, 301}) {
+    // A GPU searches only the last of these, and scores every class of the others.
+    for (const int classes : {2, 3, 64, 301, (1 << 14) + 1}) {
       std::vector<int64_t> counts(classes);
       for (int c = 0; c < classes; ++c) counts[c] = 200 / (c + 1);
       const Network network = Build(tree, counts, 0.2f);
