@@ -65,8 +65,9 @@ list(FILTER scripts EXCLUDE REGEX "/tests/(outside|ptx)/")
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
   # Loading cuBLAS takes far longer than most of these runs, and none on the CPU calls it. So they
-  # use the same object code as linked in ptx/, and only the command line's own tests load it.
-  if(PM_CUDA AND NOT script MATCHES "/tests/cli/[^/]*$")
+  # use the same object code as linked in ptx/. The command line's own tests keep the real program,
+  # as does the test of ranks, whose MPI module needs the shared library.
+  if(PM_CUDA AND NOT script MATCHES "/tests/cli/[^/]*$|/ranks_test.py$")
     pm_add_script(${name} ${script} paddle_mini_ptx)
   else()
     pm_add_script(${name} ${script} paddle_mini)
