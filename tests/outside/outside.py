@@ -12,6 +12,10 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = Path(os.environ.get("PM_BUILD", ROOT / "build/cpu"))
 
+# Not by PYTHONPATH, which the interpreters that these tests start would inherit.
+sys.path.append(str(ROOT / "tests/support"))
+from skips import SKIPPED, run_tests  # noqa: E402
+
 
 def run(*command, status=0, **options):
     done = subprocess.run(
@@ -20,6 +24,15 @@ def run(*command, status=0, **options):
     if done.returncode != status:
         raise AssertionError(f"{command} gave {done.returncode}:\n{done.stdout}{done.stderr}")
     return done
+
+
+def run_script(python, script):
+    """Runs another test script. If that skips a case, the calling test is skipped too."""
+    done = subprocess.run([python, "-B", script], capture_output=True, text=True)
+    if done.returncode == SKIPPED:
+        raise unittest.SkipTest(f"{script.name} passed only in part:\n{done.stderr}")
+    if done.returncode != 0:
+        raise AssertionError(f"{script} gave {done.returncode}:\n{done.stdout}{done.stderr}")
 
 
 def enter_scratch_folder():
@@ -46,8 +59,4 @@ def build_host(*flags):
 
 
 def main():
-    # Not by PYTHONPATH, which the interpreters that these tests start would inherit.
-    sys.path.append(str(ROOT / "tests/support"))
-    from skips import run_tests
-
     run_tests()
