@@ -55,7 +55,7 @@ Rows EncodeCall::SparseRows(const std::function<int64_t(int, int, Rows&)>& add,
     own.ids.reserve(kFirstIds);
     const int64_t own_unknown = add(begin, end, own);
     RequireFewEnoughValues(own.ids.size(), table.path);
-    (range == 0 ? first : later[range - 1]) = {std::move(own), own_unknown};
+    (range == 0 ? first : later[range - 1]) = std::pair(std::move(own), own_unknown);
   });
   Rows rows = std::move(first.first);
   unknown = first.second;
