@@ -17,22 +17,16 @@ sys.path.append(str(ROOT / "tests/support"))
 from skips import SKIPPED, run_tests  # noqa: E402
 
 
-def run(*command, status=0, **options):
+def run(*command, status=0, may_skip=False, **options):
+    """With `may_skip`, a test script that skips a case skips the calling test too."""
     done = subprocess.run(
         [str(word) for word in command], capture_output=True, text=True, **options
     )
+    if may_skip and done.returncode == SKIPPED:
+        raise unittest.SkipTest(f"{command} passed only in part:\n{done.stderr}")
     if done.returncode != status:
         raise AssertionError(f"{command} gave {done.returncode}:\n{done.stdout}{done.stderr}")
     return done
-
-
-def run_script(python, script):
-    """Runs another test script. If that skips a case, the calling test is skipped too."""
-    done = subprocess.run([python, "-B", script], capture_output=True, text=True)
-    if done.returncode == SKIPPED:
-        raise unittest.SkipTest(f"{script.name} passed only in part:\n{done.stderr}")
-    if done.returncode != 0:
-        raise AssertionError(f"{script} gave {done.returncode}:\n{done.stdout}{done.stderr}")
 
 
 def enter_scratch_folder():

@@ -6,7 +6,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from outside import HERE, ROOT, build_host, enter_scratch_folder, main, run, run_script
+from outside import HERE, ROOT, build_host, enter_scratch_folder, main, run
 
 
 def setUpModule():
@@ -33,7 +33,7 @@ class Packages(unittest.TestCase):
         self.pip("install", what, "scipy")
         shutil.rmtree(self.source)
         self.assertIn("hsigmoid", run("venv/bin/paddle_mini", "layers").stdout)
-        run_script(Path.cwd() / "venv/bin/python", HERE / "python_test.py")
+        run(Path.cwd() / "venv/bin/python", "-B", HERE / "python_test.py", may_skip=True)
 
     def test_pip_install_of_a_folder(self):
         self.check_pip_install(self.source)
