@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "data/encoders/numbers.h"
-#include "data/encoders/scaling.h"
+#include "data/features/encoders/numbers.h"
+#include "data/features/encoders/scaling.h"
 
 namespace paddle_mini {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "api/include/paddle_mini/predictor.h"
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 
 struct PmPredictor {
   paddle_mini::Predictor predictor;

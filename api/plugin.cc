@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "api/include/paddle_mini/predictor.h"
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 
 namespace paddle_mini {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/vocabulary.h"
+#include "data/features/vocabulary.h"
 
 namespace paddle_mini {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/include/paddle_mini/predictor.h"
-#include "data/feeds.h"
+#include "data/features/feeds.h"
 
 namespace paddle_mini {
 

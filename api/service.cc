@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "api/array_feed.h"
-#include "trainer/devices.h"
-#include "trainer/model_file.h"
-#include "trainer/prediction.h"
+#include "model/devices.h"
+#include "model/model_file.h"
+#include "model/prediction.h"
 
 namespace paddle_mini {
 namespace {

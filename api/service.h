@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "api/include/paddle_mini/predictor.h"
-#include "trainer/recommendation.h"
+#include "model/recommendation.h"
 
 namespace paddle_mini {
 

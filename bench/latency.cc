@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "paddle_mini/base/stopwatch.h"
 #include "paddle_mini/c_api.h"
-#include "trainer/stopwatch.h"
 
 // usage: latency_bench MODEL ROWS_FILE WIDTH CALLS. It prints the mean seconds of a call.
 int main(int argc, char** argv) {

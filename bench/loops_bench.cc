@@ -5,7 +5,7 @@
 
 #include <cstdio>
 
-#include "trainer/train.h"
+#include "trainer/run/train.h"
 
 namespace paddle_mini {
 namespace {

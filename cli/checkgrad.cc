@@ -2,7 +2,7 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "trainer/trial.h"
+#include "trainer/run/trial.h"
 
 namespace paddle_mini {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "trainer/embeddings.h"
-#include "trainer/legacy_weights.h"
-#include "trainer/model_file.h"
+#include "model/embeddings.h"
+#include "model/legacy/legacy_weights.h"
+#include "model/model_file.h"
 
 namespace paddle_mini {
 

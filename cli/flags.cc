@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 
 DEFINE_bool(all, false, "Checks the example of every registered layer type.");
 DEFINE_string(config, "", "A TrainerConfig or a ModelConfig, in protobuf text or binary.");

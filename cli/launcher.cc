@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "cli/setup.h"
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 
 namespace paddle_mini {
 namespace {

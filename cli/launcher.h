@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "paddle_mini/ranks.h"
+#include "paddle_mini/distributed/ranks.h"
 
 namespace paddle_mini {
 

@@ -6,8 +6,8 @@
 #include "api/include/paddle_mini/predictor.h"
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "paddle_mini/error.h"
-#include "paddle_mini/files.h"
+#include "paddle_mini/base/error.h"
+#include "paddle_mini/base/files.h"
 
 namespace paddle_mini {
 namespace {

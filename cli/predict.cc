@@ -5,8 +5,8 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "trainer/prediction.h"
-#include "trainer/tester.h"
+#include "model/prediction.h"
+#include "trainer/eval/tester.h"
 
 namespace paddle_mini {
 namespace {

@@ -1,10 +1,10 @@
-#include "paddle_mini/probe.h"
+#include "paddle_mini/check/probe.h"
 
 #include <iostream>
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "paddle_mini/files.h"
+#include "paddle_mini/base/files.h"
 
 namespace paddle_mini {
 

@@ -2,7 +2,7 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "trainer/recommendation.h"
+#include "model/recommendation.h"
 
 namespace paddle_mini {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iostream>
 
-#include "paddle_mini/legacy_limits.h"
-#include "trainer/legacy_model.h"
-#include "trainer/model_file.h"
+#include "model/legacy/legacy_model.h"
+#include "model/model_file.h"
+#include "paddle_mini/config/legacy_limits.h"
 
 namespace paddle_mini {
 namespace {

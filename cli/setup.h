@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "trainer/devices.h"
-#include "trainer/model.h"
+#include "model/devices.h"
+#include "model/model.h"
 
 // What the verbs share: turning flags into a config, devices and a network.
 

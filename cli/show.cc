@@ -3,10 +3,10 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "trainer/evaluator_choice.h"
-#include "trainer/model_file.h"
-#include "trainer/optimizer.h"
-#include "trainer/prediction.h"
+#include "model/model_file.h"
+#include "model/prediction.h"
+#include "trainer/eval/evaluator_choice.h"
+#include "trainer/optim/optimizer.h"
 
 namespace paddle_mini {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "trainer/test_set.h"
+#include "trainer/eval/test_set.h"
 
 namespace paddle_mini {
 

@@ -6,11 +6,11 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "paddle_mini/memory.h"
-#include "paddle_mini/random_feed.h"
-#include "trainer/optimizer.h"
-#include "trainer/stopwatch.h"
-#include "trainer/trial.h"
+#include "paddle_mini/base/memory.h"
+#include "paddle_mini/base/stopwatch.h"
+#include "paddle_mini/check/random_feed.h"
+#include "trainer/optim/optimizer.h"
+#include "trainer/run/trial.h"
 
 namespace paddle_mini {
 namespace {

@@ -1,4 +1,4 @@
-#include "trainer/train.h"
+#include "trainer/run/train.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

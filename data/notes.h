@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
 
 namespace paddle_mini {
 

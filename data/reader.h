@@ -1,9 +1,9 @@
 #pragma once
 
-#include "data/input_file.h"
-#include "data/line_parser.h"
+#include "data/io/input_file.h"
+#include "data/io/line_parser.h"
 #include "data/table.h"
-#include "paddle_mini/config.h"
+#include "paddle_mini/config/config.h"
 #include "paddle_mini/registry.h"
 
 namespace paddle_mini {

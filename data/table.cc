@@ -4,7 +4,7 @@
 #include <limits>
 #include <unordered_map>
 
-#include "data/wire.h"
+#include "paddle_mini/distributed/wire.h"
 
 namespace paddle_mini {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "data/notes.h"
 #include "paddle_mini/argument.h"
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 
 namespace paddle_mini {
 

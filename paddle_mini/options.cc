@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {

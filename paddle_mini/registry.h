@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 #include "paddle_mini/plugin_abi.h"
 
 namespace paddle_mini {

@@ -9,7 +9,7 @@
 #include <climits>
 
 #include "api/include/paddle_mini/predictor.h"
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 
 namespace paddle_mini {
 

@@ -1,8 +1,8 @@
 // The extension behind the package. paddle_mini/_core.pyi has its signatures.
 
 #include "api/service.h"
+#include "model/embeddings.h"
 #include "python/inputs.h"
-#include "trainer/embeddings.h"
 
 namespace paddle_mini {
 namespace {

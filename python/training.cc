@@ -2,12 +2,12 @@
 #include <sstream>
 
 #include "api/request.h"
-#include "data/feed_choice.h"
+#include "data/features/feed_choice.h"
+#include "paddle_mini/base/stopwatch.h"
 #include "python/inputs.h"
-#include "trainer/stopwatch.h"
-#include "trainer/train.h"
-#include "trainer/training_checks.h"
-#include "trainer/trial.h"
+#include "trainer/run/train.h"
+#include "trainer/run/training_checks.h"
+#include "trainer/run/trial.h"
 
 namespace paddle_mini {
 namespace {

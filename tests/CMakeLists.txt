@@ -25,10 +25,10 @@ endfunction()
 pm_folder_sources(sources "empty_main|no_stand_in|^tests/(outside|fuzz/driver|races|ptx)/")
 add_library(test_objects OBJECT ${sources})
 pm_compile_as_test(test_objects)
-target_link_libraries(test_objects PRIVATE pm_api pm_trainer pm_data pm_layers)
+target_link_libraries(test_objects PRIVATE pm_api pm_trainer pm_model pm_data pm_layers)
 
 pm_add_gtest(unit_tests $<TARGET_OBJECTS:test_objects> support/no_stand_in.cc)
-pm_link_whole(unit_tests pm_api pm_trainer pm_data pm_layers)
+pm_link_whole(unit_tests pm_api pm_trainer pm_model pm_data pm_layers)
 
 if(PM_CUDA)
   # It holds the executor and a real GPU to the same expectations.
@@ -38,19 +38,19 @@ endif()
 
 if(PM_FUZZ)
   # Instrumented kernels take minutes to optimise, and the inputs are too small to repay it.
-  foreach(folder proto math layers trainer)
+  foreach(folder proto math layers model trainer)
     target_compile_options(pm_${folder} PRIVATE -O0)
   endforeach()
   add_executable(fuzz fuzz/driver/main.cc fuzz/driver/field_mutator.cc fuzz/jobs.cc fuzz/targets.cc)
   target_compile_definitions(fuzz PRIVATE PM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
-  pm_link_whole(fuzz pm_trainer pm_data pm_layers)
+  pm_link_whole(fuzz pm_trainer pm_model pm_data pm_layers)
 endif()
 
 if(PM_TSAN)
   target_compile_definitions(pm_math PRIVATE PM_SHARE_EVERY_LOOP)
   pm_add_gtest(race_tests races/races_test.cc)
-  pm_link_whole(race_tests pm_trainer pm_data pm_layers)
+  pm_link_whole(race_tests pm_trainer pm_model pm_data pm_layers)
 endif()
 
 # These run the program as a user does.

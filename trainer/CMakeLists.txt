@@ -1,1 +1,1 @@
-pm_add_folder(pm_trainer pm_data pm::archive pm::xxhash)
+pm_add_folder(pm_trainer pm_model)

@@ -3,10 +3,10 @@
 #include <functional>
 #include <memory>
 
-#include "paddle_mini/network.h"
-#include "paddle_mini/ranks.h"
+#include "paddle_mini/distributed/ranks.h"
+#include "paddle_mini/graph/network.h"
 #include "paddle_mini/registry.h"
-#include "trainer/metrics.h"
+#include "trainer/eval/metrics.h"
 
 namespace paddle_mini {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "paddle_mini/workspace.h"
+#include "paddle_mini/runtime/workspace.h"
 
 namespace paddle_mini {
 

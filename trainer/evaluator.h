@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "paddle_mini/ranks.h"
-#include "paddle_mini/workspace.h"
-#include "trainer/metrics.h"
+#include "paddle_mini/distributed/ranks.h"
+#include "paddle_mini/runtime/workspace.h"
+#include "trainer/eval/metrics.h"
 
 // What an evaluator's author needs, along with math/launch.h for kernels.
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "paddle_mini/ranks.h"
-#include "paddle_mini/workspace.h"
+#include "paddle_mini/distributed/ranks.h"
+#include "paddle_mini/runtime/workspace.h"
 
 namespace paddle_mini {
 

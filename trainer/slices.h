@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "data/dataset.h"
-#include "trainer/meter.h"
-#include "trainer/model.h"
+#include "data/batching/dataset.h"
+#include "model/model.h"
+#include "trainer/eval/meter.h"
 
 namespace paddle_mini {
 

@@ -1,8 +1,8 @@
 #include "trainer/trainer.h"
 
-#include "data/wire.h"
 #include "math/random.h"
-#include "paddle_mini/memory.h"
+#include "paddle_mini/base/memory.h"
+#include "paddle_mini/distributed/wire.h"
 #include "proto/run_state.pb.h"
 
 namespace paddle_mini {

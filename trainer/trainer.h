@@ -2,14 +2,14 @@
 
 #include <span>
 
+#include "model/model.h"
+#include "paddle_mini/base/stopwatch.h"
 #include "trainer/callback.h"
 #include "trainer/divergence.h"
+#include "trainer/eval/meter.h"
 #include "trainer/gradient_exchange.h"
-#include "trainer/meter.h"
-#include "trainer/model.h"
-#include "trainer/optimizer.h"
+#include "trainer/optim/optimizer.h"
 #include "trainer/slices.h"
-#include "trainer/stopwatch.h"
 
 namespace paddle_mini {
 

@@ -1,6 +1,6 @@
 #include "trainer/training_set.h"
 
-#include "data/wire.h"
+#include "paddle_mini/distributed/wire.h"
 
 namespace paddle_mini {
 

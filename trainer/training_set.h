@@ -1,7 +1,7 @@
 #pragma once
 
-#include "data/streamed_batches.h"
-#include "trainer/model.h"
+#include "data/batching/streamed_batches.h"
+#include "model/model.h"
 
 namespace paddle_mini {
 

@@ -4,7 +4,7 @@
 
 #include "math/launch.h"
 #include "paddle_mini/registry.h"
-#include "trainer/update_call.h"
+#include "trainer/optim/update_call.h"
 
 // What an optimiser's author needs. A rule is a small struct with
 //   static constexpr int kStates;           how many numbers it keeps for each weight, up to 2;

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "paddle_mini/ranks.h"
+#include "paddle_mini/distributed/ranks.h"
 
 // The only file that knows MPI. It is a module of its own, loaded under mpirun and not otherwise.
 // MPI's default handler ends the whole job on any error, so no call's result needs checking.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/class_key.h"
+#include "data/features/class_key.h"
 #include "data/reader.h"
 
 namespace paddle_mini {

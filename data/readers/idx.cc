@@ -6,10 +6,10 @@
 #include <cmath>
 #include <filesystem>
 
-#include "data/input_file.h"
+#include "data/io/input_file.h"
 #include "data/reader.h"
-#include "paddle_mini/graph.h"
-#include "paddle_mini/memory.h"
+#include "paddle_mini/base/memory.h"
+#include "paddle_mini/graph/graph.h"
 
 namespace paddle_mini {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "data/features/vocabulary.h"
 #include "data/reader.h"
 #include "data/readers/libsvm_rows.h"
 #include "data/readers/libsvm_sides.h"
-#include "data/vocabulary.h"
 
 namespace paddle_mini {
 namespace {

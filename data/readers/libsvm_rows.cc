@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "data/finite_float.h"
-#include "paddle_mini/graph.h"
+#include "data/io/finite_float.h"
+#include "paddle_mini/graph/graph.h"
 
 namespace paddle_mini {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/line_parser.h"
+#include "data/io/line_parser.h"
 #include "data/table.h"
 
 namespace paddle_mini {

@@ -4,8 +4,8 @@
 #include <queue>
 #include <tuple>
 
-#include "paddle_mini/memory.h"
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/memory.h"
+#include "paddle_mini/base/text.h"
 
 namespace paddle_mini {
 

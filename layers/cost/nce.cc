@@ -6,8 +6,8 @@
 #include "math/dense.h"
 #include "math/launch.h"
 #include "math/random.h"
-#include "paddle_mini/activation.h"
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
+#include "paddle_mini/runtime/activation.h"
 #include "proto/model_config.pb.h"
 
 // Noise-contrastive estimation (Gutmann and Hyvärinen, 2010). With the margin m = ln o - ln B, a

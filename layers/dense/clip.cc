@@ -1,5 +1,5 @@
 #include "layers/dense/pointwise.h"
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {

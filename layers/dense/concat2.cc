@@ -1,5 +1,5 @@
 #include "layers/dense/projected_layer.h"
-#include "paddle_mini/graph.h"
+#include "paddle_mini/graph/graph.h"
 
 namespace paddle_mini {
 namespace {

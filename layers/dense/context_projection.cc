@@ -2,7 +2,7 @@
 
 #include "layers/dense/projection.h"
 #include "math/launch.h"
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {

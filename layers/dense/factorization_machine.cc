@@ -4,7 +4,7 @@
 #include "math/dense.h"
 #include "math/launch.h"
 #include "math/sparse.h"
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
 
 // With s = x V and n_i = ‖V_i‖², the output is (‖s‖² - Σ n_i x_i²) / 2 (Rendle, 2010).
 

@@ -1,6 +1,6 @@
 #include "math/repeats.h"
+#include "paddle_mini/base/text.h"
 #include "paddle_mini/layer.h"
-#include "paddle_mini/text.h"
 
 namespace paddle_mini {
 namespace {

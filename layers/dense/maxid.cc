@@ -1,5 +1,5 @@
 #include "math/dense.h"
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 #include "paddle_mini/layer.h"
 
 namespace paddle_mini {

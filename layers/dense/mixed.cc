@@ -4,7 +4,7 @@
 
 #include "layers/dense/projected_layer.h"
 #include "math/launch.h"
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {

@@ -1,6 +1,6 @@
 #include "layers/dense/column_parameter.h"
 #include "math/launch.h"
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
 
 namespace paddle_mini {
 namespace {

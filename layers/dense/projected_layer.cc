@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "math/dense.h"
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {

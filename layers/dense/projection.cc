@@ -6,8 +6,8 @@
 #include "layers/dense/column_parameter.h"
 #include "layers/dense/linear.h"
 #include "math/dense.h"
-#include "paddle_mini/config.h"
-#include "paddle_mini/graph.h"
+#include "paddle_mini/config/config.h"
+#include "paddle_mini/graph/graph.h"
 
 namespace paddle_mini {
 namespace {

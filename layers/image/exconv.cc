@@ -4,8 +4,8 @@
 
 #include "layers/image/geometry.h"
 #include "math/convolution.h"
-#include "paddle_mini/graph.h"
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
+#include "paddle_mini/graph/graph.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {

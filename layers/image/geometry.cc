@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "paddle_mini/config.h"
-#include "paddle_mini/graph.h"
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
+#include "paddle_mini/config/config.h"
+#include "paddle_mini/graph/graph.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {

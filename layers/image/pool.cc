@@ -3,7 +3,7 @@
 #include "layers/image/geometry.h"
 #include "math/launch.h"
 #include "math/short_loop.h"
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {

@@ -4,7 +4,7 @@
 
 #include "layers/sequence/timeline.h"
 #include "math/dense.h"
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {

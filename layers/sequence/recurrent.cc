@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "layers/sequence/recurrence.h"
-#include "paddle_mini/activation.h"
+#include "paddle_mini/runtime/activation.h"
 
 namespace paddle_mini {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
 #include "paddle_mini/regrouper.h"
 
 // What the layers that work on whole sequences share.

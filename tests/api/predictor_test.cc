@@ -6,11 +6,11 @@
 #include <thread>
 
 #include "api/service.h"
-#include "data/feeds.h"
+#include "data/features/feeds.h"
+#include "model/model_file.h"
+#include "model/prediction.h"
 #include "tests/support/runs.h"
-#include "trainer/model_file.h"
-#include "trainer/prediction.h"
-#include "trainer/train.h"
+#include "trainer/run/train.h"
 
 namespace paddle_mini {
 namespace {

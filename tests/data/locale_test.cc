@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <locale>
 
-#include "paddle_mini/files.h"
+#include "model/model_file.h"
+#include "paddle_mini/base/files.h"
 #include "tests/support/runs.h"
-#include "trainer/model_file.h"
-#include "trainer/train.h"
+#include "trainer/run/train.h"
 
 namespace paddle_mini {
 namespace {

@@ -1,6 +1,6 @@
 #include "tests/fuzz/jobs.h"
 
-#include "paddle_mini/text.h"
+#include "paddle_mini/base/text.h"
 
 namespace paddle_mini::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "paddle_mini/files.h"
+#include "paddle_mini/base/files.h"
 #include "proto/model_file.pb.h"
 #include "tests/fuzz/targets.h"
 

@@ -8,19 +8,19 @@
 #include <fstream>
 #include <numeric>
 
+#include "data/io/split.h"
 #include "data/reader.h"
-#include "data/split.h"
-#include "paddle_mini/files.h"
-#include "paddle_mini/memory.h"
-#include "paddle_mini/random_feed.h"
+#include "model/legacy/legacy_weights.h"
+#include "model/model_file.h"
+#include "model/prediction.h"
+#include "model/recommendation.h"
+#include "paddle_mini/base/files.h"
+#include "paddle_mini/base/memory.h"
+#include "paddle_mini/check/random_feed.h"
 #include "tests/fuzz/jobs.h"
 #include "tests/support/runs.h"
-#include "trainer/legacy_weights.h"
-#include "trainer/model_file.h"
-#include "trainer/optimizer.h"
-#include "trainer/prediction.h"
-#include "trainer/recommendation.h"
-#include "trainer/tester.h"
+#include "trainer/eval/tester.h"
+#include "trainer/optim/optimizer.h"
 
 namespace paddle_mini::fuzz {
 namespace {

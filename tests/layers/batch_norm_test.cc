@@ -1,4 +1,4 @@
-#include "paddle_mini/workspace.h"
+#include "paddle_mini/runtime/workspace.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
 

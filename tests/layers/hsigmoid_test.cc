@@ -1,8 +1,8 @@
 #include <numeric>
 
 #include "math/dense.h"
-#include "paddle_mini/random_feed.h"
-#include "paddle_mini/workspace.h"
+#include "paddle_mini/check/random_feed.h"
+#include "paddle_mini/runtime/workspace.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
 

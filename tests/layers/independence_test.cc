@@ -4,9 +4,9 @@
 #include "data/table.h"
 #include "math/dense.h"
 #include "math/padding.h"
-#include "paddle_mini/gradient_check.h"
-#include "paddle_mini/random_feed.h"
-#include "paddle_mini/workspace.h"
+#include "paddle_mini/check/gradient_check.h"
+#include "paddle_mini/check/random_feed.h"
+#include "paddle_mini/runtime/workspace.h"
 #include "tests/support/devices.h"
 
 namespace paddle_mini {

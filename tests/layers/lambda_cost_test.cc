@@ -1,5 +1,5 @@
 #include "math/random.h"
-#include "paddle_mini/workspace.h"
+#include "paddle_mini/runtime/workspace.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
 

@@ -1,7 +1,7 @@
 #include "math/cpu/cpu_device.h"
-#include "paddle_mini/checked_objective.h"
-#include "paddle_mini/gradient_check.h"
-#include "paddle_mini/random_feed.h"
+#include "paddle_mini/check/checked_objective.h"
+#include "paddle_mini/check/gradient_check.h"
+#include "paddle_mini/check/random_feed.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
 

@@ -1,8 +1,8 @@
 #include "math/cpu/cpu_device.h"
+#include "paddle_mini/check/gradient_check.h"
+#include "paddle_mini/check/random_feed.h"
 #include "paddle_mini/decoder.h"
-#include "paddle_mini/gradient_check.h"
-#include "paddle_mini/random_feed.h"
-#include "paddle_mini/workspace.h"
+#include "paddle_mini/runtime/workspace.h"
 #include "tests/support/devices.h"
 
 namespace paddle_mini {

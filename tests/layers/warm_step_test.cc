@@ -1,6 +1,6 @@
-#include "paddle_mini/gradient_check.h"
-#include "paddle_mini/random_feed.h"
-#include "paddle_mini/workspace.h"
+#include "paddle_mini/check/gradient_check.h"
+#include "paddle_mini/check/random_feed.h"
+#include "paddle_mini/runtime/workspace.h"
 #include "tests/support/devices.h"
 
 namespace paddle_mini {

@@ -1,4 +1,4 @@
-#include "paddle_mini/gradient_check.h"
+#include "paddle_mini/check/gradient_check.h"
 
 #include "math/cpu/cpu_device.h"
 #include "math/dense.h"

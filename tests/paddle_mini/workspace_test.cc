@@ -1,9 +1,9 @@
-#include "paddle_mini/workspace.h"
+#include "paddle_mini/runtime/workspace.h"
 
 #include <thread>
 
 #include "math/cpu/cpu_device.h"
-#include "paddle_mini/random_feed.h"
+#include "paddle_mini/check/random_feed.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
 

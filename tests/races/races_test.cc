@@ -7,13 +7,13 @@
 #include <numeric>
 #include <thread>
 
-#include "paddle_mini/checked_objective.h"
-#include "paddle_mini/gradient_check.h"
-#include "paddle_mini/random_feed.h"
+#include "model/model_file.h"
+#include "paddle_mini/check/checked_objective.h"
+#include "paddle_mini/check/gradient_check.h"
+#include "paddle_mini/check/random_feed.h"
 #include "tests/support/runs.h"
-#include "trainer/model_file.h"
-#include "trainer/tester.h"
-#include "trainer/train.h"
+#include "trainer/eval/tester.h"
+#include "trainer/run/train.h"
 
 namespace paddle_mini {
 namespace {

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <string>
 
-#include "paddle_mini/config.h"
-#include "paddle_mini/network.h"
+#include "paddle_mini/config/config.h"
+#include "paddle_mini/graph/network.h"
 
 namespace paddle_mini {
 

@@ -1,11 +1,11 @@
 #include <fstream>
 
 #include "math/random.h"
+#include "model/model_file.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
-#include "trainer/model_file.h"
-#include "trainer/tester.h"
-#include "trainer/train.h"
+#include "trainer/eval/tester.h"
+#include "trainer/run/train.h"
 
 namespace paddle_mini {
 namespace {

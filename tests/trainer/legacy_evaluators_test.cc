@@ -1,8 +1,8 @@
 #include "math/cpu/cpu_device.h"
-#include "paddle_mini/random_feed.h"
+#include "paddle_mini/check/random_feed.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
-#include "trainer/meter.h"
+#include "trainer/eval/meter.h"
 
 namespace paddle_mini {
 namespace {

@@ -1,9 +1,9 @@
-#include "trainer/optimizer.h"
+#include "trainer/optim/optimizer.h"
 
 #include "math/cpu/cpu_device.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
-#include "trainer/update_call.h"
+#include "trainer/optim/update_call.h"
 
 namespace paddle_mini {
 namespace {

@@ -2,12 +2,12 @@
 #include <fstream>
 #include <list>
 
-#include "paddle_mini/files.h"
+#include "model/model_file.h"
+#include "paddle_mini/base/files.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
-#include "trainer/callbacks/save_schedule.h"
-#include "trainer/model_file.h"
-#include "trainer/train.h"
+#include "trainer/run/callbacks/save_schedule.h"
+#include "trainer/run/train.h"
 
 namespace paddle_mini {
 namespace {

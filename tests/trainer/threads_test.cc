@@ -1,6 +1,6 @@
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
-#include "trainer/train.h"
+#include "trainer/run/train.h"
 
 namespace paddle_mini {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <google/protobuf/text_format.h>
 
-#include "data/encoder.h"
+#include "data/features/encoder.h"
 #include "data/reader.h"
 #include "math/random.h"
-#include "paddle_mini/first_error.h"
+#include "paddle_mini/config/first_error.h"
 #include "trainer/evaluator.h"
 
 namespace paddle_mini::fuzz {

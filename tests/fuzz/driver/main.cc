@@ -7,8 +7,8 @@
 #include <fstream>
 #include <iostream>
 
-#include "paddle_mini/config.h"
-#include "paddle_mini/error.h"
+#include "paddle_mini/base/error.h"
+#include "paddle_mini/config/config.h"
 #include "proto/model_file.pb.h"
 #include "tests/fuzz/driver/field_mutator.h"
 #include "tests/fuzz/targets.h"

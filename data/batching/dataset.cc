@@ -1,0 +1,171 @@
+#include "data/batching/dataset.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "data/table.h"
+#include "math/cpu/launch.h"
+#include "math/random.h"
+
+namespace paddle_mini {
+namespace {
+
+struct GatherDense {
+  const Dataset::Part* part;
+  std::span<const int> rows;
+  MatrixView out;
+
+  void operator()(int begin, int end) const {
+    const size_t width = out.cols;
+    const float *center = part->center.data(), *scale = part->scale.data();
+    for (int i = begin; i < end; ++i) {
+      float* to = out.Row(i);
+      if (part->bytes.empty()) {
+        std::copy_n(&part->rows.values[rows[i] * width], width, to);
+        continue;
+      }
+      // Shuffled rows come from main memory.
+      const uint8_t* next = &part->bytes[rows[std::min(i + 2, end - 1)] * width];
+      for (size_t col = 0; col < width; col += 64) __builtin_prefetch(next + col);
+      const uint8_t* from = &part->bytes[rows[i] * width];
+      cpu::VectorLanes().For(out.cols, [&](int col) {
+        to[col] = (static_cast<float>(from[col]) - center[col]) * scale[col];
+      });
+    }
+  }
+};
+
+void Gather(const Dataset::Part& part, std::span<const int> rows, CpuDevice& host, Rows& out) {
+  const Rows& from = part.rows;
+  out.form = from.form;
+  out.width = from.width;
+  out.count = static_cast<int>(rows.size());
+  if (from.form == Form::kDense) {
+    out.values.resize(rows.size() * from.width);
+    cpu::RunLoop(host, out.count, static_cast<int64_t>(out.values.size()),
+                 GatherDense{&part, rows, {out.values.data(), out.count, out.width}});
+    return;
+  }
+  out.count = 0;
+  out.ids.clear();
+  out.values.clear();
+  out.row_starts.clear();
+  AppendRows(from, rows, out);
+}
+
+}  // namespace
+
+size_t Dataset::Bytes() const {
+  size_t bytes = 0;
+  for (const auto& part : parts) bytes += part ? BytesOf(part->rows) + part->bytes.size() : 0;
+  return bytes;
+}
+
+Batcher::Batcher(const Dataset& data, bool whole_queries, int batch_size, CpuDevice& host,
+                 Share share)
+    : Batches(batch_size), data_(data), host_(host), share_(share) {
+  for (size_t row = 0; whole_queries && row < data.queries.size(); ++row) {
+    query_rows_.resize(std::max<size_t>(query_rows_.size(), data.queries[row] + 1));
+    query_rows_[data.queries[row]].push_back(static_cast<int>(row));
+  }
+  order_.resize(query_rows_.empty() ? data.num_rows : query_rows_.size());
+  std::iota(order_.begin(), order_.end(), 0);
+  int most_rows = static_cast<int>(order_.size());
+  for (const auto& part : data.parts) {
+    if (!part || part->once_a_query || part->rows.count <= most_rows) continue;
+    most_rows = part->rows.count;
+    longest_part_ = &*part;
+  }
+}
+
+void Batcher::Shuffle(uint64_t key) {
+  std::iota(order_.begin(), order_.end(), 0);
+  Random(key_ = key).Shuffle(std::span(order_));
+}
+
+void Batcher::Fill(const Dataset::Part& part, Batch& batch, Rows& out) const {
+  if (part.once_a_query) return Gather(part, batch.first_rows, host_, out);
+  if (!part.has_sequence_cells()) {
+    out.sequence_starts = batch.room.sequence_starts;
+    return Gather(part, batch.rows, host_, out);
+  }
+  const std::vector<int>& starts = part.rows.sequence_starts;
+  std::vector<int>& steps = batch.room.steps;
+  steps.clear();
+  out.sequence_starts.assign(1, 0);
+  for (const int row : batch.rows) {
+    for (int step = starts[row]; step < starts[row + 1]; ++step) steps.push_back(step);
+    out.sequence_starts.push_back(static_cast<int>(steps.size()));
+  }
+  Gather(part, steps, host_, out);
+}
+
+// How many rows those samples give a data layer.
+int Batcher::RowsIn(const Dataset::Part& part, std::span<const int> samples) const {
+  if (part.once_a_query || (query_rows_.empty() && !part.has_sequence_cells()))
+    return static_cast<int>(samples.size());
+  const std::vector<int>& starts = part.rows.sequence_starts;
+  int rows = 0;
+  for (const int sample : samples) {
+    rows += query_rows_.empty() ? starts[sample + 1] - starts[sample]
+                                : static_cast<int>(query_rows_[sample].size());
+  }
+  return rows;
+}
+
+// Slices have about as many rows as each other, however long their queries or sentences are.
+std::span<const int> Batcher::SliceOf(std::span<const int> samples, Share slice) const {
+  if (slice.count == 1) return samples;
+  const int64_t total = longest_part_ ? RowsIn(*longest_part_, samples) : std::ssize(samples);
+  const auto edge = [&](int index) -> size_t {
+    if (index == slice.count) return samples.size();
+    const int64_t wanted = total * index / slice.count;
+    if (!longest_part_) return wanted;
+    size_t taken = 0;
+    for (int64_t rows = 0; taken < samples.size(); ++taken) {
+      const int more = RowsIn(*longest_part_, samples.subspan(taken, 1));
+      if (rows + more / 2 >= wanted) break;
+      rows += more;
+    }
+    return taken;
+  };
+  return samples.first(edge(slice.index + 1)).subspan(edge(slice.index));
+}
+
+void Batcher::Cut(int64_t begin, int64_t end, Share slice, Batch& batch) const {
+  const auto all = std::span(order_).subspan(begin, end - begin);
+  const auto edge = [&](int rank) { return all.size() * rank / share_.count; };
+  const auto samples =
+      SliceOf(all.first(edge(share_.index + 1)).subspan(edge(share_.index)), slice);
+  batch.feed.resize(data_.parts.size());
+  batch.all_samples = static_cast<int>(all.size());
+  batch.first_sample = static_cast<int>(samples.data() - all.data());
+  batch.num_samples = static_cast<int>(samples.size());
+  if (query_rows_.empty()) {
+    batch.rows.assign(samples.begin(), samples.end());
+    batch.first_rows = batch.rows;
+  } else {
+    batch.rows.clear();
+    batch.first_rows.clear();
+    batch.room.sequence_starts.assign(1, 0);
+    for (const int query : samples) {
+      batch.first_rows.push_back(query_rows_[query][0]);
+      batch.rows.insert(batch.rows.end(), query_rows_[query].begin(), query_rows_[query].end());
+      batch.room.sequence_starts.push_back(static_cast<int>(batch.rows.size()));
+    }
+  }
+  for (size_t i = 0; i < data_.parts.size(); ++i) {
+    if (!data_.parts[i]) continue;
+    Fill(*data_.parts[i], batch, batch.feed[i]);
+    batch.feed[i].numbers = {RowsIn(*data_.parts[i], all.first(batch.first_sample))};
+    batch.feed[i].first_sample = batch.first_sample;
+  }
+}
+
+void Batcher::GetSlice(int index, Share slice, Batch& out) const {
+  Cut(SamplesBefore(index), SamplesBefore(index + 1), slice, out);
+  if (data_.add_negatives)
+    data_.add_negatives(SubKey(SubKey(key_, "negatives"), index), host_, out);
+}
+
+}  // namespace paddle_mini

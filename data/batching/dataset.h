@@ -1,0 +1,139 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/notes.h"
+#include "math/cpu/cpu_device.h"
+#include "paddle_mini/argument.h"
+#include "paddle_mini/distributed/ranks.h"
+
+namespace paddle_mini {
+
+struct Batch;
+struct Retrieval;
+
+// A table, encoded for a network's data layers and checked against their rules.
+struct Dataset {
+  struct Part {
+    Rows rows;
+    // Dense rows may stay as bytes, a quarter of the size. Batching applies (byte - center) *
+    // scale.
+    std::vector<uint8_t> bytes = {};
+    std::vector<float> center = {};
+    std::vector<float> scale = {};
+    bool once_a_query = false;  // A batch has only the first row of each.
+
+    // Whether each row of the file gave a whole sequence of rows here.
+    bool has_sequence_cells() const { return !rows.sequence_starts.empty(); }
+  };
+
+  std::string path;
+  int num_rows = 0;
+  std::vector<std::optional<Part>> parts =
+      {};                         // In the order of Network::data(); some may be unread.
+  std::vector<int> queries = {};  // As in Table.
+  int num_unknown_labels = 0;     // Rows or steps that are left out of the cost.
+  bool labels_steps = false;      // A sample has a label for each of its steps.
+  Notes notes = {};
+  std::vector<int64_t> lines = {};
+
+  // For a recommender: completes a batch with sampled items, and what it is measured on.
+  std::function<void(uint64_t key, CpuDevice& host, Batch& batch)> add_negatives = {};
+  std::shared_ptr<const Retrieval> retrieval = {};
+
+  size_t Bytes() const;
+};
+
+// One rank's part of a batch. It may have no samples.
+struct Batch {
+  Feed feed;
+  int num_samples = 0;
+  std::vector<int> rows;        // Each row's place in the data set.
+  std::vector<int> first_rows;  // The same, for the first row of each sample.
+  int first_sample = 0;         // In the whole batch, which has `all_samples`.
+  int all_samples = 0;
+
+  // Working memory for whoever fills it. It is here so that threads can fill a batch each at once.
+  struct Room {
+    std::vector<int> sequence_starts;
+    std::vector<int> steps;
+    std::vector<int> drawn;
+    // A list for each item of the columns that it was drawn for: its first, and each one's next.
+    std::vector<int> first_column;
+    std::vector<int> next_column;
+    std::vector<float> corrections;
+  } room;
+};
+
+// The batches of a pass. A sample is a row, or else a whole query or sentence.
+class Batches {
+ public:
+  explicit Batches(int batch_size) : batch_size_(batch_size) {}
+  virtual ~Batches() = default;
+
+  // These count over all ranks.
+  virtual int64_t num_rows() const = 0;
+  virtual int64_t num_samples() const = 0;
+  // As num_rows, but a row of the file that holds a whole sequence may count once for each step.
+  virtual int64_t num_layer_rows() const { return num_rows(); }
+  int num_batches() const { return static_cast<int>((num_samples() - 1) / batch_size_ + 1); }
+  int64_t SamplesBefore(int64_t batch) const {
+    return std::min(batch * batch_size_, num_samples());
+  }
+
+  // The order and the negatives depend on the key alone.
+  virtual void Shuffle(uint64_t key) = 0;
+
+  // Valid until the next call.
+  const Batch& Get(int index) {
+    Seek(index);
+    GetSlice(index, {}, whole_);
+    return whole_;
+  }
+
+  // The same in two steps. After Seek, threads may each get a slice of that batch at once.
+  virtual void Seek(int /*index*/) {}
+  virtual void GetSlice(int index, Share slice, Batch& out) const = 0;
+
+ private:
+  int batch_size_;
+  Batch whole_;
+};
+
+// Cuts a data set into batches, and gives a `share` of each. Until it is shuffled the order is the
+// file's.
+class Batcher final : public Batches {
+ public:
+  Batcher(const Dataset& data, bool whole_queries, int batch_size, CpuDevice& host,
+          Share share = {});
+
+  int64_t num_rows() const override { return data_.num_rows; }
+  int64_t num_samples() const override { return std::ssize(order_); }
+  int64_t num_layer_rows() const override {
+    return longest_part_ ? longest_part_->rows.count : num_rows();
+  }
+  void Shuffle(uint64_t key) override;
+  void GetSlice(int index, Share slice, Batch& out) const override;
+
+  // A batch of any samples that are next to each other in the order.
+  void Cut(int64_t begin, int64_t end, Share slice, Batch& batch) const;
+
+ private:
+  int RowsIn(const Dataset::Part& part, std::span<const int> samples) const;
+  std::span<const int> SliceOf(std::span<const int> samples, Share slice) const;
+  void Fill(const Dataset::Part& part, Batch& batch, Rows& out) const;
+
+  const Dataset& data_;
+  CpuDevice& host_;
+  const Share share_;
+  std::vector<std::vector<int>> query_rows_;  // Empty where a sample is a row.
+  uint64_t key_ = 0;
+  std::vector<int> order_;
+  const Dataset::Part* longest_part_ = nullptr;  // Null where every sample is one row.
+};
+
+}  // namespace paddle_mini

@@ -1,0 +1,124 @@
+#include "data/batching/grouping.h"
+
+#include <algorithm>
+#include <map>
+
+#include "paddle_mini/graph/row_layout.h"
+
+namespace paddle_mini {
+namespace {
+
+// For each group of nodes that has to be sequences, a layer that says so.
+std::map<int, int> GroupsInSequences(const Graph& graph, const std::vector<bool>& needed,
+                                     const std::vector<RowLayout>& layouts) {
+  std::map<int, int> askers;
+  for (int i = 0; i < graph.num_nodes(); ++i) {
+    if (!needed[i]) continue;
+    const Graph::Node& node = graph.node(i);
+    if (node.activation->name == "sequence_softmax") askers.emplace(layouts[i].group, i);
+    for (const Graph::Input& input : node.inputs) {
+      if (input.spec->sequence) askers.emplace(layouts[input.node].group, i);
+    }
+  }
+  return askers;
+}
+
+bool HaveSameRow(const Dataset::Part& part, int a, int b) {
+  const Rows& rows = part.rows;
+  const auto same = [&](const auto& values) {
+    const auto cut = [&](size_t row) {
+      const size_t width = rows.form == Form::kDense ? rows.width : 1;
+      return rows.form == Form::kSparse ? std::span(values.begin() + rows.row_starts[row],
+                                                    values.begin() + rows.row_starts[row + 1])
+                                        : std::span(values).subspan(row * width, width);
+    };
+    return values.empty() || std::ranges::equal(cut(a), cut(b));
+  };
+  return same(rows.values) && same(rows.ids) && same(part.bytes);
+}
+
+void RequireOneRowAQuery(const Dataset::Part& part, const DataSlot& slot, const Dataset& data,
+                         const Table& table) {
+  std::vector<int> firsts;
+  for (int row = 0; row < data.num_rows; ++row) {
+    const auto query = static_cast<size_t>(data.queries[row]);
+    if (query == firsts.size()) firsts.push_back(row);
+    if (HaveSameRow(part, row, firsts[query])) continue;
+    Fail(table.At(row), "layer ", Quote(slot.name),
+         " takes one value for each sequence, but this row's differs from that of its sequence's "
+         "first. Give all its rows the same.");
+  }
+}
+
+void RequireSameLengths(const Rows& rows, const DataSlot& slot, const Rows& others,
+                        const DataSlot& other, const Table& table) {
+  const std::vector<int>&own = rows.sequence_starts, &theirs = others.sequence_starts;
+  const auto end = static_cast<int>(std::ranges::mismatch(own, theirs).in1 - own.begin());
+  if (end == std::ssize(own)) return;
+  Fail(
+      table.At(end - 1), "layer ", Quote(slot.name), " gets ",
+      Count(own[end] - own[end - 1], "step"), " and layer ", Quote(other.name), " gets ",
+      theirs[end] - theirs[end - 1],
+      ", but they need as many. The encoder \"tokens\" cuts a cell only at spaces, where \"words\" "
+      "cuts at punctuation too.");
+}
+
+void MatchQueries(const Network& network, const std::vector<RowLayout>& layouts, const Table& table,
+                  Dataset& data) {
+  for (size_t i = 0; i < data.parts.size(); ++i) {
+    if (!data.parts[i]) continue;
+    const DataSlot& slot = network.data()[i];
+    if (data.parts[i]->has_sequence_cells()) {
+      Fail(data.path, ": its rows are grouped into sequences, so those in the cells of layer ",
+           Quote(slot.name), " would be nested, which is not supported. Use the encoder \"ids\".");
+    }
+    data.parts[i]->once_a_query = layouts[slot.node].per_sequence();
+    if (data.parts[i]->once_a_query) RequireOneRowAQuery(*data.parts[i], slot, data, table);
+  }
+}
+
+}  // namespace
+
+void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed, const Table& table,
+                        Dataset& data) {
+  const auto has_cells = [](const auto& part) { return part && part->has_sequence_cells(); };
+  const Graph& graph = network.graph();
+  if (!graph.takes_sequences() && std::ranges::none_of(data.parts, has_cells)) return;
+  const std::vector<RowLayout> layouts = LayOutRows(network);
+  if (!data.queries.empty()) return MatchQueries(network, layouts, table, data);
+
+  const std::map<int, int> askers = GroupsInSequences(graph, needed, layouts);
+  std::map<int, size_t> leaders;  // For each group, its first part with sequences.
+  for (size_t i = 0; i < data.parts.size(); ++i) {
+    if (has_cells(data.parts[i])) leaders.emplace(layouts[network.data()[i].node].group, i);
+  }
+  for (size_t i = 0; i < data.parts.size(); ++i) {
+    if (!data.parts[i]) continue;
+    const DataSlot& slot = network.data()[i];
+    const RowLayout layout = layouts[slot.node];
+    const auto leader = leaders.find(layout.group);
+    if (has_cells(data.parts[i]) && layout.per_sequence()) {
+      Fail(data.path, ": layer ", Quote(slot.name),
+           " takes one row for each sequence, but its encoder gives it a row for each word. Use "
+           "another, or pool it too.");
+    } else if (has_cells(data.parts[i])) {
+      RequireSameLengths(data.parts[i]->rows, slot, data.parts[leader->second]->rows,
+                         network.data()[leader->second], table);
+    } else if (leader != leaders.end()) {
+      Fail(data.path, ": layer ", Quote(network.data()[leader->second].name),
+           " has a row for each word, but layer ", Quote(slot.name),
+           " has one for each row of the file. Pool the first with average, max or seqlastins, or "
+           "give the second the encoder \"tokens\".");
+    } else if (askers.contains(layout.group)) {
+      Fail(
+          data.path, ": ", graph.Describe(askers.at(layout.group)),
+          " needs rows grouped into queries or sequences. Give each libsvm line a qid:, or put the "
+          "size of each query in ",
+          data.path,
+          ".query; arrays need a column qid. For text, use the format \"conll\", or give layer ",
+          Quote(slot.name), " the encoder \"words\".");
+    }
+  }
+}
+
+}  // namespace paddle_mini

@@ -1,0 +1,127 @@
+// A cell as a sequence, with one id a step. "words" cuts text as the bag of words does, and
+// "tokens" cuts only at spaces and keeps each spelling.
+
+#include <algorithm>
+
+#include "data/features/encoders/hashing.h"
+#include "data/features/tokenizer.h"
+
+namespace paddle_mini::words_encoder {
+namespace {
+
+class Cutter {
+ public:
+  Cutter(const std::string& encoder, const Table& table)
+      : into_words_(encoder == "words"), table_(table) {}
+
+  // Valid until the next call.
+  const std::vector<std::string_view>& Cut(const TextColumn& column, int row) {
+    std::string_view rest = column[row];
+    if (into_words_) {
+      if (!tokenizer_.Cut(rest)) Fail(table_.At(row), "the text is not UTF-8. Encode it as that.");
+      return tokenizer_.words();
+    }
+    constexpr std::string_view kSpaces = " \t\r\n";
+    tokens_.clear();
+    for (size_t begin = 0; (begin = rest.find_first_not_of(kSpaces)) != std::string_view::npos;) {
+      tokens_.push_back(rest.substr(begin, rest.find_first_of(kSpaces, begin) - begin));
+      rest.remove_prefix(begin + tokens_.back().size());
+    }
+    return tokens_;
+  }
+
+ private:
+  bool into_words_;
+  const Table& table_;
+  Tokenizer tokenizer_;
+  std::vector<std::string_view> tokens_;
+};
+
+void CountIn(const FitCall& call, Tally& tally) {
+  Cutter cutter(call.config.encoder(), call.table);
+  call.ForEachCell([&](int /*col*/, const TextColumn& column, int row) {
+    for (const std::string_view step : cutter.Cut(column, row)) tally.names.Add(step);
+  });
+}
+
+bool AreAllNumbers(const Vocabulary& seen) {
+  for (int id = 0; id < seen.size(); ++id) {
+    if (!Parse<int64_t>(seen.name(id))) return false;
+  }
+  return true;
+}
+
+void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
+  CheckVocabularySettings(call);
+  if (call.graph.matcher())
+    Fail(call.where, "a recommender's features cannot be sequences. Use the encoder \"text\".");
+  if (IsLabel(call.kind()) && (call.config.has_min_count() || call.config.has_unknown_word()))
+    Fail(call.where, "labels take no min_count or unknown_word. Remove it.");
+  fitted.set_form(FittedFeed::IDS);
+  fitted.set_sequence(true);
+  fitted.set_width(call.DeclaredWidth());
+  const Vocabulary& seen = tally.names;
+  const bool are_own_ids = fitted.encoder() == "tokens" && fitted.width() > 0 &&
+                           !call.config.has_min_count() && AreAllNumbers(seen);
+  if (fitted.classes().empty() && are_own_ids) return;
+  KeepCommon(call, seen, fitted);
+  if (fitted.classes().empty())
+    Fail(call.where, "no word comes min_count times in ", call.table.path,
+         ". Lower it, or check the column.");
+  if (IsLabel(call.kind()) && !call.config.has_vocabulary_file())
+    std::sort(fitted.mutable_classes()->begin(), fitted.mutable_classes()->end());
+  fitted.set_width(std::max(fitted.width(), fitted.classes_size()));
+  for (const std::string& name : fitted.classes()) {
+    if (IsLabel(call.kind()))
+      fitted.add_class_counts(seen.Find(name) < 0 ? 0 : seen.count(seen.Find(name)));
+  }
+}
+
+int OwnId(const EncodeCall& call, std::string_view token, int row) {
+  const std::optional<int64_t> id = Parse<int64_t>(token);
+  if (!id) Fail(call.table.At(row), "found ", Quote(token), ", but the model was trained on ids.");
+  if (*id < 0 || *id >= call.fitted.width())
+    Fail(call.table.At(row),
+         IdProblem({call.slot.kind, call.consumer(), call.fitted.width()}, *id));
+  return static_cast<int>(*id);
+}
+
+Dataset::Part Encode(const EncodeCall& call) {
+  const TextColumn& column = call.text();
+  const bool is_label = IsLabel(call.slot.kind);
+  const int other = UnknownWordId(call);
+  Cutter cutter(call.fitted.encoder(), call.table);
+  Rows rows{.form = Form::kIds, .width = call.fitted.width(), .sequence_starts = {0}};
+  int64_t unknown = 0;
+  for (int row = 0; row < column.size(); ++row) {
+    const std::vector<std::string_view>& steps = cutter.Cut(column, row);
+    for (const std::string_view step : steps) {
+      const int id = call.known.size() == 0 ? OwnId(call, step, row) : call.known.Find(step);
+      unknown += id < 0 ? 1 : 0;
+      rows.ids.push_back(id < 0 ? other : id);
+    }
+    // Every row then has a prediction.
+    if (steps.empty() && !is_label) rows.ids.push_back(other);
+    if (rows.ids.size() >= std::numeric_limits<int>::max())
+      Fail(call.table.At(row), "up to 2^31 words can be held at once. Set a shuffle_buffer.");
+    rows.sequence_starts.push_back(rows.count = static_cast<int>(rows.ids.size()));
+  }
+  call.table.notes.AddCount(
+      Cat(call.table.path, ": ", Quote(call.fitted.column(0)), " has "), unknown,
+      is_label ? "label" : "word",
+      Cat(" that the model does not know: ",
+          is_label ? "left out of the cost, and counted as wrong." : FateOfUnknown(call)));
+  return {std::move(rows)};
+}
+
+bool IsSound(const FittedFeed& fitted) {
+  return fitted.form() == FittedFeed::IDS && fitted.column_size() == 1 &&
+         fitted.classes_size() <= fitted.width();
+}
+
+const std::vector<std::string> kSettings = {"min_count", "vocabulary_file", "unknown_word"};
+const RegisterEncoder kWords({"words", kSettings, {}, CountIn, Fit, Encode, IsSound});
+const RegisterEncoder kTokens({"tokens", kSettings, {}, CountIn, Fit, Encode, IsSound});
+
+}  // namespace
+}  // namespace paddle_mini::words_encoder

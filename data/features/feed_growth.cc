@@ -1,0 +1,121 @@
+#include "data/features/feed_growth.h"
+
+#include <algorithm>
+#include <iterator>
+#include <numeric>
+
+#include "data/features/buckets.h"
+#include "data/features/class_key.h"
+#include "data/features/vocabulary.h"
+#include "paddle_mini/base/error.h"
+
+namespace paddle_mini {
+namespace {
+
+// The settings that decide what an id or a column means.
+std::string Meaning(const FittedFeed& feed) {
+  FeedConfig settings = feed.settings();
+  settings.clear_layer();
+  settings.clear_min_count();
+  settings.clear_vocabulary_file();
+  return settings.ShortDebugString();
+}
+
+std::string NameOf(const std::string& name, bool is_label) {
+  return is_label ? ClassNameOf(name) : name;
+}
+
+// Returns the ids that they have in `fresh`.
+std::vector<int> AddNewNames(const FittedFeed& fresh, bool is_label, FittedFeed& feed) {
+  Vocabulary known;
+  for (const std::string& name : feed.classes()) known.Add(NameOf(name, is_label));
+  std::vector<int> added;
+  for (int id = 0; id < fresh.classes_size(); ++id) {
+    if (known.Find(NameOf(fresh.classes(id), is_label)) >= 0) continue;
+    feed.add_classes(fresh.classes(id));
+    feed.set_width(feed.width() + 1);
+    if (id < fresh.class_counts_size()) feed.add_class_counts(fresh.class_counts(id));
+    added.push_back(id);
+  }
+  return added;
+}
+
+void AddNewBuckets(const FittedFeed& fresh, FittedFeed& feed) {
+  if (!fresh.has_num_buckets()) return SetEveryBucket(feed.num_buckets(), feed);
+  std::vector<int> used;
+  std::set_union(feed.used_buckets().begin(), feed.used_buckets().end(),
+                 fresh.used_buckets().begin(), fresh.used_buckets().end(),
+                 std::back_inserter(used));
+  SetBuckets(used, feed.num_buckets(), feed);
+}
+
+// New names follow the earlier ones, and what came after those, such as buckets, moves up.
+void AddNewIds(const FittedFeed& earlier, const FittedFeed& fresh, bool is_label,
+               GrownFeed& grown) {
+  FittedFeed& feed = grown.feed;
+  const std::vector<int> added = AddNewNames(fresh, is_label, feed);
+  if (earlier.has_num_buckets()) AddNewBuckets(fresh, feed);
+  const BucketRows rows(feed);
+  for (int id = 0; id < earlier.width(); ++id) {
+    const int spare_place = feed.has_num_buckets() ? id + static_cast<int>(added.size()) : -1;
+    grown.places.push_back(id < earlier.classes_size() ? id
+                           : IsSpareRow(earlier, id)   ? spare_place
+                                                       : rows.Find(BucketAt(earlier, id)));
+  }
+  if (earlier.scale().empty()) return;
+
+  // The earlier idf stays. A bucket that neither data set uses counts as rare.
+  feed.mutable_scale()->Truncate(earlier.classes_size());
+  feed.mutable_scale()->Resize(earlier.scale_size() + grown.num_new(),
+                               *std::max_element(earlier.scale().begin(), earlier.scale().end()));
+  for (size_t i = 0; i < added.size(); ++i)
+    feed.set_scale(earlier.classes_size() + static_cast<int>(i), fresh.scale(added[i]));
+  for (int id = fresh.classes_size(); id < fresh.width(); ++id) {
+    if (!IsSpareRow(fresh, id)) feed.set_scale(rows.Find(BucketAt(fresh, id)), fresh.scale(id));
+  }
+  for (int id = earlier.classes_size(); id < earlier.width(); ++id) {
+    if (grown.places[id] >= 0) feed.set_scale(grown.places[id], earlier.scale(id));
+  }
+}
+
+// Numbered features grow at the end.
+void AddNewColumns(const FittedFeed& fresh, GrownFeed& grown) {
+  FittedFeed& feed = grown.feed;
+  const int shift = feed.first_index() - fresh.first_index();
+  for (int col = feed.width() + shift; col < fresh.width(); ++col) {
+    if (!fresh.center().empty()) feed.add_center(fresh.center(col));
+    if (!fresh.scale().empty()) feed.add_scale(fresh.scale(col));
+  }
+  feed.set_width(std::max(feed.width(), fresh.width() - shift));
+}
+
+}  // namespace
+
+GrownFeed Grow(const FittedFeed& earlier, const FittedFeed& fresh, const DataSlot& slot,
+               const std::string& where) {
+  if (slot.kind == InputKind::kWeight || slot.kind == InputKind::kNegatives) return {fresh};
+  if (earlier.encoder() != fresh.encoder() || Meaning(earlier) != Meaning(fresh)) {
+    if (!slot.is_model_input) return {fresh};
+    Fail(where, "the earlier model read it with { ", Meaning(earlier), " }, but this one with { ",
+         Meaning(fresh), " }, which would give its weights another meaning. Make the two agree.");
+  }
+  GrownFeed grown{earlier, earlier.width()};
+  grown.feed.set_sequence(fresh.sequence());
+  *grown.feed.mutable_settings() = fresh.settings();
+  // These two find their columns by name, and the order of those is part of what was learned.
+  if (fresh.encoder() != "numbers" && fresh.encoder() != "categories")
+    *grown.feed.mutable_column() = fresh.column();
+
+  const bool is_label = IsLabel(slot.kind);
+  if (fresh.encoder() == "features") {
+    if (!earlier.width_is_declared()) AddNewColumns(fresh, grown);
+  } else if (!earlier.classes().empty() || earlier.has_num_buckets()) {
+    AddNewIds(earlier, fresh, is_label, grown);
+  }
+  if (!is_label || grown.num_new() == 0) return grown;
+  // Labels with nothing in common are another task, as is any change to a yes-or-no label.
+  const bool is_binary = slot.kind == InputKind::kBinaryLabel || slot.kind == InputKind::kSoftLabel;
+  return is_binary || grown.num_new() == fresh.classes_size() ? GrownFeed{fresh} : grown;
+}
+
+}  // namespace paddle_mini

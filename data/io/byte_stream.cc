@@ -1,0 +1,97 @@
+#include "data/io/byte_stream.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "paddle_mini/base/error.h"
+#include "paddle_mini/base/files.h"
+
+namespace paddle_mini {
+namespace {
+
+constexpr size_t kBlockBytes = 1 << 16;
+constexpr std::string_view kGzipMark = "\x1f\x8b";
+constexpr std::string_view kPadding("\0 \r\n", 4);
+constexpr int kGzipWindowBits = 16 + MAX_WBITS;
+
+[[noreturn]] void CannotRead(const std::string& path) {
+  Fail(path, ": cannot read the data: ", LastSystemError(), ". Check the path.");
+}
+
+}  // namespace
+
+ByteStream::ByteStream(std::string path)
+    : path_(std::move(path)),
+      file_(path_ == kStandardInput ? dup(STDIN_FILENO)
+                                    : open(path_.c_str(), O_RDONLY | O_CLOEXEC)),
+      block_(kBlockBytes) {
+  if (file_ < 0) CannotRead(path_);
+}
+
+ByteStream::~ByteStream() {
+  if (gzip_) inflateEnd(gzip_.get());
+  close(file_);
+}
+
+// Adds to the few bytes that are unread. False at the end.
+bool ByteStream::Fetch() {
+  const size_t kept = unread_.size();
+  if (kept > 0) std::memmove(block_.data(), unread_.data(), kept);
+  const ssize_t count = TEMP_FAILURE_RETRY(read(file_, &block_[kept], kBlockBytes - kept));
+  if (count < 0) CannotRead(path_);
+  unread_ = {block_.data(), kept + count};
+  return count > 0;
+}
+
+size_t ByteStream::ReadSome(char* to, size_t most) {
+  if (!started_) {
+    started_ = true;
+    while (kGzipMark.substr(0, 1).starts_with(unread_) && Fetch()) continue;
+    if (unread_.starts_with(kGzipMark)) {
+      gzip_ = std::make_unique<z_stream>();
+      if (inflateInit2(gzip_.get(), kGzipWindowBits) != Z_OK) throw std::bad_alloc();
+    }
+  }
+  if (gzip_) return Inflate(to, std::min(most, kBlockBytes));
+  if (unread_.empty()) Fetch();
+  const size_t count = unread_.copy(to, most);
+  unread_.remove_prefix(count);
+  return count;
+}
+
+// A file may be several members end to end, and may be padded with zeros or blanks.
+size_t ByteStream::Inflate(char* to, size_t most) {
+  for (z_stream& gzip = *gzip_;;) {
+    const bool between_members = gzip.total_in == 0, has_more = !unread_.empty() || Fetch();
+    if (between_members) {
+      if (!has_more) return 0;
+      unread_.remove_prefix(std::min(unread_.find_first_not_of(kPadding), unread_.size()));
+      if (unread_.empty()) continue;
+    }
+    gzip.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(unread_.data()));
+    gzip.avail_in = unread_.size();
+    gzip.next_out = reinterpret_cast<Bytef*>(to);
+    gzip.avail_out = most;
+    const int status = inflate(&gzip, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END)
+      Fail(path_,
+           ": the gzip data is damaged or cut short, or other bytes follow it. Fetch or compress "
+           "the file again.");
+    unread_.remove_prefix(unread_.size() - gzip.avail_in);
+    const size_t count = most - gzip.avail_out;
+    if (status == Z_STREAM_END) inflateReset(&gzip);
+    if (count > 0) return count;
+  }
+}
+
+bool ByteStream::IsPaused() const {
+  pollfd request{.fd = file_, .events = POLLIN, .revents = 0};
+  return unread_.empty() && poll(&request, 1, 0) == 0;
+}
+
+}  // namespace paddle_mini

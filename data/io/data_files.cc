@@ -1,0 +1,190 @@
+#include "data/io/data_files.h"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+#include <set>
+
+namespace paddle_mini {
+namespace {
+
+namespace fs = std::filesystem;
+
+// libsvm's queries and weights, which a glob for its data would match too.
+bool IsSideFile(std::string_view path) {
+  if (path.ends_with(".gz")) path.remove_suffix(3);
+  return path.ends_with(".query") || path.ends_with(".weight");
+}
+
+std::vector<std::string> Matches(const std::string& pattern) {
+  std::error_code ignored;
+  if (fs::exists(pattern, ignored) || pattern.find_first_of("*?[") == std::string::npos)
+    return {pattern};
+  glob_t found{};
+  glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  std::erase_if(paths, IsSideFile);
+  if (paths.empty()) Fail(pattern, ": no file matches this. Check the folder and the pattern.");
+  std::ranges::sort(paths);  // By bytes, where glob would go by the locale.
+  return paths;
+}
+
+std::vector<std::string> PathsOf(const DataConfig& config, const std::string& name) {
+  if (!IsFileList(config, name))
+    return config.format() == "idx" ? std::vector{name} : Matches(name);
+  if (name.find('{') < name.find(',') && name.find(',') < name.find('}') &&
+      name.find('}') != name.npos)
+    Fail(name, ": braces are not expanded here. Use [ ] or *, or list the files with commas.");
+  std::vector<std::string> paths;
+  std::set<std::string> seen;
+  for (const std::string_view part : Split(name, ',')) {
+    if (Trim(part).empty()) continue;
+    for (std::string& path : Matches(std::string(Trim(part)))) {
+      if (!seen.insert(path).second) Fail(name, ": it names ", path, " twice. Keep one.");
+      paths.push_back(std::move(path));
+    }
+  }
+  return paths.empty() ? std::vector{name} : paths;
+}
+
+}  // namespace
+
+DataFiles::DataFiles(const Config& config, std::string name, bool like_training_data)
+    : reader_(&ReaderOf(config)),
+      config_(config.proto.data_config()),
+      name_(std::move(name)),
+      like_training_data_(like_training_data),
+      paths_(PathsOf(config_, name_)) {}
+
+std::vector<int> DataFiles::All() const {
+  std::vector<int> files(size());
+  std::iota(files.begin(), files.end(), 0);
+  return files;
+}
+
+size_t DataFiles::BytesOf(int file) const {
+  std::error_code error;
+  const size_t bytes = fs::file_size(paths_[file], error);
+  return error ? 0 : bytes;
+}
+
+bool DataFiles::CanStream() const {
+  return reader_->open != nullptr && std::ranges::all_of(paths_, [](const std::string& path) {
+           std::error_code ignored;
+           return path != kStandardInput && fs::is_regular_file(path, ignored);
+         });
+}
+
+Table DataFiles::Head() const {
+  std::optional<Pieces::Piece> head = Pieces(*this, All()).Next();
+  return head ? std::move(head->table) : Table{.path = name_};
+}
+
+void DataFiles::ExpectColumnsOf(const Table& head) {
+  if (head.user_named) first_columns_ = head.names;
+}
+
+void DataFiles::RejectEmpty() const {
+  Fail(name_, ": it has no rows. Check that it is the right file",
+       config_.skip_rows() > 0 ? ", and skip_rows." : ".");
+}
+
+ReadCall DataFiles::CallFor(int file) const {
+  ReadCall call{.path = paths_[file],
+                .config = config_,
+                .wanted_columns = {config_.label_column(), config_.user_column(),
+                                   config_.item_column(), "text"}};
+  for (const FeedConfig& feed : config_.feeds())
+    call.wanted_columns.insert(call.wanted_columns.end(), feed.column().begin(),
+                               feed.column().end());
+  if (like_training_data_) {
+    call.known_columns.assign(config_.columns().begin(), config_.columns().end());
+    if (config_.has_header()) call.header = config_.header();
+  }
+  if (file > 0 && !first_columns_.empty()) call.known_columns = first_columns_;
+  return call;
+}
+
+Pieces::Pieces(const DataFiles& files, const std::vector<int>& order, const CpuDevice& host,
+               size_t at_once, bool eager)
+    : files_(files),
+      host_(host),
+      waiting_(order.begin(), order.end()),
+      at_once_(at_once),
+      eager_(eager) {}
+
+ReadCall Pieces::CallFor(int file) const {
+  ReadCall call = files_.CallFor(file);
+  call.eager = eager_;
+  call.host = &host_;
+  return call;
+}
+
+Pieces::OpenFile Pieces::Open(int file) {
+  // A model keeps these from its training file, and they would spoil another without an error.
+  const DataConfig& config = files_.config();
+  if (config.skip_rows() > 0) {
+    notes_.Add(Cat(files_.name(), ": skipped its first ", Count(config.skip_rows(), "line"),
+                   ", as skip_rows says."));
+  }
+  if (!config.encoding().empty() && !SameName(config.encoding(), "UTF-8"))
+    notes_.Add(Cat(files_.name(), ": read as ", config.encoding(), ", as encoding says."));
+  return {file, files_.reader_->open ? files_.reader_->open(CallFor(file)) : nullptr};
+}
+
+std::optional<Pieces::Piece> Pieces::Next(size_t bytes) {
+  while (!open_.empty() || !waiting_.empty()) {
+    for (; open_.size() < at_once_ && !waiting_.empty(); waiting_.pop_front())
+      open_.push_back(Open(waiting_.front()));
+    OpenFile next = std::move(open_.front());
+    open_.pop_front();
+    Piece piece{next.reader ? next.reader->Read(bytes) : files_.reader_->read(CallFor(next.file)),
+                next.file, next.samples};
+    Table& table = piece.table;
+    notes_.Merge(std::exchange(table.notes, {}));
+    if (table.num_rows == 0) continue;
+    if (files_.path(next.file) != files_.name()) {
+      table.file_paths = {std::exchange(table.path, files_.name())};
+      table.files.resize(table.num_rows);
+    }
+    if (next.reader) {
+      text_bytes_ += next.reader->piece_bytes();
+      next.samples += table.NumSamples();
+      open_.push_back(std::move(next));
+    }
+    return piece;
+  }
+  return std::nullopt;
+}
+
+std::optional<Table> Pieces::Rest(size_t most_text) {
+  constexpr size_t kMostGrowth = 3;
+  Table all{.path = files_.name()};
+  size_t held = 0;
+  while (std::optional<Piece> piece = Next(most_text - text_bytes_)) {
+    held += piece->table.Bytes();
+    if (text_bytes_ >= most_text || held / kMostGrowth > most_text) return std::nullopt;
+    all.Merge(std::move(piece->table));
+  }
+  all.notes = notes_;
+  return all;
+}
+
+Table ReadTableOrNothing(const Config& config, const std::string& name, bool like_training_data,
+                         const CpuDevice& host) {
+  DataFiles files(config, name, like_training_data);
+  if (files.size() > 1 && files.CanStream()) files.ExpectColumnsOf(files.Head());
+  return Pieces(files, files.All(), host).Rest().value();
+}
+
+Table ReadTable(const Config& config, const std::string& name, bool like_training_data,
+                const CpuDevice& host) {
+  Table table = ReadTableOrNothing(config, name, like_training_data, host);
+  if (table.num_rows == 0) DataFiles(config, name).RejectEmpty();
+  return table;
+}
+
+}  // namespace paddle_mini

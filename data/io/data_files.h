@@ -1,0 +1,103 @@
+#pragma once
+
+#include <deque>
+
+#include "data/io/parts.h"
+#include "data/reader.h"
+
+namespace paddle_mini {
+
+// The files that a field such as train_data names: one, or a list parted by commas, in which each
+// may be a glob.
+class DataFiles {
+ public:
+  // Files that are not `like_training_data` have columns of their own, and name them in a header.
+  DataFiles(const Config& config, std::string name, bool like_training_data = true);
+
+  const std::string& name() const { return name_; }
+  const DataConfig& config() const { return config_; }
+  int size() const { return static_cast<int>(paths_.size()); }
+  const std::string& path(int file) const { return paths_[file]; }
+  std::vector<int> All() const;
+
+  // As it is on the disk; 0 for a pipe.
+  size_t BytesOf(int file) const;
+
+  // Whether they can be read in pieces, and more than once.
+  bool CanStream() const;
+
+  // The first piece that has rows.
+  Table Head() const;
+
+  // Lets the files after the first leave out its header.
+  void ExpectColumnsOf(const Table& head);
+
+  [[noreturn]] void RejectEmpty() const;
+
+ private:
+  friend class Pieces;
+
+  ReadCall CallFor(int file) const;
+
+  const ReaderSpec* reader_;
+  DataConfig config_;
+  std::string name_;
+  bool like_training_data_;
+  std::vector<std::string> paths_;
+  std::vector<std::string> first_columns_;
+};
+
+// Goes through some of the files, a piece at a time.
+class Pieces {
+ public:
+  static constexpr size_t kBytes = 1 << 20;
+
+  struct Piece {
+    Table table;  // It has rows. Its path is the name of all the files.
+    int file;
+    int64_t samples_before;  // In that file.
+  };
+
+  // It takes pieces from so many files `at_once` in turn. `host` and `eager` are as in ReadCall.
+  Pieces(const DataFiles& files, const std::vector<int>& order,
+         const CpuDevice& host = CallerOnly(), size_t at_once = 1, bool eager = false);
+
+  // Nothing at the end.
+  std::optional<Piece> Next(size_t bytes = kBytes);
+
+  // All that is left as one table; or nothing, as soon as that is more than `most_text` bytes of
+  // text or would take much more memory than that.
+  std::optional<Table> Rest(size_t most_text = SIZE_MAX);
+
+  size_t text_bytes() const { return text_bytes_; }
+  const Notes& notes() const { return notes_; }
+
+ private:
+  struct OpenFile {
+    int file;
+    std::unique_ptr<PieceReader> reader;  // Null for a format that is read whole.
+    int64_t samples = 0;
+  };
+
+  OpenFile Open(int file);
+  ReadCall CallFor(int file) const;
+
+  const DataFiles& files_;
+  const CpuDevice& host_;
+  std::deque<int> waiting_;
+  std::deque<OpenFile> open_;
+  size_t at_once_;
+  bool eager_;
+  size_t text_bytes_ = 0;
+  Notes notes_;
+};
+
+// All the rows of the files that `name` names.
+Table ReadTable(const Config& config, const std::string& name, bool like_training_data = true,
+                const CpuDevice& host = CallerOnly());
+
+// The same, for files that may have no rows.
+Table ReadTableOrNothing(const Config& config, const std::string& name,
+                         bool like_training_data = true, const CpuDevice& host = CallerOnly());
+
+}  // namespace paddle_mini

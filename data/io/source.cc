@@ -1,0 +1,63 @@
+#include "data/io/source.h"
+
+#include "math/cpu/limits.h"
+#include "paddle_mini/distributed/wire.h"
+
+namespace paddle_mini {
+namespace {
+
+// Parsed, copied and encoded, text takes several times its size.
+constexpr size_t kMemoryPerTextByte = 16;
+
+// Nothing if any rank finds that it is more than `most_text`.
+std::optional<Table> ReadWhole(const DataFiles& files, const FileShare& share, size_t most_text,
+                               const CpuDevice& host, Ranks& ranks) {
+  size_t on_disk = 0;
+  for (const int file : files.All()) on_disk += files.BytesOf(file);
+  if (ranks.Any(on_disk > most_text)) return std::nullopt;
+  Pieces pieces(files, share.files, host);
+  std::optional<Table> own = pieces.Rest(most_text);
+  const double text = share.readers->Sum(static_cast<double>(pieces.text_bytes()));
+  if (ranks.Any(!own || text > static_cast<double>(most_text))) return std::nullopt;
+  return MergeValues(*share.readers, std::move(*own));
+}
+
+}  // namespace
+
+size_t MemoryOfRank(const Ranks& ranks) { return cpu::MemoryLimit() / ranks.local.count; }
+
+Source OpenSource(const Config& config, const Graph& graph, const std::string& name, Hold hold,
+                  const CpuDevice& host, Ranks& ranks) {
+  DataFiles files(config, name);
+  std::vector<size_t> sizes;
+  for (const int file : files.All()) sizes.push_back(files.BytesOf(file));
+  if (GatherValues(ranks, sizes)[0] != sizes)
+    Fail(name, ": this rank finds other files there than the first does. Give all ranks the same.");
+  const bool can_stream = !ranks.Any(!files.CanStream());
+  if (hold == Hold::kNever && !can_stream) {
+    ReadTable(config, name);  // A missing file is the likeliest cause.
+    Fail(name, ": shuffle_buffer streams only text files, which can be read again. Remove it.");
+  }
+  FileShare share(files, ranks);
+  const auto read_head = [&] {
+    return MergeValues(*share.readers, share.readers->leads() ? files.Head() : Table());
+  };
+  Table head;
+  if (files.size() > 1 && can_stream) files.ExpectColumnsOf(head = read_head());
+
+  if (hold != Hold::kNever) {
+    const bool must = hold == Hold::kAlways || !can_stream;
+    if (auto whole =
+            ReadWhole(files, share, must ? SIZE_MAX : MemoryOfRank(ranks) / kMemoryPerTextByte,
+                      host, ranks)) {
+      if (whole->num_rows == 0) files.RejectEmpty();
+      return {std::move(*whole)};
+    }
+  }
+  if (head.num_rows == 0) head = read_head();
+  if (head.num_rows == 0) files.RejectEmpty();
+  Stream stream(std::move(files), head, std::move(share), graph.takes_sequences(), host);
+  return {std::move(head), std::move(stream)};
+}
+
+}  // namespace paddle_mini

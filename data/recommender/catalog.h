@@ -1,0 +1,41 @@
+#pragma once
+
+#include "data/features/vocabulary.h"
+#include "data/table.h"
+#include "proto/model_file.pb.h"
+
+namespace paddle_mini {
+
+// A recommender's users or its items: a row for each, with its id first and then its side features.
+class Catalog {
+ public:
+  using Stored = google::protobuf::RepeatedPtrField<StoredColumn>;
+
+  // `noun` is "user" or "item". `columns` starts with the id's.
+  Catalog(const std::string& noun, const std::vector<std::string>& columns);
+  Catalog(const std::string& noun, const Stored& stored);
+
+  // Whether it has columns of one length, of which the first has no id twice.
+  static bool IsSound(const Stored& stored);
+
+  // Adds the first row of each id that is new. A side feature that the table lacks is left empty.
+  void AddFrom(const Table& source);
+
+  // Gives `target` the side features that it lacks. They are empty for an id that is not here.
+  void JoinTo(Table& target) const;
+
+  // For each row of `source`, its row here, or -1.
+  std::vector<int> RowsOf(const Table& source) const;
+
+  int size() const { return ids_.size(); }
+  const std::string& id(int row) const { return ids_.name(row); }
+  const Table& table() const { return table_; }
+  Stored Store() const;
+
+ private:
+  std::string reader_;
+  Table table_;
+  Vocabulary ids_;
+};
+
+}  // namespace paddle_mini

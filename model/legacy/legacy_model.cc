@@ -1,0 +1,86 @@
+#include "model/legacy/legacy_model.h"
+
+#include <set>
+
+#include "model/legacy/legacy_weights.h"
+#include "model/model_file.h"
+#include "model/prediction.h"
+
+namespace paddle_mini {
+namespace {
+
+template <class Message, class Predicate>
+void KeepIf(google::protobuf::RepeatedPtrField<Message>& list, const Predicate& keeps) {
+  list.erase(std::remove_if(list.begin(), list.end(), std::not_fn(keeps)), list.end());
+}
+
+void RequireGivenMeaning(const Model& model, std::vector<std::string>& notes) {
+  for (size_t i = 0; i < model.feeds.size(); ++i) {
+    const FittedFeed& feed = model.feeds[i];
+    const DataSlot& slot = model.network.data()[i];
+    const std::string where = model.network.graph().Blame(slot.node);
+    const bool has_names = !feed.classes().empty() && !feed.settings().has_vocabulary_file();
+    const bool is_scaled =
+        !feed.scale().empty() && (feed.settings().has_scaling() || feed.encoder() != "features");
+    if (is_scaled || (has_names && slot.is_model_input)) {
+      Fail(where, "its ", is_scaled ? "scaling" : "vocabulary",
+           " has to be the one that the weights were trained with. Set train_data in data_config, "
+           "or give its feed ",
+           is_scaled ? "scaling: \"none\"." : "a vocabulary_file.");
+    }
+    if (has_names) {
+      notes.push_back(where +
+                      "took its classes to be this file's labels, in sorted order. To fix "
+                      "them, give its feed a vocabulary_file.");
+    }
+    if (feed.first_index() == 1 && !feed.settings().has_first_index())
+      notes.push_back(
+          where + "took its features to count from 1. If not, set its feed's first_index to 0.");
+  }
+}
+
+}  // namespace
+
+Config ForPrediction(Config config, const std::string& layer) {
+  const Graph graph(config);
+  const int target = PredictionNode(config, graph, layer);
+  const std::vector<bool> needed = graph.Upstream({target});
+  std::set<std::string> layers, parameters;
+  for (int i = 0; i < graph.num_nodes(); ++i) {
+    if (!needed[i]) continue;
+    layers.insert(graph.node(i).name);
+    parameters.insert(graph.node(i).bias);
+    for (const Graph::Input& input : graph.node(i).inputs) parameters.insert(input.parameter);
+  }
+  ModelConfig& model = *config.proto.mutable_model_config();
+  KeepIf(*model.mutable_layers(),
+         [&](const LayerConfig& own) { return layers.contains(own.name()); });
+  KeepIf(*model.mutable_parameters(),
+         [&](const ParameterConfig& own) { return parameters.contains(own.name()); });
+  KeepIf(*config.proto.mutable_data_config()->mutable_feeds(),
+         [&](const FeedConfig& own) { return layers.contains(own.layer()); });
+  model.clear_input_layer_names();
+  model.clear_output_layer_names();
+  model.clear_evaluators();
+  model.clear_sub_models();
+  config.proto.set_prediction_layer(graph.node(target).name);
+  return config;
+}
+
+Model OpenLegacyModel(const Config& config, const std::string& data, Device& device,
+                      std::vector<std::string>& notes) {
+  const std::string& weights = config.proto.init_model_path();
+  if (IsModelFile(weights))
+    Fail(weights, ": this model holds its own config. Give it as --model, and leave out --config.");
+  Graph graph(config);
+  CheckDataConfig(config, graph);
+  const std::string& train_data = config.proto.data_config().train_data();
+  Table table = ReadTable(config, train_data.empty() ? data : train_data);
+  Model model = FitModel(config, std::move(graph), table, device);
+  if (train_data.empty()) RequireGivenMeaning(model, notes);
+  model.weights = InitialWeights(device, model.network.parameters(), config.proto.seed());
+  std::ranges::move(ReadLegacyWeights(weights, model), std::back_inserter(notes));
+  return model;
+}
+
+}  // namespace paddle_mini

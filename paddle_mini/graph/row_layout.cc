@@ -1,0 +1,74 @@
+#include "paddle_mini/graph/row_layout.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "paddle_mini/regrouper.h"
+
+namespace paddle_mini {
+namespace {
+
+int StrideOf(const Graph::Node& node) {
+  return node.options.Has("seq_pool_stride") ? std::max(node.options.Integer("seq_pool_stride"), 1)
+                                             : 1;
+}
+
+// The input whose sequences a Regrouper works on.
+int StepsOf(const Graph::Node& node) {
+  const auto steps =
+      std::ranges::find_if(node.inputs, [](const Graph::Input& in) { return in.spec->sequence; });
+  return steps == node.inputs.end() ? node.inputs[0].node : steps->node;
+}
+
+// For each node, one that stands for all that have its rows.
+std::vector<int> Groups(const Network& network) {
+  const Graph& graph = network.graph();
+  std::vector<int> groups(graph.num_nodes());
+  std::iota(groups.begin(), groups.end(), 0);
+  const auto root = [&](int node) {
+    while (groups[node] != node) node = groups[node] = groups[groups[node]];
+    return node;
+  };
+  const auto join = [&](int a, int b) { groups[root(a)] = root(b); };
+  for (int i = 0; i < graph.num_nodes(); ++i) {
+    const Graph::Node& node = graph.node(i);
+    const bool regroups = network.As<Regrouper>(i) != nullptr;
+    for (const Graph::Input& input : node.inputs) {
+      if (!regroups) join(i, input.node);
+      if (regroups && input.spec->sequence && !IsTranscript(*input.spec))
+        join(input.node, StepsOf(node));
+    }
+    if (regroups && network.node(i).shape.sequence && StrideOf(node) == 1) join(i, StepsOf(node));
+  }
+  for (int i = 0; i < graph.num_nodes(); ++i) groups[i] = root(i);
+  return groups;
+}
+
+}  // namespace
+
+std::vector<RowLayout> LayOutRows(const Network& network) {
+  const Graph& graph = network.graph();
+  const std::vector<int> groups = Groups(network);
+  std::vector<int> steps_per_row(groups.size(), 1);
+  for (int i = 0; i < graph.num_nodes(); ++i) {
+    if (!network.As<Regrouper>(i)) continue;
+    const Graph::Node& node = graph.node(i);
+    const int64_t steps = steps_per_row[groups[StepsOf(node)]];
+    const auto coarsen = [&](int other, int factor) {
+      steps_per_row[groups[other]] =
+          static_cast<int>(std::min<int64_t>(steps * factor, RowLayout::kWholeSequence - 1));
+    };
+    for (const Graph::Input& input : node.inputs) {
+      if (!input.spec->sequence) steps_per_row[groups[input.node]] = RowLayout::kWholeSequence;
+      if (IsTranscript(*input.spec)) coarsen(input.node, 2);
+    }
+    if (StrideOf(node) > 1) coarsen(i, StrideOf(node));
+    if (!network.node(i).shape.sequence) steps_per_row[groups[i]] = RowLayout::kWholeSequence;
+  }
+  std::vector<RowLayout> layouts;
+  layouts.reserve(groups.size());
+  for (const int group : groups) layouts.push_back({group, steps_per_row[group]});
+  return layouts;
+}
+
+}  // namespace paddle_mini

@@ -1,0 +1,166 @@
+#include "paddle_mini/runtime/workspace.h"
+
+#include <glog/logging.h>
+
+#include <algorithm>
+
+#include "math/dense.h"
+#include "paddle_mini/decoder.h"
+#include "paddle_mini/runtime/feed_padder.h"
+#include "paddle_mini/runtime/runner.h"
+
+namespace paddle_mini {
+
+// A data layer's rows where the device can read them: in place on the CPU, and otherwise a copy.
+class Workspace::DeviceRows {
+ public:
+  explicit DeviceRows(Device& device)
+      : values_(device), ids_(device), row_starts_(device), sequence_starts_(device) {}
+
+  Argument Load(const Rows& rows, bool is_label) {
+    Argument argument{.form = rows.form,
+                      .rows = rows.count,
+                      .numbers = rows.numbers,
+                      .first_sample = rows.first_sample};
+    const float* values = Place(rows.values, values_);
+    if (rows.form == Form::kDense) {
+      argument.value = {values, rows.count, rows.width};
+    } else {
+      argument.sparse = {.rows = rows.count,
+                         .cols = rows.width,
+                         .num_entries = static_cast<int>(rows.ids.size()),
+                         .ids = Place(rows.ids, ids_),
+                         .values = values,
+                         .row_starts = Place(rows.row_starts, row_starts_)};
+    }
+    argument.has_unknown_ids =
+        is_label && rows.form == Form::kIds && std::ranges::count(rows.ids, Rows::kUnknownId) > 0;
+    argument.sequences = {Place(rows.sequence_starts, sequence_starts_),
+                          std::max(static_cast<int>(rows.sequence_starts.size()) - 1, 0)};
+    argument.host_starts = rows.sequence_starts;
+    return argument;
+  }
+
+ private:
+  template <class T>
+  static const T* Place(const std::vector<T>& values, Array<T>& copy) {
+    if (values.empty()) return nullptr;
+    return copy.device().is_host() ? values.data() : copy.Upload(values).data;
+  }
+
+  Matrix values_;
+  Array<int> ids_;
+  Array<int> row_starts_;
+  Array<int> sequence_starts_;
+};
+
+Workspace::Workspace(const Network& network, const Weights& weights, Plan plan)
+    : network_(network),
+      weights_(weights),
+      plan_(std::move(plan)),
+      runners_(network.graph().num_nodes()),
+      scorers_(network.graph().num_nodes()),
+      parameter_gradients_(network.parameters().size()),
+      random_key_(network.device()) {
+  CHECK_EQ(weights.size(), network.parameters().size());
+  const std::vector<bool> needed = network.graph().Upstream(plan_.targets);
+  for (int node = 0; node < network.graph().num_nodes(); ++node) {
+    if (!needed[node]) continue;
+    for (const ParameterId id : network.node(node).parameters) {
+      const Parameter& parameter = network.parameters()[id.index];
+      auto& gradient = parameter_gradients_[id.index];
+      if (gradient || parameter.is_static || plan_.gradients == Plan::Gradients::kNone) continue;
+      gradient = std::make_unique<ParameterGradient>(network.device(), parameter);
+    }
+    runners_[node] = std::make_unique<Runner>(*this, node);
+  }
+  for (size_t i = 0; i < network.data().size(); ++i) data_.emplace_back(network.device());
+  if (plan_.pads) padder_ = std::make_unique<FeedPadder>(network, needed);
+}
+
+Workspace::~Workspace() = default;
+
+void Workspace::Load(const Feed& given, uint64_t random_key) {
+  CHECK_EQ(given.size(), data_.size());
+  const Feed& feed = padder_ ? padder_->Pad(given) : given;
+  shapes_.clear();
+  for (size_t i = 0; i < feed.size(); ++i) {
+    const DataSlot& slot = network_.data()[i];
+    if (!computes(slot.node)) continue;
+    Argument argument = data_[i].Load(feed[i], IsLabel(slot.kind));
+    Sequences& sequences = argument.sequences;
+    if (sequences && padder_ && padder_->added_rows()) {
+      sequences.padded = true;
+      sequences.padded_length = padder_->padded_length(feed[i]);
+    }
+    runners_[slot.node]->SetData(argument);
+    shapes_.insert(shapes_.end(), {argument.rows, argument.sparse.num_entries, sequences.count,
+                                   sequences.padded, sequences.padded_length,
+                                   argument.has_unknown_ids, argument.sparse.values != nullptr});
+    // The layers that refuse padding are those whose launches may depend on the lengths.
+    if (!sequences.padded && !network_.device().is_host())
+      shapes_.insert(shapes_.end(), argument.host_starts.begin(), argument.host_starts.end());
+  }
+  random_key_.Upload({&random_key, 1});
+}
+
+void Workspace::Forward(const AfterNode& after_node) {
+  for (int node = 0; node < network_.graph().num_nodes(); ++node) {
+    if (!computes(node) || network_.graph().node(node).is_data()) continue;
+    runners_[node]->Forward();
+    if (after_node) after_node(node);
+  }
+}
+
+const Argument& Workspace::output(int node) const { return runners_[node]->result(); }
+
+ConstMatrixView Workspace::objective_terms(int node) const { return runners_[node]->terms(); }
+
+void Workspace::AddObjective(double* total) const {
+  for (const int node : network_.graph().objective_nodes()) {
+    AddColumnTotals(network_.device(), network_.graph().node(node).coeff, objective_terms(node),
+                    total);
+  }
+}
+
+void Workspace::Backward(const AfterNode& after_node) {
+  for (int node = network_.graph().num_nodes() - 1; node >= 0; --node) {
+    if (!gradient(node) || network_.graph().node(node).is_data()) continue;
+    runners_[node]->Backward();
+    if (after_node) after_node(node);
+  }
+}
+
+Gradient* Workspace::gradient(int node) {
+  return computes(node) ? runners_[node]->gradient() : nullptr;
+}
+
+void Workspace::ClearParameterGradients() {
+  for (const auto& gradient : parameter_gradients_) {
+    if (gradient) gradient->Clear();
+  }
+}
+
+void Workspace::CompleteParameterGradients() {
+  for (const auto& gradient : parameter_gradients_) {
+    if (gradient && gradient->whole() && gradient->whole()->empty()) gradient->whole()->Sum();
+  }
+}
+
+LayerCall& Workspace::CallFor(int node) {
+  if (!scorers_[node]) scorers_[node] = std::make_unique<Runner>(*this, node);
+  scorers_[node]->BindInputs(/*features_only=*/true);
+  return *scorers_[node];
+}
+
+std::vector<int> TargetsFor(const Network& network, int node) {
+  if (!network.As<ClassScorer>(node) && !network.As<Matcher>(node) && !network.As<Decoder>(node))
+    return {node};
+  std::vector<int> features;
+  for (const Graph::Input& input : network.graph().node(node).inputs) {
+    if (IsModelInput(input.spec->kind)) features.push_back(input.node);
+  }
+  return features;
+}
+
+}  // namespace paddle_mini

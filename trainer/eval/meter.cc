@@ -1,0 +1,132 @@
+#include "trainer/eval/meter.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "paddle_mini/decoder.h"
+#include "trainer/eval/evaluator_choice.h"
+
+namespace paddle_mini {
+namespace {
+
+// A crf's weight has a row for each sequence, but its tags are measured row by row.
+bool WeighsSequences(const Network& network, const EvaluatorChoice& choice) {
+  const Graph::Node& scores = network.graph().node(choice.inputs[0]);
+  return network.As<Decoder>(choice.inputs[0]) && scores.weighted &&
+         choice.weight == scores.inputs.back().node && choice.spec->inputs.back() == "label";
+}
+
+// The nodes that an evaluator reads row by row.
+std::vector<int> AlignedNodes(const Network& network, const EvaluatorChoice& choice) {
+  if (choice.spec->inputs.back() == "transcript") return {};
+  std::vector<int> nodes = choice.inputs;
+  if (network.As<Decoder>(nodes[0]) && choice.spec->inputs.size() > 1)
+    nodes[0] = TargetsFor(network, nodes[0])[0];
+  if (choice.weight >= 0) nodes.push_back(choice.weight);
+  return nodes;
+}
+
+}  // namespace
+
+Meter::Meter(const Network& network, bool training)
+    : targets_(network.graph().objective_nodes()), objective_(network.device(), 1, 1) {
+  objective_.Zero();
+  for (EvaluatorChoice& choice : ChooseEvaluators(network.graph())) {
+    if (WeighsSequences(network, choice)) choice.weight = -1;
+    const EvaluatorSetup setup{network, choice.name, choice.inputs, choice.weight, choice.options};
+    std::string need = choice.spec->unmet(setup);
+    if (choice.weight >= 0) {
+      const Shape& shape = network.node(choice.weight).shape;
+      if (shape.form == Form::kSparse || (shape.form == Form::kDense && shape.width != 1))
+        need = "a weight of width 1";
+    }
+    if (!need.empty() && !choice.where.empty())
+      Fail(choice.where, "it needs ", need, ". Check its inputs.");
+    // Searching a classifier that a cost holds would take longer than training it.
+    const bool cheap = choice.spec->in_training && !network.As<ClassScorer>(choice.inputs[0]);
+    if (!need.empty() || (training && !cheap)) continue;
+    evaluators_.push_back(choice.spec->make(setup));
+    has_independent_samples_ &= choice.spec->independent_samples && evaluators_.back()->totals();
+    aligned_.push_back({choice.name, AlignedNodes(network, choice)});
+    targets_.insert(targets_.end(), choice.inputs.begin(), choice.inputs.end());
+    if (choice.weight >= 0) targets_.push_back(choice.weight);
+  }
+}
+
+void Meter::RequireSameRows(const Workspace& workspace) const {
+  const Graph& graph = workspace.network().graph();
+  for (const auto& [evaluator, nodes] : aligned_) {
+    for (const int node : nodes) {
+      const int rows = workspace.output(node).rows, first = workspace.output(nodes[0]).rows;
+      if (rows == first) continue;
+      Fail(graph.source().At(), "evaluator ", Quote(evaluator), " gets ", Count(first, "row"),
+           " from ", graph.Describe(nodes[0]), ", but ", rows, " from ", graph.Describe(node),
+           ". Give it inputs that have the same rows.");
+    }
+  }
+}
+
+void Meter::Add(Workspace& workspace) {
+  RequireSameRows(workspace);
+  workspace.AddObjective(objective_.data());
+  for (size_t i = 0; i < evaluators_.size(); ++i) {
+    if (Totals* totals = evaluators_[i]->totals(); totals && !aligned_[i].nodes.empty())
+      totals->SkipPaddingOf(workspace.output(aligned_[i].nodes[0]));
+    evaluators_[i]->Add(workspace);
+  }
+}
+
+void Meter::AddRankings(ConstMatrixView scores, SparseView relevant) {
+  for (const auto& evaluator : evaluators_) evaluator->AddRankings(scores, relevant);
+}
+
+std::vector<Array<double>*> Meter::Sums() {
+  std::vector<Array<double>*> sums = {&objective_};
+  for (const auto& evaluator : evaluators_) {
+    if (Totals* totals = evaluator->totals()) sums.push_back(&totals->sums());
+  }
+  return sums;
+}
+
+void Meter::TakeSumsFrom(Meter& other) {
+  const auto take = [](Array<double>& to, Array<double>& from) {
+    for (size_t i = 0; i < to.size(); ++i) to.data()[i] += std::exchange(from.data()[i], 0);
+  };
+  take(objective_, other.objective_);
+  for (size_t i = 0; i < evaluators_.size(); ++i)
+    take(evaluators_[i]->totals()->sums(), other.evaluators_[i]->totals()->sums());
+}
+
+void Meter::AddUp(Ranks& ranks) {
+  for (Array<double>* sums : Sums()) {
+    std::vector<double> values = Download(*sums);
+    ranks.Sum(values);
+    sums->Upload(values);
+  }
+}
+
+void Meter::Collect(Ranks& ranks) {
+  if (ranks.all.count > 1) AddUp(ranks);
+  for (Array<double>* sums : Sums()) {
+    if (!ranks.leads()) sums->Zero();
+  }
+}
+
+Metrics Meter::Finish(int64_t samples, Ranks& ranks) {
+  if (ranks.all.count > 1) {
+    AddUp(ranks);
+    for (size_t i = 0; i < evaluators_.size(); ++i) {
+      if (evaluators_[i]->totals() || evaluators_[i]->Combine(ranks)) continue;
+      Fail("evaluator ", Quote(aligned_[i].evaluator),
+           " cannot be added up over ranks. Give its class totals() or Combine().");
+    }
+  }
+  Metrics metrics = {
+      {"cost", Download(objective_)[0] / static_cast<double>(samples), Metric::Better::kLower}};
+  objective_.Zero();
+  for (const auto& evaluator : evaluators_)
+    std::ranges::move(evaluator->Finish(), std::back_inserter(metrics));
+  return metrics;
+}
+
+}  // namespace paddle_mini

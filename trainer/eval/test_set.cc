@@ -1,0 +1,30 @@
+#include "trainer/eval/test_set.h"
+
+#include "paddle_mini/distributed/wire.h"
+
+namespace paddle_mini {
+
+TestSet::TestSet(const Model& model, Tester& tester, Source source, Purpose purpose,
+                 const CpuDevice& host)
+    : tester_(tester), stream_(std::move(source.stream)) {
+  if (stream_) {
+    encode_ = PieceEncoder(model, tester.targets(), purpose, host);
+  } else {
+    data_ = Encode(model, std::move(source.table), tester.targets(), purpose, host);
+  }
+}
+
+Metrics TestSet::Measure() {
+  if (!stream_) return tester_.Run(data_);
+  Notes notes;
+  stream_->Scan([&](Table piece) {
+    const Dataset data = encode_(std::move(piece));
+    notes.Merge(data.notes);
+    tester_.Add(data, /*is_own=*/stream_->readers().all.count > 1);
+  });
+  data_.notes = stream_->survey().notes;
+  data_.notes.Merge(MergeValues(stream_->readers(), notes));
+  return tester_.Finish();
+}
+
+}  // namespace paddle_mini

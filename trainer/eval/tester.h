@@ -1,0 +1,44 @@
+#pragma once
+
+#include "data/batching/dataset.h"
+#include "model/item_scorer.h"
+#include "trainer/eval/meter.h"
+
+namespace paddle_mini {
+
+// Batches of a size that suits testing and predicting. Queries and sequences stay whole.
+Batcher BatchesForReading(const Network& network, const Dataset& data, CpuDevice& host);
+
+// Measures a model on whole data sets, with dropout off.
+class Tester {
+ public:
+  Tester(const Network& network, const Weights& weights, CpuDevice& host,
+         Ranks& ranks = Ranks::Alone());
+
+  const std::vector<int>& targets() const { return meter_.targets(); }
+  // Takes in some data. Unless it is this rank's own, all ranks have it, and each runs a share.
+  void Add(const Dataset& data, bool is_own = false);
+
+  // The metrics of what all ranks have taken in since the last call.
+  Metrics Finish();
+
+  Metrics Run(const Dataset& data) {
+    Add(data);
+    return Finish();
+  }
+
+ private:
+  void Rank(const Retrieval& retrieval);
+
+  CpuDevice& host_;
+  Ranks& ranks_;
+  double samples_ = 0;
+  double unknown_labels_ = 0;
+  Meter meter_;
+  Workspace workspace_;
+  std::optional<ItemScorer> item_scorer_;
+  Array<int> relevant_ids_;
+  Array<int> relevant_starts_;
+};
+
+}  // namespace paddle_mini

@@ -1,0 +1,144 @@
+#include "trainer/run/callbacks/checkpointer.h"
+
+#include <filesystem>
+#include <fstream>
+#include <utility>
+
+#include "model/model_file.h"
+#include "paddle_mini/base/atomic_file.h"
+#include "paddle_mini/base/files.h"
+#include "trainer/run/run_state.h"
+#include "trainer/run/train.h"
+
+namespace paddle_mini {
+namespace {
+
+namespace fs = std::filesystem;
+
+double BytesIn(const auto& matrices) {
+  double bytes = 0;
+  for (const Matrix& matrix : matrices) bytes += static_cast<double>(matrix.size() * sizeof(float));
+  return bytes;
+}
+
+}  // namespace
+
+void Checkpointer::CatchUp() {
+  if (!parts_.writes) return;
+  const RunFolder& folder = parts_.folder;
+  if (ChecksumOf(folder.staged_model()) == parts_.run.model_checksum()) PublishStagedModel();
+  std::error_code ignored;
+  fs::remove(folder.staged_model(), ignored);
+  // Checkpoints of format 1 staged nothing: their model came after them, and then their line.
+  if (HoldsKeptPass() && (!parts_.log.HasRecentLines() || !Exists(folder.model())))
+    SaveModel(parts_.model, folder.model());
+  parts_.log.CatchUp();
+}
+
+// The model that goes with the checkpoint is staged again, for a resumed run to put back. With no
+// such model, the run's settings there show which run may start again over this one.
+void Checkpointer::RescueModel() noexcept {
+  if (unsaved_ == nullptr || parts_.log.is_held_back()) return;
+  try {
+    const RunFolder& folder = parts_.folder;
+    fs::remove(folder.staged_model());
+    if (Exists(folder.model())) {
+      fs::copy_file(folder.model(), folder.staged_model());
+    } else {
+      RunState marker;
+      *marker.mutable_settings() = parts_.run.settings();
+      std::ofstream file(folder.staged_model(), std::ios::binary);
+      if (!marker.SerializeToOstream(&file)) return;
+    }
+    SaveWeightsAsModel(parts_.model, *unsaved_, folder.model(), "model");
+  } catch (const std::exception&) {
+    return;  // The error that ended the run is the one to report.
+  }
+}
+
+void Checkpointer::OnBatchEnd(TrainState& state) {
+  if (state.stop) return;  // The end of the pass comes next, and saves.
+  const int64_t period = parts_.model.config.proto.checkpoint_batches();
+  const int64_t batches = int64_t{state.report.pass - 1} * state.num_batches + state.batch;
+  const bool interrupted = parts_.consensus.interrupted();
+  if (!interrupted && (period == 0 || batches % period != 0)) return;
+  parts_.trainer.Snapshot([&](const LoopState& loop) {
+    *parts_.run.mutable_loop() = loop;
+    if (parts_.writes) Save();
+  });
+  if (!interrupted) return;
+  throw Interrupted(Cat("stopped after batch ", state.batch, " of pass ", state.report.pass,
+                        ", and saved ", parts_.folder.checkpoint(),
+                        ". The same command with --resume goes on from there."));
+}
+
+void Checkpointer::OnPassEnd(TrainState& state) {
+  RunState& run = parts_.run;
+  *run.mutable_best() = Store(parts_.best.report());
+  run.set_stopped(state.stop);
+  parts_.trainer.Snapshot([&](const LoopState& loop) { *run.mutable_loop() = loop; });
+  if (!parts_.writes) return;
+  if (HoldsKeptPass()) unsaved_ = &parts_.model.weights;
+  parts_.log.Add(state.report);
+  if (IsDue(state)) {
+    Save();
+  } else if (HoldsKeptPass()) {
+    CopyWeights();
+  }
+  parts_.log.Write();
+}
+
+bool Checkpointer::IsDue(const TrainState& state) const {
+  constexpr double kMostShareOfMemory = 1.0 / 8;
+  const bool ends_run = parts_.saves_model && (state.stop || state.report.pass == state.num_passes);
+  const bool has_room_for_copy =
+      BytesIn(parts_.model.weights) <=
+      kMostShareOfMemory * static_cast<double>(parts_.host.MemoryBytes()) / state.rank.count;
+  return ends_run || parts_.model.config.proto.checkpoint_batches() > 0 ||
+         (HoldsKeptPass() && !has_room_for_copy) || parts_.schedule.IsDue(BytesToSave()) ||
+         (parts_.log.is_held_back() && parts_.schedule.IsQuick(BytesToSave()));
+}
+
+double Checkpointer::BytesToSave() const {
+  return BytesIn(parts_.model.weights) * (unsaved_ ? 2 : 1) +
+         BytesIn(parts_.trainer.optimizer_states());
+}
+
+void Checkpointer::Save() {
+  parts_.schedule.Time(BytesToSave(), [this] {
+    const RunFolder& folder = parts_.folder;
+    if (unsaved_) {
+      parts_.run.set_model_checksum(
+          SaveWeightsAsModel(parts_.model, *unsaved_, folder.staged_model(), "checkpoint's model"));
+    }
+    SaveCheckpoint(parts_.model, parts_.run.SerializeAsString(), parts_.trainer.optimizer_states(),
+                   folder.checkpoint());
+    if (std::exchange(unsaved_, nullptr)) PublishStagedModel();
+    parts_.log.Commit();
+  });
+}
+
+void Checkpointer::PublishStagedModel() const {
+  if (AtomicFile::Rename(parts_.folder.staged_model(), parts_.folder.model())) return;
+  Fail(parts_.folder.model(), ": cannot write the model: ", LastSystemError(),
+       ". Clear the way, and go on with --resume.");
+}
+
+void Checkpointer::CopyWeights() {
+  const Weights& weights = parts_.model.weights;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (i == copy_.size()) copy_.emplace_back(parts_.host, weights[i].rows(), weights[i].cols());
+    weights[i].device().Download(copy_[i].data(), weights[i].data(),
+                                 weights[i].size() * sizeof(float));
+  }
+  unsaved_ = &copy_;
+}
+
+// Whether the weights are now those that model.pmodel should have.
+bool Checkpointer::HoldsKeptPass() const {
+  const LoopState& loop = parts_.run.loop();
+  return parts_.saves_model && loop.pass_batches() == 0 &&
+         loop.passes() == parts_.run.best().pass();
+}
+
+}  // namespace paddle_mini

@@ -1,0 +1,39 @@
+#include "trainer/run/trial.h"
+
+#include <numeric>
+#include <ostream>
+
+#include "model/model.h"
+
+namespace paddle_mini {
+
+Trial PrepareTrial(const Config& config, int samples, Devices& devices, std::ostream& log) {
+  Graph graph(config);
+  const std::string& path = config.proto.data_config().train_data();
+  if (path.empty()) return {Network(std::move(graph), {}, devices.main()), std::nullopt};
+  CheckDataConfig(config, graph);
+  Source source = OpenTrainingData(config, graph);
+  Model model =
+      FitModel(config, std::move(graph), source.table, devices.main(), source.stream_or_null());
+  std::vector<int> every_node(model.network.graph().num_nodes());
+  std::iota(every_node.begin(), every_node.end(), 0);
+  const Dataset data = Encode(model, std::move(source.table), every_node, Purpose::kTesting);
+  for (const std::string& note : data.notes.Lines()) log << "note: " << note << '\n';
+  Batcher batches(data, model.network.graph().takes_sequences(), samples, devices.host());
+  batches.Shuffle(config.proto.seed());
+  return {std::move(model.network), batches.Get(0).feed};
+}
+
+GradientReport CheckGradients(const Config& config, std::ostream& log) {
+  constexpr int kSamples = 4;  // Every row adds kinks and rounding, and none adds proof.
+  Devices devices(config);
+  const Trial trial = PrepareTrial(config, kSamples, devices, log);
+  for (const std::string& warning : trial.network.warnings()) log << "warning: " << warning << '\n';
+  GradientReport report = CheckGradients(trial.network, config.proto.seed(), trial.feed);
+  if (report.items.empty())
+    Fail(config.source.At(),
+         "it has no trainable parameter and no dense input, so nothing to check.");
+  return report;
+}
+
+}  // namespace paddle_mini
