@@ -20,17 +20,25 @@ struct ReadCall {
   const CpuDevice* host = nullptr;  // Whose threads may parse; or null.
 };
 
-// A text file that can be read a piece at a time, and so may be larger than memory.
-class PieceReader {
+// A file that can be read a piece at a time, and so may be larger than memory.
+class TableReader {
+ public:
+  virtual ~TableReader() = default;
+
+  // The next whole samples, of about so many `bytes`. It has no rows only at the end.
+  virtual Table Read(size_t bytes) = 0;
+
+  // How many bytes that was, once uncompressed.
+  virtual size_t piece_bytes() const = 0;
+};
+
+// The same for a text file.
+class PieceReader : public TableReader {
  public:
   explicit PieceReader(ReadCall call);
-  virtual ~PieceReader() = default;
 
-  // The next whole samples, from about `bytes` of text. It has no rows only at the end.
-  Table Read(size_t bytes);
-
-  // How much text that was.
-  size_t piece_bytes() const { return file_.piece_bytes(); }
+  Table Read(size_t bytes) override;
+  size_t piece_bytes() const override { return file_.piece_bytes(); }
 
  protected:
   // Reads lines until it has some rows and PieceIsFull, or the file ends.
@@ -61,11 +69,19 @@ std::unique_ptr<PieceReader> OpenPieces(const ReadCall& call) {
 // A file format, which configs name in data_config.format.
 struct ReaderSpec {
   std::string type;
-  // One of these: it reads a whole file, or is OpenPieces of a PieceReader.
+  // One of these, or `open_binary`: it reads a whole file, or is OpenPieces of a PieceReader.
   Table (*read)(const ReadCall&) = nullptr;
   std::unique_ptr<PieceReader> (*open)(const ReadCall&) = nullptr;
   // The fields on how a file was saved that it takes. PieceReader applies these two.
   std::vector<std::string> settings = {"encoding", "skip_rows"};
+  std::unique_ptr<TableReader> (*open_binary)(const ReadCall&) = nullptr;
+  // Its files name their own columns. Where a config gives one such format, a file of another is
+  // read as what it is.
+  bool is_table = false;
+  // For such a format: whether a file is one of its own, by its name or its first bytes.
+  bool (*recognizes)(const std::string& path) = nullptr;
+  bool scatters_queries = false;  // A query's rows may lie apart in a file.
+  bool takes_file_pairs = false;  // A comma in a path joins the two halves of one data set.
 };
 
 using ReaderRegistry = Registry<ReaderSpec>;

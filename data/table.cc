@@ -7,69 +7,6 @@
 #include "paddle_mini/distributed/wire.h"
 
 namespace paddle_mini {
-namespace {
-
-template <class T>
-void AppendDense(const std::vector<T>& from, size_t width, std::span<const int> rows,
-                 std::vector<T>& to) {
-  for (const int row : rows)
-    to.insert(to.end(), from.begin() + row * width, from.begin() + (row + 1) * width);
-}
-
-Column TakeRows(const Column& column, std::span<const int> rows) {
-  if (const auto* text = std::get_if<TextColumn>(&column)) {
-    TextColumn taken(text->separator());
-    for (const int row : rows) taken.Add((*text)[row]);
-    return taken;
-  }
-  if (const auto* bytes = std::get_if<ByteColumn>(&column)) {
-    ByteColumn taken{bytes->width, {}};
-    AppendDense(bytes->values, bytes->width, rows, taken.values);
-    return taken;
-  }
-  const Rows& numbers = std::get<Rows>(column);
-  Rows taken{.form = numbers.form, .width = numbers.width};
-  AppendRows(numbers, rows, taken);
-  return taken;
-}
-
-template <class T>
-void AppendAll(const std::vector<T>& from, std::vector<T>& to) {
-  to.insert(to.end(), from.begin(), from.end());
-}
-
-void MergeColumn(const Column& from, const std::string& path, Column& to) {
-  if (auto* text = std::get_if<TextColumn>(&to)) return text->AddAll(std::get<TextColumn>(from));
-  if (auto* bytes = std::get_if<ByteColumn>(&to))
-    return AppendAll(std::get<ByteColumn>(from).values, bytes->values);
-  AppendAllRows(std::get<Rows>(from), path, std::get<Rows>(to));
-}
-
-bool HaveSameShape(const Column& a, const Column& b) {
-  if (a.index() != b.index()) return false;
-  if (const auto* bytes = std::get_if<ByteColumn>(&a))
-    return bytes->width == std::get<ByteColumn>(b).width;
-  const Rows *rows = std::get_if<Rows>(&a), *others = std::get_if<Rows>(&b);
-  return rows == nullptr || (rows->form == others->form &&
-                             (rows->form != Form::kDense || rows->width == others->width));
-}
-
-}  // namespace
-
-void TextColumn::AddAll(const TextColumn& more) {
-  const size_t first = ends_.size();
-  AppendAll(more.ends_, ends_);
-  for (size_t& end : std::span(ends_).subspan(first)) end += text_.size();
-  text_ += more.text_;
-}
-
-void TextColumn::RemoveFirst(int rows) {
-  if (rows == 0) return;
-  const size_t bytes = ends_[rows - 1];
-  text_.erase(0, bytes);
-  ends_.erase(ends_.begin(), ends_.begin() + rows);
-  for (size_t& end : ends_) end -= bytes;
-}
 
 void Table::Add(std::string name, Column column) {
   names.push_back(std::move(name));
@@ -108,20 +45,28 @@ const TextColumn& Table::Text(const std::string& column, const std::string& read
 
 std::string Table::At(int row) const {
   const std::string& file = files.empty() ? path : file_paths[files[row]];
-  return lines.empty() ? Cat(file, ": row ", row + 1, ": ") : Cat(file, ":", lines[row], ": ");
+  const int64_t line = LineOf(row);
+  return line < 0 ? Cat(file, ": row ", -line, ": ") : Cat(file, ":", line, ": ");
+}
+
+void Table::CopyHeading(const Table& other) {
+  path = other.path;
+  names = other.names;
+  user_named = other.user_named;
+  advice = other.advice;
+  file_paths = other.file_paths;
+  unnamed = other.unnamed;
+  query_column = other.query_column;
 }
 
 Table Table::Take(std::span<const int> rows) const {
-  Table taken{.path = path,
-              .num_rows = static_cast<int>(rows.size()),
-              .names = names,
-              .user_named = user_named,
-              .advice = advice,
-              .file_paths = file_paths};
-  for (const Column& column : columns) taken.columns.push_back(TakeRows(column, rows));
+  Table taken{.num_rows = static_cast<int>(rows.size())};
+  taken.CopyHeading(*this);
+  const auto shared = std::make_shared<const std::vector<int>>(rows.begin(), rows.end());
+  for (const Column& column : columns) taken.columns.push_back(TakeRows(column, shared));
   std::unordered_map<int, int> renumbered;
   for (const int row : rows) {
-    taken.lines.push_back(lines.empty() ? row + 1 : lines[row]);
+    taken.lines.push_back(LineOf(row));
     if (!files.empty()) taken.files.push_back(files[row]);
     if (!queries.empty())
       taken.queries.push_back(
@@ -130,17 +75,34 @@ Table Table::Take(std::span<const int> rows) const {
   return taken;
 }
 
+void Table::Slice(int begin, int end, Table& out) const {
+  out.CopyHeading(*this);
+  out.num_rows = end - begin;
+  out.columns.resize(columns.size());
+  for (size_t i = 0; i < columns.size(); ++i) SliceRows(columns[i], begin, end, out.columns[i]);
+  out.lines.clear();
+  out.files.clear();
+  out.queries.clear();
+  for (int row = begin; row < end; ++row) {
+    out.lines.push_back(LineOf(row));
+    if (!files.empty()) out.files.push_back(files[row]);
+    if (!queries.empty()) out.queries.push_back(queries[row] - queries[begin]);
+  }
+}
+
+Table Table::SplitOff(int row) {
+  Table first{.notes = std::move(notes)}, rest;
+  Slice(0, row, first);
+  Slice(row, num_rows, rest);
+  *this = std::move(first);
+  return rest;
+}
+
 int Table::NumSamples() const { return queries.empty() ? num_rows : std::ranges::max(queries) + 1; }
 
 size_t Table::Bytes() const {
   size_t bytes = lines.size() * sizeof(int64_t) + (queries.size() + files.size()) * sizeof(int);
-  for (const Column& column : columns) {
-    const auto* text = std::get_if<TextColumn>(&column);
-    const auto* rows = std::get_if<Rows>(&column);
-    bytes += text   ? text->bytes()
-             : rows ? BytesOf(*rows)
-                    : std::get<ByteColumn>(column).values.size();
-  }
+  for (const Column& column : columns) bytes += BytesOf(column);
   return bytes;
 }
 
@@ -148,7 +110,7 @@ void Table::RequireSameColumns(const Table& other) const {
   bool same = names.size() == other.names.size() && queries.empty() == other.queries.empty();
   for (size_t i = 0; same && i < names.size(); ++i) {
     const std::optional<int> place = other.IndexOf(names[i]);
-    same = place && HaveSameShape(columns[i], other.columns[*place]);
+    same = place && CanJoin(columns[i], other.columns[*place]);
   }
   if (same) return;
   const auto describe = [](const Table& table) {
@@ -167,9 +129,10 @@ void Table::Merge(Table more) {
   if (more.num_rows > std::numeric_limits<int>::max() - num_rows)
     Fail(path, ": up to 2^31 rows can be held at once. Set a smaller shuffle_buffer.");
   for (size_t i = 0; i < names.size(); ++i)
-    MergeColumn(more.columns[more.Find(names[i], "")], path, columns[i]);
+    AppendColumn(more.columns[more.Find(names[i], "")], path, columns[i]);
+  for (auto row = static_cast<int>(lines.size()); row < num_rows; ++row) lines.push_back(-row - 1);
+  for (int row = 0; row < more.num_rows; ++row) lines.push_back(more.LineOf(row));
   num_rows += more.num_rows;
-  lines.insert(lines.end(), more.lines.begin(), more.lines.end());
   if (!queries.empty()) {
     const int earlier = NumSamples();
     for (const int query : more.queries) queries.push_back(earlier + query);
@@ -179,21 +142,10 @@ void Table::Merge(Table more) {
 }
 
 void Table::Transfer(Wire& wire) {
-  wire(path, num_rows, names, user_named, lines, queries, advice, notes, file_paths, files);
+  wire(path, num_rows, names, user_named, lines, queries, advice, notes, file_paths, files, unnamed,
+       query_column);
   columns.resize(names.size());
-  for (Column& column : columns) {
-    size_t kind = column.index();
-    wire(kind);
-    if (kind != column.index()) column = kind == 1 ? Column(ByteColumn()) : Column(Rows());
-    if (auto* text = std::get_if<TextColumn>(&column)) wire(*text);
-    if (auto* bytes = std::get_if<ByteColumn>(&column)) wire(bytes->width, bytes->values);
-    if (auto* rows = std::get_if<Rows>(&column))
-      wire(rows->form, rows->width, rows->count, rows->values, rows->ids, rows->row_starts);
-  }
-}
-
-size_t BytesOf(const Rows& rows) {
-  return (rows.values.size() + rows.ids.size() + rows.row_starts.size()) * sizeof(int);
+  for (Column& column : columns) TransferColumn(wire, column);
 }
 
 bool SameName(std::string_view a, std::string_view b) {
@@ -201,56 +153,6 @@ bool SameName(std::string_view a, std::string_view b) {
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
   };
   return std::ranges::equal(a, b, {}, lower, lower);
-}
-
-bool IsMissing(std::string_view cell) {
-  constexpr std::string_view kSpellings[] = {"", "?", "na", "n/a", "#n/a", "nan", "null"};
-  return cell.size() <= 4 && std::ranges::any_of(kSpellings, [&](std::string_view spelling) {
-           return SameName(cell, spelling);
-         });
-}
-
-void AppendRows(const Rows& from, std::span<const int> rows, Rows& to) {
-  to.count += static_cast<int>(rows.size());
-  if (from.form == Form::kDense) return AppendDense(from.values, from.width, rows, to.values);
-  if (from.form == Form::kIds) {
-    for (const int row : rows) to.ids.push_back(from.ids[row]);
-    return;
-  }
-  if (to.row_starts.empty()) to.row_starts.push_back(0);
-  // Shuffled rows come from main memory, and so do their offsets.
-  constexpr size_t kRowsAhead = 8;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (i + 2 * kRowsAhead < rows.size()) {
-      __builtin_prefetch(&from.row_starts[rows[i + 2 * kRowsAhead]]);
-      const int ahead = from.row_starts[rows[i + kRowsAhead]];
-      __builtin_prefetch(from.ids.data() + ahead);
-      if (!from.values.empty()) __builtin_prefetch(from.values.data() + ahead);
-    }
-    const int begin = from.row_starts[rows[i]], end = from.row_starts[rows[i] + 1];
-    to.ids.insert(to.ids.end(), from.ids.begin() + begin, from.ids.begin() + end);
-    if (!from.values.empty())
-      to.values.insert(to.values.end(), from.values.begin() + begin, from.values.begin() + end);
-    to.row_starts.push_back(static_cast<int>(to.ids.size()));
-  }
-}
-
-void RequireFewEnoughValues(size_t count, const std::string& path) {
-  if (count >= std::numeric_limits<int>::max())
-    Fail(path, ": up to 2^31 values can be held at once. Set a shuffle_buffer, or a smaller one.");
-}
-
-void AppendAllRows(const Rows& from, const std::string& path, Rows& to) {
-  RequireFewEnoughValues(to.ids.size() + from.ids.size(), path);
-  if (from.form == Form::kSparse) {
-    if (to.row_starts.empty()) to.row_starts.push_back(0);
-    for (size_t row = 1; row < from.row_starts.size(); ++row)
-      to.row_starts.push_back(static_cast<int>(to.ids.size()) + from.row_starts[row]);
-  }
-  to.count += from.count;
-  to.width = std::max(to.width, from.width);
-  AppendAll(from.ids, to.ids);
-  AppendAll(from.values, to.values);
 }
 
 }  // namespace paddle_mini

@@ -5,7 +5,6 @@
 #include "data/features/class_key.h"
 #include "math/dense.h"
 #include "paddle_mini/graph/row_layout.h"
-#include "trainer/evaluator.h"
 
 namespace paddle_mini {
 

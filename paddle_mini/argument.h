@@ -59,6 +59,9 @@ struct Rows {
   std::vector<int> sequence_starts = {};  // Empty where the rows stand alone.
   RowNumbers numbers = {};                // These two are as in Argument.
   int first_sample = 0;
+  // For one of several tasks' labels: 1 for each row that lacks it, and whose value or id is then
+  // 0. It is empty if no row of the data set does.
+  std::vector<uint8_t> missing = {};
 };
 
 // One batch: the rows of each data layer, in the order of Network::data().

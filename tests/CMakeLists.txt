@@ -3,7 +3,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 include(GoogleTest)
 
 # Each folder has to link with only the folders that it may use.
-foreach(folder math core layers data trainer api)
+foreach(folder math core layers data model trainer api)
   add_executable(links_${folder} support/empty_main.cc)
   pm_link_whole(links_${folder} pm_${folder})
 endforeach()

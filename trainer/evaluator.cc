@@ -2,7 +2,6 @@
 
 #include "math/dense.h"
 #include "math/padding.h"
-#include "math/sparse.h"
 
 namespace paddle_mini {
 
@@ -41,17 +40,6 @@ std::vector<double> Totals::Take() {
   std::vector<double> sums = Download(sums_);
   sums_.Zero();
   return sums;
-}
-
-ConstMatrixView AsDense(const Argument& argument, int width, Matrix& room) {
-  if (argument.form == Form::kDense) return argument.value;
-  const MatrixView dense = room.Resize(argument.rows, width);
-  if (argument.form == Form::kIds && width == 1) {
-    IdsToNumbers(room.device(), argument.sparse.ids, dense);
-  } else {
-    Densify(room.device(), argument.sparse, dense);
-  }
-  return dense;
 }
 
 }  // namespace paddle_mini

@@ -80,9 +80,6 @@ class Totals {
   Array<double> sums_;
 };
 
-// Any argument as dense rows of `width`, using `room` if it has to be written out.
-ConstMatrixView AsDense(const Argument& argument, int width, Matrix& room);
-
 class Evaluator {
  public:
   virtual ~Evaluator() = default;

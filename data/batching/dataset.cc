@@ -40,6 +40,8 @@ void Gather(const Dataset::Part& part, std::span<const int> rows, CpuDevice& hos
   out.form = from.form;
   out.width = from.width;
   out.count = static_cast<int>(rows.size());
+  out.missing.resize(from.missing.empty() ? 0 : rows.size());
+  for (size_t i = 0; i < out.missing.size(); ++i) out.missing[i] = from.missing[rows[i]];
   if (from.form == Form::kDense) {
     out.values.resize(rows.size() * from.width);
     cpu::RunLoop(host, out.count, static_cast<int64_t>(out.values.size()),

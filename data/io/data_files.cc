@@ -72,7 +72,7 @@ size_t DataFiles::BytesOf(int file) const {
 }
 
 bool DataFiles::CanStream() const {
-  return reader_->open != nullptr && std::ranges::all_of(paths_, [](const std::string& path) {
+  return reader_->read == nullptr && std::ranges::all_of(paths_, [](const std::string& path) {
            std::error_code ignored;
            return path != kStandardInput && fs::is_regular_file(path, ignored);
          });
@@ -132,6 +132,7 @@ Pieces::OpenFile Pieces::Open(int file) {
   }
   if (!config.encoding().empty() && !SameName(config.encoding(), "UTF-8"))
     notes_.Add(Cat(files_.name(), ": read as ", config.encoding(), ", as encoding says."));
+  if (files_.reader_->open_binary) return {file, files_.reader_->open_binary(CallFor(file))};
   return {file, files_.reader_->open ? files_.reader_->open(CallFor(file)) : nullptr};
 }
 

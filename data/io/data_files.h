@@ -75,7 +75,7 @@ class Pieces {
  private:
   struct OpenFile {
     int file;
-    std::unique_ptr<PieceReader> reader;  // Null for a format that is read whole.
+    std::unique_ptr<TableReader> reader;  // Null for a format that is read whole.
     int64_t samples = 0;
   };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "math/dense.h"
+#include "math/sparse.h"
 #include "paddle_mini/decoder.h"
 #include "paddle_mini/runtime/feed_padder.h"
 #include "paddle_mini/runtime/runner.h"
@@ -161,6 +162,17 @@ std::vector<int> TargetsFor(const Network& network, int node) {
     if (IsModelInput(input.spec->kind)) features.push_back(input.node);
   }
   return features;
+}
+
+ConstMatrixView AsDense(const Argument& argument, int width, Matrix& room) {
+  if (argument.form == Form::kDense) return argument.value;
+  const MatrixView dense = room.Resize(argument.rows, width);
+  if (argument.form == Form::kIds && width == 1) {
+    IdsToNumbers(room.device(), argument.sparse.ids, dense);
+  } else {
+    Densify(room.device(), argument.sparse, dense);
+  }
+  return dense;
 }
 
 }  // namespace paddle_mini

@@ -88,4 +88,7 @@ class Workspace {
 // Decoder or a Matcher, its features.
 std::vector<int> TargetsFor(const Network& network, int node);
 
+// Any argument as dense rows of `width`, using `room` if it has to be written out.
+ConstMatrixView AsDense(const Argument& argument, int width, Matrix& room);
+
 }  // namespace paddle_mini
