@@ -9,9 +9,11 @@ dependencies:
   - glog
   - libarchive
   - libhwy
+  - libparquet
   - libprotobuf
   - libutf8proc
   - onednn=*=omp*
   - openmpi
+  - simdjson
   - xxhash
   - zlib

@@ -30,6 +30,7 @@ struct Table {
   std::vector<int> files = {};
   std::vector<std::string> unnamed = {};  // The columns whose cell in the header is empty.
   std::string query_column = {};          // What gave `queries`, unless the format itself did.
+  bool has_optional_columns = false;      // A column that a piece lacks is all gaps there.
 
   void Add(std::string name, Column column);
 

@@ -1,0 +1,175 @@
+#pragma once
+
+#include <simdjson.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/io/cell_text.h"
+#include "paddle_mini/base/error.h"
+
+namespace paddle_mini {
+
+// Numbers are kept as text, which simdjson does not check. Python writes NaN and Infinity.
+inline bool IsJsonLiteral(std::string_view token) {
+  if (token == "true" || token == "false" || token == "null" || token == "NaN") return true;
+  const auto take = [&](std::string_view marks) {
+    const bool found = !token.empty() && marks.find(token[0]) != marks.npos;
+    token.remove_prefix(found ? 1 : 0);
+    return found;
+  };
+  const auto take_digits = [&] {
+    const size_t size = token.size();
+    while (!token.empty() && token[0] >= '0' && token[0] <= '9') token.remove_prefix(1);
+    return token.size() < size;
+  };
+  take("-");
+  if (token == "Infinity") return true;
+  if (!(take("0") || take_digits()) || (take(".") && !take_digits())) return false;
+  if (take("eE") && (take("+-"), !take_digits())) return false;
+  return token.empty();
+}
+
+// Takes one line apart into names and cells.
+class JsonLine {
+ public:
+  static constexpr int kDeepest = 32;
+  static constexpr size_t kLongestName = 1024;
+
+  explicit JsonLine(const std::string& path) : path_(path) {}
+
+  // Calls visit(name, cell) for each key, with no cell for one that holds an object.
+  void Parse(std::string_view line, int64_t number, const auto& visit) {
+    number_ = number;
+    name_.clear();
+    if (line.front() == '[') {
+      Reject(
+          "found a JSON array, but each line needs to be one object. If the file is an array of "
+          "objects, convert it with jq -c '.[]', or save it with pandas' "
+          "to_json(orient=\"records\", lines=True).");
+    }
+    if (line.front() != '{') {
+      Reject("found ", Quote(line), ", but each line needs to be a JSON object, such as ",
+             "{\"size\": 3}. Mend the line, or check the file's name and data_config.format.");
+    }
+    if (line.back() != '}') {
+      Reject(
+          "the object does not end with the line, as each needs to. If the file is "
+          "pretty-printed, convert it with jq -c; otherwise check whether the line was cut "
+          "short, or ends in a comma.");
+    }
+    padded_.assign(line).append(simdjson::SIMDJSON_PADDING, ' ');
+    document_ = Checked(parser_.iterate(padded_.data(), line.size(), padded_.size()));
+    VisitFields(Checked(document_.get_object()), 1, visit);
+    if (document_.current_location().error() == simdjson::SUCCESS)
+      Reject("more text follows the object. Give each object a line of its own.");
+  }
+
+  template <class... Parts>
+  [[noreturn]] void Reject(const Parts&... parts) const {
+    Fail(path_, ":", number_, ": ", parts...);
+  }
+
+ private:
+  template <class T>
+  T Checked(simdjson::simdjson_result<T>&& result) const {
+    if (result.error() != simdjson::SUCCESS) RejectSyntax(CauseOf(result.error()));
+    return std::move(result).value_unsafe();
+  }
+
+  static std::string_view CauseOf(simdjson::error_code error) {
+    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+    return error == simdjson::UNCLOSED_STRING   ? "a string has no closing quote"
+           : error == simdjson::UNESCAPED_CHARS ? "a string has a raw tab or control character"
+           : error == simdjson::STRING_ERROR    ? "a string has a backslash that escapes nothing"
+           : error == simdjson::UTF8_ERROR
+               ? "it is not UTF-8"
+               : "a comma, colon, bracket or double quote is missing or out of place";
+  }
+
+  [[noreturn]] void RejectSyntax(std::string_view cause) const {
+    Reject("the JSON is broken", name_.empty() ? "" : " near the key " + Quote(name_), ": ", cause,
+           ". Mend the line or remove it, and write such files with a JSON library.");
+  }
+
+  void RequireShallow(int depth) const {
+    if (depth > kDeepest) {
+      Reject("objects and arrays may be nested up to ", kDeepest, " deep, but ", Quote(name_),
+             " goes deeper. Flatten it, or leave it out.");
+    }
+  }
+
+  void VisitFields(simdjson::ondemand::object object, int depth, const auto& visit) {
+    RequireShallow(depth);
+    if (depth > 1) name_ += '.';
+    const size_t prefix = name_.size();
+    for (auto result : object) {
+      simdjson::ondemand::field field = Checked(std::move(result));
+      const std::string_view key = Checked(field.unescaped_key());
+      name_.resize(prefix);
+      name_ += key;
+      if (name_.size() > kLongestName) {
+        Reject("a column's name may have up to ", kLongestName, " bytes, but ", Quote(name_),
+               " has ", name_.size(), ". Shorten its keys.");
+      }
+      simdjson::ondemand::value& value = field.value();
+      if (value.raw_json_token().starts_with('{')) {
+        visit(name_, std::nullopt);
+        VisitFields(Checked(value.get_object()), depth + 1, visit);
+      } else {
+        visit(name_, CellOf(value, depth));
+      }
+    }
+  }
+
+  std::string_view CellOf(simdjson::ondemand::value& value, int depth) {
+    const std::string_view token = value.raw_json_token();
+    if (!token.starts_with('[')) return ScalarOf(value);
+    RequireShallow(depth + 1);
+    bool is_flat = true;
+    items_.clear();
+    for (auto result : Checked(value.get_array())) {
+      simdjson::ondemand::value item = Checked(std::move(result));
+      const bool is_nested = SkipNested(item, depth + 2);
+      if (!is_nested) items_.emplace_back(ScalarOf(item));
+      is_flat &= !is_nested;
+    }
+    if (is_flat) return list_ = SpellList(items_);
+    return Trim({token.data(), Checked(document_.current_location())});
+  }
+
+  std::string_view ScalarOf(simdjson::ondemand::value& value) const {
+    const std::string_view token = Trim(value.raw_json_token());
+    if (token.starts_with('"')) return Checked(value.get_string());
+    if (!IsJsonLiteral(token))
+      RejectSyntax(Quote(token) +
+                   " is not a number, a string in double quotes, true, false or null");
+    return token == "null" ? "" : token;
+  }
+
+  // Checks an array or an object all through. False if the value is neither.
+  bool SkipNested(simdjson::ondemand::value& value, int depth) const {
+    const std::string_view token = value.raw_json_token();
+    if (!token.starts_with('[') && !token.starts_with('{')) return false;
+    RequireShallow(depth);
+    const auto skip = [&](simdjson::ondemand::value part) {
+      if (!SkipNested(part, depth + 1)) ScalarOf(part);
+    };
+    if (token.starts_with('[')) {
+      for (auto item : Checked(value.get_array())) skip(Checked(std::move(item)));
+    } else {
+      for (auto field : Checked(value.get_object())) skip(Checked(std::move(field)).value());
+    }
+    return true;
+  }
+
+  const std::string& path_;
+  int64_t number_ = 0;
+  simdjson::ondemand::parser parser_;
+  simdjson::ondemand::document document_;
+  std::string padded_, name_, list_;
+  std::vector<std::string> items_;
+};
+
+}  // namespace paddle_mini
