@@ -32,6 +32,15 @@ struct Shape {
   ImageSize image = {};
 };
 
+// A borrowed yes or no for each row, on a device. Without data, every answer is no.
+struct RowFlags {
+  const int* data = nullptr;
+
+  PM_HOST_DEVICE explicit operator bool() const { return data != nullptr; }
+  PM_HOST_DEVICE bool operator()(int row) const { return data != nullptr && data[row] != 0; }
+  PM_HOST_DEVICE RowFlags From(int row) const { return {data != nullptr ? data + row : nullptr}; }
+};
+
 // A layer's output for one batch, on the network's device.
 struct Argument {
   Form form = Form::kDense;
@@ -43,6 +52,7 @@ struct Argument {
   bool has_unknown_ids = false;
   RowNumbers numbers = {};  // What a row's random draws are keyed by.
   int first_sample = 0;     // In the whole batch.
+  RowFlags missing = {};    // The rows that lack a label, or are computed from one that does.
 };
 
 // Rows on the host: a data layer's part of a batch, or of a whole data set.

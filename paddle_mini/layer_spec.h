@@ -55,6 +55,9 @@ struct InputSpec {
   int fewer_classes = 0;  // With as_wide_as: its ids have this many classes fewer than that width.
   bool looks_up = false;  // It picks rows of a table. With no data it is ids, and -1 picks none.
   bool all_labels = false;  // A class label that is a sparse row of several arrives whole.
+  // For a layer that takes sequences: it passes over this input's Argument::missing rows by itself.
+  // Otherwise one such row puts its whole sequence out of the cost.
+  bool skips_missing = false;
 };
 
 // All that the framework knows of a layer type. Validation, size inference, the gradient checker,

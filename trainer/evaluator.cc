@@ -1,9 +1,25 @@
 #include "trainer/evaluator.h"
 
 #include "math/dense.h"
+#include "math/launch.h"
 #include "math/padding.h"
 
 namespace paddle_mini {
+namespace {
+
+struct SequenceWeightKernel {
+  Sequences sequences;
+  ColumnView weights;
+  MatrixView terms;
+
+  template <class Lanes>
+  PM_HOST_DEVICE void operator()(int sequence, Lanes lanes) const {
+    float* own = terms.Row(sequences.starts[sequence]);
+    lanes.For(sequences.Length(sequence) * terms.cols, [&](int i) { own[i] *= weights(sequence); });
+  }
+};
+
+}  // namespace
 
 OptionSpec ThresholdOption() {
   return {"classification_threshold", OptionType::kNumber, "",
@@ -26,13 +42,30 @@ void RequireQueries(const EvaluatorSetup& setup, const Argument& scores) {
   Fail(setup.name, " needs rows grouped into queries. Give the data qid: fields or a .query file.");
 }
 
-Totals::Totals(Device& device, int count) : terms_(device), sums_(device, 1, count) {
+Totals::Totals(Device& device, int count)
+    : terms_(device), sums_(device, 1, count), missing_queries_(device) {
   sums_.Zero();
 }
 
 void Totals::Add(int rows, const std::function<void(MatrixView)>& fill) {
   fill(terms_.Resize(rows, sums_.cols()));
   if (rows == measured_.rows) ZeroPadding(terms_.device(), measured_.sequences, terms_.view());
+  if (sequence_weights_ && rows == measured_.rows) {
+    ForEachRow(terms_.device(), measured_.sequences.count, 16 * int64_t{sums_.cols()},
+               SequenceWeightKernel{measured_.sequences, *sequence_weights_, terms_.view()});
+  }
+  RowFlags missing = measured_.missing;
+  if (missing && rows != measured_.rows) {
+    if (!measured_.sequences || rows != measured_.sequences.count) {
+      Fail(
+          "an evaluator cannot leave out the rows that lack a label, as its totals have no term "
+          "for each row or query. Give its class SkipMissing().");
+    }
+    missing_queries_.Reset(rows);
+    missing_queries_.AddSequences(missing, measured_.sequences, {});
+    missing = missing_queries_.flags();
+  }
+  ZeroMissing(terms_.device(), missing, terms_.view());
   AddColumnTotals(terms_.device(), 1, terms_.view(), sums_.data());
 }
 

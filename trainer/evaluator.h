@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "paddle_mini/distributed/ranks.h"
+#include "paddle_mini/runtime/missing_rows.h"
 #include "paddle_mini/runtime/workspace.h"
 #include "trainer/eval/metrics.h"
 
@@ -67,8 +69,11 @@ class Totals {
   // Calls fill(terms) for a matrix with a column for each sum, and adds the columns up.
   void Add(int rows, const std::function<void(MatrixView terms)>& fill);
 
-  // Has later calls leave out the padding of these rows, if they have a term for each row.
+  // Has later calls leave out the padding of these rows, if they have a term for each row. They
+  // also leave out each missing row's term or, if they have one for each query, its query's.
   void SkipPaddingOf(const Argument& rows) { measured_ = rows; }
+  // Has them multiply each row's terms by the weight of its sequence.
+  void WeighSequences(ColumnView weights) { sequence_weights_ = weights; }
 
   // Waits for the device, and starts again from zero.
   std::vector<double> Take();
@@ -78,6 +83,8 @@ class Totals {
   Argument measured_;
   Matrix terms_;
   Array<double> sums_;
+  MissingRows missing_queries_;
+  std::optional<ColumnView> sequence_weights_;
 };
 
 class Evaluator {
@@ -97,6 +104,10 @@ class Evaluator {
 
   // Before Finish, for one with no totals: takes in what the other ranks have. False if it cannot.
   virtual bool Combine(Ranks& /*ranks*/) { return false; }
+
+  // Before each Add: gives the rows that lack a label. It returns true if Add passes over them.
+  // Otherwise its totals() leave them out, and with no totals such data is refused.
+  virtual bool SkipMissing(RowFlags /*missing*/) { return false; }
 };
 
 struct EvaluatorSpec {

@@ -11,6 +11,7 @@ namespace {
 struct Lattice {
   Chain chain;
   const int* labels;  // Null allows any tag anywhere, and an unknown label any tag on its row.
+  RowFlags missing;   // So does a missing one.
   MatrixView reach;   // ln of the sum over the paths that lead to a row and tag.
   MatrixView ending;  // The same with the row's own score, less the row's largest.
 
@@ -22,7 +23,7 @@ struct Lattice {
     lanes.For(tags, [&](int tag) { reach(first, tag) = chain.weight(Chain::kStart, tag); });
     for (int row = first; row <= last; ++row) {
       if (row > first) Reach(row, room, lanes);
-      const int label = labels ? labels[row] : -1;
+      const int label = labels && !missing(row) ? labels[row] : -1;
       lanes.For(tags, [&](int tag) {
         const float score = reach(row, tag) + chain.x(row, tag);
         ending(row, tag) = label < 0 || tag == label ? score : -kInfinity;
@@ -195,14 +196,13 @@ class Crf final : public ChainLayer, public Regrouper, public ClassScorer {
  private:
   enum Slot { kAll = kFreeSlot, kLabelled, kRoom, kMarginals, kWeightTerms };
 
-  Lattice LatticeIn(LayerCall& call, Slot slot, const int* labels) const {
+  Lattice LatticeIn(LayerCall& call, Slot slot, const Argument& labels) const {
     const MatrixView both = call.Scratch(slot, call.input(0).rows, 2 * tags());
-    return {ChainOf(call), labels, both.Cols(0, tags()), both.Cols(tags(), tags())};
+    return {ChainOf(call), labels.sparse.ids, labels.missing, both.Cols(0, tags()),
+            both.Cols(tags(), tags())};
   }
-  Lattice All(LayerCall& call) const { return LatticeIn(call, kAll, nullptr); }
-  Lattice Labelled(LayerCall& call) const {
-    return LatticeIn(call, kLabelled, call.input(1).sparse.ids);
-  }
+  Lattice All(LayerCall& call) const { return LatticeIn(call, kAll, {}); }
+  Lattice Labelled(LayerCall& call) const { return LatticeIn(call, kLabelled, call.input(1)); }
   MatrixView Room(LayerCall& call) const {
     return call.Scratch(kRoom, call.input(0).sequences.count, tags());
   }
@@ -229,7 +229,8 @@ const RegisterLayer<Crf> kCrf({
           .kind = InputKind::kClassLabel,
           .as_wide_as = "scores",
           .sequence = true,
-          .keeps_unknown_ids = true}},
+          .keeps_unknown_ids = true,
+          .skips_missing = true}},
     .metrics = {"accuracy"},
     .example = R"pb(layers { name: "scores" type: "data" size: 3 }
                     layers { name: "tags" type: "data" }

@@ -4,6 +4,7 @@
 #include "math/launch.h"
 #include "math/ranking.h"
 #include "paddle_mini/layer.h"
+#include "paddle_mini/runtime/missing_rows.h"
 
 namespace paddle_mini {
 namespace {
@@ -21,8 +22,9 @@ struct Lists {
   Sequences bounds;
   const float* scores;
   const float* grades;
+  RowFlags missing;
   float* gains;  // Over the list's ideal DCG; all 0 if it has none.
-  int* order;    // The items by rank.
+  int* order;    // The items by rank. Those with no label come last, and are in no pair.
 };
 
 struct NdcgKernel {
@@ -34,22 +36,31 @@ struct NdcgKernel {
   PM_HOST_DEVICE void operator()(int list, Lanes lanes) const {
     const Settings& settings = lists.settings;
     const int first = lists.bounds.starts[list], count = lists.bounds.Length(list);
-    const int top = Min(count, settings.cut_off);
+    const RowFlags missing = lists.missing.From(first);
+    const int labelled = CountUnflagged(lanes, missing, count),
+              top = Min(labelled, settings.cut_off);
     const float* scores = lists.scores + first;
     float* gains = lists.gains + first;
     int* order = lists.order + first;
+    const auto sort = [&](const float* values) {
+      if (!missing) return SortDescending(lanes, count, order, values);
+      SortPlaces(lanes, count, order, [&](int a, int b) {
+        if (missing(a) != missing(b)) return missing(b);
+        return values[a] > values[b] || (values[a] == values[b] && a < b);
+      });
+    };
     lanes.For(count,
               [&](int i) { gains[i] = Gain(lists.grades[first + i], settings.exponential); });
-    SortDescending(lanes, count, order, gains);
+    sort(gains);
     const float ideal = Dcg(lanes, top, order, gains);
-    SortDescending(lanes, count, order, scores);
+    sort(scores);
     // Sorting hides a score that is not finite; this is then NaN, and otherwise 0.
     const float poison = lanes.Sum(count, [&](int i) { return scores[i] - scores[i]; });
     const float value = (ideal > 0 ? Dcg(lanes, top, order, gains) / ideal : 0) + poison;
-    if (settings.rank_by_label) SortDescending(lanes, count, order, gains);
+    if (settings.rank_by_label) sort(gains);
     lanes.For(count, [&](int i) {
       ndcg[first + i] = value;
-      terms[first + i] = ideal > 0 ? (1 - value) / static_cast<float>(count) : poison;
+      terms[first + i] = ideal > 0 ? (1 - value) / static_cast<float>(labelled) : poison;
       gains[i] = ideal > 0 ? gains[i] / ideal : 0;
     });
   }
@@ -65,7 +76,8 @@ struct LambdaKernel {
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int list, Lanes lanes) const {
     const int first = lists.bounds.starts[list], count = lists.bounds.Length(list);
-    const int sorted = Min(count, lists.settings.sorted);
+    const int labelled = CountUnflagged(lanes, lists.missing.From(first), count);
+    const int sorted = Min(labelled, lists.settings.sorted);
     const int* order = lists.order + first;
     float *scores = &ranked(0, first), *gains = &ranked(1, first), *discounts = &ranked(2, first);
     float *pulls = &ranked(3, first), *lambdas = &ranked(4, first);
@@ -76,7 +88,7 @@ struct LambdaKernel {
       lambdas[rank] = 0;
     });
     for (int upper = 0; upper < sorted; ++upper) {
-      const int below = count - upper - 1;
+      const int below = labelled - upper - 1;
       lanes.For(below, [&](int i) {
         const int lower = upper + 1 + i;
         const float gain_gap = gains[upper] - gains[lower], lead = scores[upper] - scores[lower];
@@ -87,8 +99,8 @@ struct LambdaKernel {
       const float total = lanes.Sum(below, [&](int i) { return pulls[upper + 1 + i]; });
       lanes.Once([&] { lambdas[upper] -= total; });
     }
-    const float factor =
-        lanes.Sum(count, [&](int i) { return arriving[first + i]; }) / static_cast<float>(count);
+    const float factor = lanes.Sum(count, [&](int i) { return arriving[first + i]; }) /
+                         static_cast<float>(Max(labelled, 1));
     lanes.For(count, [&](int rank) { out.Put(first + order[rank], 0, factor * lambdas[rank]); });
   }
 };
@@ -149,6 +161,7 @@ class LambdaCost final : public Layer, public RuleDefinedGradient {
             scores.sequences,
             scores.value.data,
             call.input(1).value.data,
+            call.input(1).missing,
             call.Scratch(0, scores.rows, 1).data,
             call.Scratch<int>(1, scores.rows, 1).data};
   }
@@ -199,8 +212,9 @@ const RegisterLayer<LambdaCost> kLambdaCost({
            "1/log2(rank + 2) and ranks from the current scores, ties in row order. A list with no "
            "relevant item outputs 0 and adds nothing. A list's weight is the mean of its rows'.",
     .role = LayerSpec::Role::kCost,
-    .inputs = {{.name = "score", .kind = InputKind::kDense, .width = 1, .sequence = true},
-               {"relevance", InputKind::kRelevance, 1}},
+    .inputs =
+        {{.name = "score", .kind = InputKind::kDense, .width = 1, .sequence = true},
+         {.name = "relevance", .kind = InputKind::kRelevance, .width = 1, .skips_missing = true}},
     .options = {{"NDCG_num", OptionType::kInteger, "10", "The k of NDCG@k."},
                 {"max_sort_size", OptionType::kInteger, "-1",
                  "Ranks from here on have discount 0, so a list of n costs this many times n "

@@ -1,5 +1,6 @@
 #include "math/launch.h"
 #include "paddle_mini/layer.h"
+#include "paddle_mini/runtime/missing_rows.h"
 
 namespace paddle_mini {
 namespace {
@@ -47,10 +48,15 @@ class ListwiseSoftmax final : public Layer {
  private:
   static void Run(LayerCall& call, const float* arriving, Gradient::Target out) {
     const Argument& scores = call.input(0);
-    ForEachRow(
-        call.device(), scores.sequences.count,
-        int64_t{16} * scores.rows / Max(scores.sequences.count, 1),
-        ListKernel{scores.sequences, scores.value.data, call.input(1).value.data, arriving, out});
+    // A row with no label gets no share of the softmax, and none of the relevance.
+    const auto labelled = [&](int input, float stand_in) {
+      return ReplaceMissing(call.device(), call.input(1).missing, stand_in, call.input(input).value,
+                            call.Scratch(input, scores.rows, 1))
+          .data;
+    };
+    ForEachRow(call.device(), scores.sequences.count,
+               int64_t{16} * scores.rows / Max(scores.sequences.count, 1),
+               ListKernel{scores.sequences, labelled(0, kLeftOut), labelled(1, 0), arriving, out});
   }
 };
 
@@ -60,8 +66,9 @@ const RegisterLayer<ListwiseSoftmax> kListwiseSoftmax({
            "softmax(score)_i, so a list takes time in proportion to its length. A list with no "
            "relevant item costs 0.",
     .role = LayerSpec::Role::kCost,
-    .inputs = {{.name = "score", .kind = InputKind::kDense, .width = 1, .sequence = true},
-               {"relevance", InputKind::kRelevance, 1}},
+    .inputs =
+        {{.name = "score", .kind = InputKind::kDense, .width = 1, .sequence = true},
+         {.name = "relevance", .kind = InputKind::kRelevance, .width = 1, .skips_missing = true}},
     .metrics = {"ndcg@10"},
     .example = R"pb(layers { name: "score" type: "data" size: 1 }
                     layers { name: "relevance" type: "data" }

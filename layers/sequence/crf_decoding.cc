@@ -50,7 +50,8 @@ const RegisterLayer<CrfDecoding> kCrfDecoding({
           .kind = InputKind::kClassLabel,
           .as_wide_as = "scores",
           .keeps_unknown_ids = true,
-          .optional = true}},
+          .optional = true,
+          .skips_missing = true}},
     .example = R"pb(layers { name: "scores" type: "data" size: 3 }
                     layers { name: "tags" type: "crf_decoding" input: "scores" })pb",
     .independent_samples = true,

@@ -11,23 +11,26 @@ namespace paddle_mini {
 struct PairDraw {
   Sequences lists;
   const float* grades;
+  RowFlags missing;
   const uint64_t* key;
   RowNumbers numbers;
 
   PairDraw(const LayerCall& call, int relevance)
       : lists(call.input(relevance).sequences),
         grades(call.input(relevance).value.data),
+        missing(call.input(relevance).missing),
         key(call.random_key()),
         numbers(call.input(relevance).numbers) {}
 
   PM_HOST_DEVICE int RivalOf(int list, int row) const {
     const int first = lists.starts[list], end = lists.starts[list + 1];
+    const auto differs = [&](int other) { return grades[other] != grades[row] && !missing(other); };
     int differing = 0;
-    for (int other = first; other < end; ++other) differing += grades[other] != grades[row] ? 1 : 0;
+    for (int other = first; other < end; ++other) differing += differs(other) ? 1 : 0;
     if (differing == 0) return row;
     auto skipped = static_cast<int>(SubKey(SubKey(*key, 1), numbers(row)) % differing);
     int rival = first;
-    while (grades[rival] == grades[row] || skipped-- > 0) ++rival;
+    while (!differs(rival) || skipped-- > 0) ++rival;
     return rival;
   }
 

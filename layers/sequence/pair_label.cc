@@ -35,7 +35,11 @@ const RegisterLayer<PairLabel> kPairLabel({
     .doc =
         "Whether a row outranks the rival that `pair_score` drew for it. 1 or 0; or 0.5 where it "
         "has no rival, which gives `rank-cost` no gradient.",
-    .inputs = {{.name = "relevance", .kind = InputKind::kRelevance, .width = 1, .sequence = true}},
+    .inputs = {{.name = "relevance",
+                .kind = InputKind::kRelevance,
+                .width = 1,
+                .sequence = true,
+                .skips_missing = true}},
     .example = R"pb(layers { name: "score" type: "data" size: 1 }
                     layers { name: "relevance" type: "data" }
                     layers { name: "rival" type: "pair_score" input: ["score", "relevance"] }

@@ -62,8 +62,9 @@ const RegisterLayer<PairScore> kPairScore({
     .doc = "The score of a rival drawn from the same query. The rival is an item of another "
            "relevance or, if there is none, the row itself. Each training batch draws afresh. With "
            "`pair_label` it feeds `rank-cost`, and each item is scored only once.",
-    .inputs = {{.name = "score", .kind = InputKind::kDense, .width = 1, .sequence = true},
-               {"relevance", InputKind::kRelevance, 1}},
+    .inputs =
+        {{.name = "score", .kind = InputKind::kDense, .width = 1, .sequence = true},
+         {.name = "relevance", .kind = InputKind::kRelevance, .width = 1, .skips_missing = true}},
     .example = R"pb(layers { name: "score" type: "data" size: 1 }
                     layers { name: "relevance" type: "data" }
                     layers { name: "rival" type: "pair_score" input: ["score", "relevance"] })pb",

@@ -109,6 +109,10 @@ void CheckRows(const DataSlot& slot, const Rows& rows, const std::string& where)
   if (!rows.sequence_starts.empty() && !AreOffsets(rows.sequence_starts, count)) {
     Fail(blame, "sequence_starts needs to rise from 0 to the number of rows, ", count, ".");
   }
+  if (!rows.missing.empty() && rows.missing.size() != count) {
+    Fail(blame, "found ", Count(rows.missing.size(), "missing-label flag"), " for ",
+         Count(count, "row"), ". Give one each, or none.");
+  }
   if (const auto bad = FindBadRow(slot, rows, false))
     Fail(blame, "row ", bad->row, ": ", bad->problem);
 }

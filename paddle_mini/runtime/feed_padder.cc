@@ -38,6 +38,7 @@ void AddRows(Rows& rows) {
   const size_t size = FirstRowSize(rows);
   RepeatFirst(rows.values, size, copies);
   RepeatFirst(rows.ids, size, copies);
+  RepeatFirst(rows.missing, 1, copies);
   for (int copy = 0; rows.form == Form::kSparse && copy < copies; ++copy)
     rows.row_starts.push_back(rows.row_starts.back() + static_cast<int>(size));
   rows.count += copies;

@@ -26,6 +26,7 @@ Workspace::Runner::Runner(Workspace& workspace, int index)
       raw_(device_),
       activated_(device_),
       final_(device_),
+      missing_(device_),
       factors_(device_),
       raw_terms_(device_),
       weighted_terms_(device_),
@@ -137,6 +138,33 @@ void Workspace::Runner::Regroup() {
       .first_sample = result_.first_sample};
 }
 
+// Whatever is computed from a missing label is missing too, up to a cost. That outputs a true 0
+// there, so a sum of several tasks' costs keeps the others.
+void Workspace::Runner::FindMissingRows() {
+  missing_.Reset(result_.rows);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const InputSpec& spec = *config_.inputs[i].spec;
+    Argument& argument = inputs_[i].argument;
+    if (Producer(static_cast<int>(i)).config_.is_cost()) argument.missing = {};
+    if (!argument.missing) continue;
+    if (regrouper_) {
+      const Sequences from = spec.sequence ? argument.sequences : Sequences();
+      const int outputs = result_.sequences ? result_.sequences.count : result_.rows;
+      if (spec.skips_missing) continue;
+      if ((from ? from.count : argument.rows) != outputs)
+        Reject("it regroups its rows, so it cannot tell which lack a label. Label them all.");
+      missing_.AddSequences(argument.missing, from, result_.sequences);
+    } else if (argument.rows != result_.rows) {
+      Reject("one of its inputs is shared among rows, and so cannot lack a label. Label it.");
+    } else if (config_.takes_sequences() && !spec.skips_missing) {
+      missing_.AddSequences(argument.missing, result_.sequences, result_.sequences);
+    } else {
+      missing_.Add(argument.missing);
+    }
+  }
+  result_.missing = missing_.flags();
+}
+
 void Workspace::Runner::RejectUngrouped(const Graph::Input& edge) const {
   const Graph& graph = workspace_.network_.graph();
   Fail(graph.Blame(index_, edge.field), "it needs the rows of ", graph.Describe(edge.node),
@@ -198,6 +226,7 @@ MatrixView Workspace::Runner::RowFactors() {
 
 void Workspace::Runner::Forward() {
   BindInputs(/*features_only=*/false);
+  FindMissingRows();
   if (const int per_row = node_.ids_per_row; per_row > 0) {
     result_.form = node_.shape.form;
     result_.sparse = {.rows = result_.rows,
@@ -241,9 +270,14 @@ void Workspace::Runner::Drop(ConstMatrixView in, MatrixView out) const {
   }
 }
 
+void Workspace::Runner::ZeroLeftOutRows(MatrixView rows) const {
+  ZeroPadding(device_, result_.sequences, rows);
+  ZeroMissing(device_, result_.missing, rows);
+}
+
 void Workspace::Runner::Weigh() {
-  ZeroPadding(device_, result_.sequences, raw_.view());
-  if (has_own_terms_) ZeroPadding(device_, result_.sequences, raw_terms_.view());
+  ZeroLeftOutRows(raw_.view());
+  if (has_own_terms_) ZeroLeftOutRows(raw_terms_.view());
   terms_ = has_own_terms_ ? raw_terms_.view() : raw_.view();
   if (!config_.weighted && !has_factors_) return;
   const MatrixView factors = RowFactors();
@@ -265,6 +299,7 @@ void Workspace::Runner::Backward() {
   } else {
     if (gradient_.empty()) return;
     raw_gradient_ = gradient_.Sum();
+    if (config_.is_cost()) ZeroMissing(device_, result_.missing, raw_gradient_);
     if (has_factors_) BackwardThroughWeight();
   }
   node_.layer->Backward(*this);

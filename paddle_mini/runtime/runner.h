@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "paddle_mini/regrouper.h"
+#include "paddle_mini/runtime/missing_rows.h"
 #include "paddle_mini/runtime/workspace.h"
 
 namespace paddle_mini {
@@ -51,11 +52,13 @@ class Workspace::Runner final : public LayerCall {
   void Convert(int input);
   void CheckRowCounts(bool features_only) const;
   void Regroup();
+  void FindMissingRows();
   [[noreturn]] void RejectUngrouped(const Graph::Input& edge) const;
   void RequireSameSequences(const Graph::Input& edge, std::span<const int> starts,
                             std::span<const int> others) const;
   MatrixView RowFactors();
   void Activate();
+  void ZeroLeftOutRows(MatrixView rows) const;
   void Weigh();
   void Drop(ConstMatrixView in, MatrixView out) const;
   bool BackwardThroughActivation();
@@ -79,6 +82,7 @@ class Workspace::Runner final : public LayerCall {
   Matrix final_;  // After dropout or a cost's weight.
   MatrixView activated_view_;
   Argument result_;
+  MissingRows missing_;
 
   Matrix factors_;  // A cost's weights, zeroed where the label is unknown.
   bool has_factors_ = false;

@@ -16,7 +16,11 @@ namespace paddle_mini {
 class Workspace::DeviceRows {
  public:
   explicit DeviceRows(Device& device)
-      : values_(device), ids_(device), row_starts_(device), sequence_starts_(device) {}
+      : values_(device),
+        ids_(device),
+        row_starts_(device),
+        sequence_starts_(device),
+        missing_(device) {}
 
   Argument Load(const Rows& rows, bool is_label) {
     Argument argument{.form = rows.form,
@@ -39,6 +43,8 @@ class Workspace::DeviceRows {
     argument.sequences = {Place(rows.sequence_starts, sequence_starts_),
                           std::max(static_cast<int>(rows.sequence_starts.size()) - 1, 0)};
     argument.host_starts = rows.sequence_starts;
+    host_missing_.assign(rows.missing.begin(), rows.missing.end());
+    argument.missing = {Place(host_missing_, missing_)};
     return argument;
   }
 
@@ -53,6 +59,8 @@ class Workspace::DeviceRows {
   Array<int> ids_;
   Array<int> row_starts_;
   Array<int> sequence_starts_;
+  std::vector<int> host_missing_;  // As wide as the floats that kernels choose between.
+  Array<int> missing_;
 };
 
 Workspace::Workspace(const Network& network, const Weights& weights, Plan plan)
@@ -95,9 +103,10 @@ void Workspace::Load(const Feed& given, uint64_t random_key) {
       sequences.padded_length = padder_->padded_length(feed[i]);
     }
     runners_[slot.node]->SetData(argument);
-    shapes_.insert(shapes_.end(), {argument.rows, argument.sparse.num_entries, sequences.count,
-                                   sequences.padded, sequences.padded_length,
-                                   argument.has_unknown_ids, argument.sparse.values != nullptr});
+    shapes_.insert(shapes_.end(),
+                   {argument.rows, argument.sparse.num_entries, sequences.count, sequences.padded,
+                    sequences.padded_length, argument.has_unknown_ids,
+                    argument.sparse.values != nullptr, argument.missing.data != nullptr});
     // The layers that refuse padding are those whose launches may depend on the lengths.
     if (!sequences.padded && !network_.device().is_host())
       shapes_.insert(shapes_.end(), argument.host_starts.begin(), argument.host_starts.end());

@@ -18,7 +18,7 @@ bool WeighsSequences(const Network& network, const EvaluatorChoice& choice) {
 
 // The nodes that an evaluator reads row by row.
 std::vector<int> AlignedNodes(const Network& network, const EvaluatorChoice& choice) {
-  if (choice.spec->inputs.back() == "transcript") return {};
+  if (choice.spec->inputs.back() == "transcript") return {choice.inputs.back()};
   std::vector<int> nodes = choice.inputs;
   if (network.As<Decoder>(nodes[0]) && choice.spec->inputs.size() > 1)
     nodes[0] = TargetsFor(network, nodes[0])[0];
@@ -32,7 +32,8 @@ Meter::Meter(const Network& network, bool training)
     : targets_(network.graph().objective_nodes()), objective_(network.device(), 1, 1) {
   objective_.Zero();
   for (EvaluatorChoice& choice : ChooseEvaluators(network.graph())) {
-    if (WeighsSequences(network, choice)) choice.weight = -1;
+    const int sequence_weight =
+        WeighsSequences(network, choice) ? std::exchange(choice.weight, -1) : -1;
     const EvaluatorSetup setup{network, choice.name, choice.inputs, choice.weight, choice.options};
     std::string need = choice.spec->unmet(setup);
     if (choice.weight >= 0) {
@@ -47,7 +48,8 @@ Meter::Meter(const Network& network, bool training)
     if (!need.empty() || (training && !cheap)) continue;
     evaluators_.push_back(choice.spec->make(setup));
     has_independent_samples_ &= choice.spec->independent_samples && evaluators_.back()->totals();
-    aligned_.push_back({choice.name, AlignedNodes(network, choice)});
+    aligned_.push_back({choice.name, AlignedNodes(network, choice), sequence_weight,
+                        MissingRows(network.device())});
     targets_.insert(targets_.end(), choice.inputs.begin(), choice.inputs.end());
     if (choice.weight >= 0) targets_.push_back(choice.weight);
   }
@@ -55,23 +57,38 @@ Meter::Meter(const Network& network, bool training)
 
 void Meter::RequireSameRows(const Workspace& workspace) const {
   const Graph& graph = workspace.network().graph();
-  for (const auto& [evaluator, nodes] : aligned_) {
+  for (const Aligned& aligned : aligned_) {
+    const std::vector<int>& nodes = aligned.nodes;
     for (const int node : nodes) {
       const int rows = workspace.output(node).rows, first = workspace.output(nodes[0]).rows;
       if (rows == first) continue;
-      Fail(graph.source().At(), "evaluator ", Quote(evaluator), " gets ", Count(first, "row"),
-           " from ", graph.Describe(nodes[0]), ", but ", rows, " from ", graph.Describe(node),
-           ". Give it inputs that have the same rows.");
+      Fail(graph.source().At(), "evaluator ", Quote(aligned.evaluator), " gets ",
+           Count(first, "row"), " from ", graph.Describe(nodes[0]), ", but ", rows, " from ",
+           graph.Describe(node), ". Give it inputs that have the same rows.");
     }
   }
+}
+
+void Meter::SelectRows(const Workspace& workspace, Aligned& aligned, Evaluator& evaluator) {
+  Argument rows = workspace.output(aligned.nodes[0]);
+  aligned.missing.Reset(rows.rows);
+  for (const int node : aligned.nodes) aligned.missing.Add(workspace.output(node).missing);
+  const RowFlags missing = aligned.missing.flags();
+  rows.missing = evaluator.SkipMissing(missing) ? RowFlags() : missing;
+  if (Totals* totals = evaluator.totals()) {
+    if (aligned.sequence_weight >= 0) totals->WeighSequences({workspace, aligned.sequence_weight});
+    return totals->SkipPaddingOf(rows);
+  }
+  if (!rows.missing) return;
+  Fail("evaluator ", Quote(aligned.evaluator),
+       " cannot leave out the rows that lack a label. Give its class totals() or SkipMissing().");
 }
 
 void Meter::Add(Workspace& workspace) {
   RequireSameRows(workspace);
   workspace.AddObjective(objective_.data());
   for (size_t i = 0; i < evaluators_.size(); ++i) {
-    if (Totals* totals = evaluators_[i]->totals(); totals && !aligned_[i].nodes.empty())
-      totals->SkipPaddingOf(workspace.output(aligned_[i].nodes[0]));
+    SelectRows(workspace, aligned_[i], *evaluators_[i]);
     evaluators_[i]->Add(workspace);
   }
 }

@@ -35,9 +35,12 @@ class Meter {
   struct Aligned {
     std::string evaluator;
     std::vector<int> nodes;
+    int sequence_weight;  // The node of a weight for each sequence of their rows, or -1.
+    MissingRows missing;
   };
 
   void AddUp(Ranks& ranks);
+  static void SelectRows(const Workspace& workspace, Aligned& aligned, Evaluator& evaluator);
   void RequireSameRows(const Workspace& workspace) const;
 
   std::vector<int> targets_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "paddle_mini/decoder.h"
@@ -50,6 +51,11 @@ class EditDistance final : public Evaluator {
         decoded_(setup.network.device()),
         room_(setup.network.device()) {}
 
+  bool SkipMissing(RowFlags missing) override {
+    missing_ = missing;
+    return true;
+  }
+
   void Add(Workspace& workspace) override {
     Device& device = setup_.network.device();
     LayerCall& call = workspace.CallFor(decoder_);
@@ -63,7 +69,10 @@ class EditDistance final : public Evaluator {
     setup_.network.As<Decoder>(decoder_)->Decode(call, decoded_.Resize(steps.rows, 1));
     const std::vector<int> decoded = Download(decoded_);
     const std::vector<int> wanted = Download(device, View(label.sparse.ids, label.rows, 1));
+    const std::vector<int> missing = missing_ ? Download(device, View(missing_.data, label.rows, 1))
+                                              : std::vector<int>(label.rows);
     for (int i = 0; i < count; ++i) {
+      if (std::ranges::any_of(SequenceOf(missing, label, i), std::identity())) continue;
       const double weight = weights[i];
       edits_ += weight * Edits(SequenceOf(decoded, steps, i), SequenceOf(wanted, label, i));
       labels_ += weight * static_cast<double>(SequenceOf(wanted, label, i).size());
@@ -85,6 +94,7 @@ class EditDistance final : public Evaluator {
  private:
   EvaluatorSetup setup_;
   int decoder_;
+  RowFlags missing_;
   Array<int> decoded_;
   Matrix room_;
   double edits_ = 0;

@@ -14,31 +14,37 @@ struct NdcgKernel {
   const float* scores;
   ColumnView grades;
   ColumnView weight;
+  RowFlags all_missing;
   float* all_gains;
   int* all_order;
   MatrixView out;
 
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int list, Lanes lanes) const {
-    const int first = lists.starts[list], count = lists.Length(list), top = Min(count, top_k);
+    const int first = lists.starts[list], count = lists.Length(list);
+    const RowFlags missing = all_missing.From(first);
+    const int labelled = CountUnflagged(lanes, missing, count), top = Min(labelled, top_k);
+    const auto grade = [&](int i) { return missing(i) ? 0 : grades(first + i); };
     const float* score = scores + first;
     float* gains = all_gains + first;
     int* order = all_order + first;
-    lanes.For(count, [&](int i) { gains[i] = Gain(Max(grades(first + i), 0.f), exponential); });
+    lanes.For(count, [&](int i) { gains[i] = Gain(Max(grade(i), 0.f), exponential); });
     SortDescending(lanes, count, order, gains);
     const float ideal = Dcg(lanes, top, order, gains);
     SortPlaces(lanes, count, order, [&](int a, int b) {
+      if (missing(a) != missing(b)) return missing(b);
       if (score[a] != score[b]) return score[a] > score[b];
       return gains[a] != gains[b] ? gains[a] < gains[b] : a < b;
     });
     const float dcg = Dcg(lanes, top, order, gains);
-    const float mean_weight =
-        lanes.Sum(count, [&](int i) { return weight(first + i); }) / static_cast<float>(count);
-    const float highest = lanes.Max(count, [&](int i) { return grades(first + i); });
+    const float mean_weight = lanes.Sum(count, [&](int i) {
+      return missing(i) ? 0 : weight(first + i);
+    }) / static_cast<float>(Max(labelled, 1));
+    const float highest = lanes.Max(count, grade);
     lanes.Once([&] {
       out(list, kWeightedNdcg) = ideal > 0 ? mean_weight * dcg / ideal : 0;
       out(list, kWeight) = ideal > 0 ? mean_weight : 0;
-      out(list, kUnjudged) = ideal > 0 ? 0 : 1;
+      out(list, kUnjudged) = ideal > 0 || (missing && labelled == 0) ? 0 : 1;
       out(list, kOverflowing) = exponential && highest > kMostExponentialGrade ? 1 : 0;
     });
   }
@@ -57,6 +63,11 @@ class Ndcg final : public Evaluator {
         gains_(setup.network.device()),
         order_(setup.network.device()) {}
 
+  bool SkipMissing(RowFlags missing) override {
+    missing_ = missing;
+    return true;
+  }
+
   void Add(Workspace& workspace) override {
     const Argument& scores = workspace.output(setup_.inputs[0]);
     RequireQueries(setup_, scores);
@@ -65,8 +76,9 @@ class Ndcg final : public Evaluator {
           gains_.device(), terms.rows, int64_t{64} * scores.rows / terms.rows,
           NdcgKernel{setup_.options.Integer("top_k"), setup_.options.Text("gain") == "exponential",
                      scores.sequences, scores.value.data, ColumnView(workspace, setup_.inputs[1]),
-                     ColumnView(workspace, setup_.weight), gains_.Resize(scores.rows, 1).data,
-                     order_.Resize(scores.rows, 1).data, terms});
+                     ColumnView(workspace, setup_.weight), missing_,
+                     gains_.Resize(scores.rows, 1).data, order_.Resize(scores.rows, 1).data,
+                     terms});
     });
   }
 
@@ -89,6 +101,7 @@ class Ndcg final : public Evaluator {
  private:
   EvaluatorSetup setup_;
   Totals totals_;
+  RowFlags missing_;
   Matrix gains_;
   Array<int> order_;
 };

@@ -14,11 +14,13 @@ struct KeepKernel {
   ColumnView label;
   ColumnView weight;
   ColumnView group;
+  RowFlags missing;
   ScoredRow* out;
 
   // A negative weight marks a row to leave out. Adding 0 turns -0 into 0.
   PM_HOST_DEVICE void operator()(int /*only_row*/, int i) const {
-    out[i] = {scores(i, scores.cols - 1), label(i), label.IsUnknown(i) ? -1 : weight(i),
+    out[i] = {scores(i, scores.cols - 1), label(i),
+              label.IsUnknown(i) || missing(i) ? -1 : weight(i),
               group.ids ? group.ids[i] : BitCast<int>(group(i) + 0.f)};
   }
 };
@@ -45,7 +47,7 @@ void ScoredRows::Add(Workspace& workspace) {
   ForEachElement(rows_.device(), 1, scores.rows,
                  KeepKernel{scores.value, ColumnView(workspace, setup_.inputs[1]),
                             ColumnView(workspace, setup_.weight), ColumnView(workspace, group),
-                            rows_.data() + kept});
+                            missing_, rows_.data() + kept});
   if (groups_ != Groups::kSequences) return;
   RequireQueries(setup_, scores);
   ForEachRow(rows_.device(), scores.sequences.count, 1,

@@ -21,6 +21,11 @@ class ScoredRows : public Evaluator {
   explicit ScoredRows(const EvaluatorSetup& setup, Groups groups = Groups::kNone)
       : setup_(setup), groups_(groups), rows_(setup.network.device(), 0, 1) {}
 
+  bool SkipMissing(RowFlags missing) override {
+    missing_ = missing;
+    return true;
+  }
+
   void Add(Workspace& workspace) override;
   bool Combine(Ranks& ranks) override;
   Metrics Finish() override;
@@ -32,6 +37,7 @@ class ScoredRows : public Evaluator {
 
   EvaluatorSetup setup_;
   Groups groups_;
+  RowFlags missing_;
   Array<ScoredRow> rows_;
 };
 

@@ -79,6 +79,7 @@ struct IdsKernel {
 struct GradesKernel {
   Scoring scoring;
   Sequences lists;
+  RowFlags missing;  // Of the rows of queries. Their scores are below all others.
   ConstMatrixView scores;
   const float* grades;
   int* places;
@@ -89,13 +90,18 @@ struct GradesKernel {
               count = lists ? lists.Length(group) : scores.cols;
     const int64_t first = int64_t{row} * scores.cols;
     const float bar = lists ? 0 : 0.5f;
+    const auto is_relevant = [&](int i) { return grades[first + i] > bar && !missing(row + i); };
+    int skipped = 0;  // The first labelled row has the query's weight.
+    while (skipped < count && missing(row + skipped)) ++skipped;
+    if (missing && skipped == count)
+      return lanes.For(scoring.out.cols, [&](int col) { scoring.out(group, col) = 0; });
     lanes.Once([&] {
       for (int i = 0, found = 0; i < count; ++i) {
-        if (grades[first + i] > bar) places[first + found++] = i;
+        if (is_relevant(i)) places[first + found++] = i;
       }
     });
-    const int found = lanes.Sum(count, [&](int i) { return grades[first + i] > bar ? 1 : 0; });
-    scoring.Put(lanes, group, row, scores.Row(row), count, {places + first, found});
+    const int found = lanes.Sum(count, [&](int i) { return is_relevant(i) ? 1 : 0; });
+    scoring.Put(lanes, group, row + skipped, scores.Row(row), count, {places + first, found});
   }
 };
 
@@ -143,19 +149,26 @@ class TopRanks final : public Evaluator {
         device_(setup.network.device()),
         top_k_(setup.options.Integer("top_k") > 0 ? setup.options.Integer("top_k")
                                                   : std::numeric_limits<int>::max()),
+        by_query_(setup.IsScores(0) && setup.IsDense(0, 1)),
         totals_(device_, 2),
         room_(device_),
+        labelled_scores_(device_),
         best_(device_),
         places_(device_) {}
+
+  // Where a ranking is a row, the totals leave it out.
+  bool SkipMissing(RowFlags missing) override {
+    missing_ = missing;
+    return by_query_;
+  }
 
   void Add(Workspace& workspace) override {
     if (setup_.network.As<Matcher>(setup_.inputs[0])) return;
     const Argument &scores = workspace.output(setup_.inputs[0]),
                    &label = workspace.output(setup_.inputs[1]);
     const auto* scorer = setup_.network.As<ClassScorer>(setup_.inputs[0]);
-    const bool by_query = !scorer && scores.value.cols == 1;
-    if (by_query) RequireQueries(setup_, scores);
-    totals_.Add(by_query ? scores.sequences.count : label.rows, [&](MatrixView terms) {
+    if (by_query_) RequireQueries(setup_, scores);
+    totals_.Add(by_query_ ? scores.sequences.count : label.rows, [&](MatrixView terms) {
       const Scoring scoring{kMeasure, top_k_, ColumnView(workspace, setup_.weight), terms};
       if (scorer && top_k_ < scorer->num_classes()) {
         scorer->ScoreTop(workspace.CallFor(setup_.inputs[0]), best_.Resize(label.rows, top_k_ + 1),
@@ -168,10 +181,13 @@ class TopRanks final : public Evaluator {
                          room_.Resize(label.rows, scorer->num_classes()));
         ForEachLongRow(device_, label.rows, room_.cols(), room_.cols(),
                        IdsKernel{scoring, room_.view(), label.sparse});
-      } else if (by_query || label.form == Form::kDense) {
+      } else if (by_query_ || label.form == Form::kDense) {
+        const RowFlags missing = by_query_ ? missing_ : RowFlags();
+        const ConstMatrixView ranked = ReplaceMissing(device_, missing, -kInfinity, scores.value,
+                                                      labelled_scores_.Resize(scores.rows, 1));
         ForEachRow(device_, terms.rows, 4 * scores.value.size() / terms.rows,
-                   GradesKernel{scoring, by_query ? scores.sequences : Sequences(), scores.value,
-                                AsDense(label, scores.value.cols, room_).data,
+                   GradesKernel{scoring, by_query_ ? scores.sequences : Sequences(), missing,
+                                ranked, AsDense(label, scores.value.cols, room_).data,
                                 places_.Resize(label.rows, scores.value.cols).data});
       } else {
         ForEachLongRow(device_, label.rows, scores.value.cols, scores.value.cols,
@@ -199,8 +215,11 @@ class TopRanks final : public Evaluator {
   EvaluatorSetup setup_;
   Device& device_;
   int top_k_;
+  bool by_query_;
+  RowFlags missing_;
   Totals totals_;
   Matrix room_;
+  Matrix labelled_scores_;
   Array<int> best_;
   Array<int> places_;
 };
