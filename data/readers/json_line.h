@@ -82,7 +82,8 @@ class JsonLine {
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     return error == simdjson::UNCLOSED_STRING   ? "a string has no closing quote"
            : error == simdjson::UNESCAPED_CHARS ? "a string has a raw tab or control character"
-           : error == simdjson::STRING_ERROR    ? "a string has a backslash that escapes nothing"
+           : error == simdjson::STRING_ERROR
+               ? "a string has a backslash that starts no valid escape"
            : error == simdjson::UTF8_ERROR
                ? "it is not UTF-8"
                : "a comma, colon, bracket or double quote is missing or out of place";
@@ -159,7 +160,11 @@ class JsonLine {
     if (token.starts_with('[')) {
       for (auto item : Checked(value.get_array())) skip(Checked(std::move(item)));
     } else {
-      for (auto field : Checked(value.get_object())) skip(Checked(std::move(field)).value());
+      for (auto result : Checked(value.get_object())) {
+        simdjson::ondemand::field field = Checked(std::move(result));
+        Checked(field.unescaped_key());
+        skip(field.value());
+      }
     }
     return true;
   }

@@ -1,17 +1,21 @@
 // The one file that uses Apache Arrow's C++ library. It uses nothing of libpaddle_mini.
 
 #include <arrow/array.h>
+#include <arrow/buffer.h>
 #include <arrow/c/bridge.h>
 #include <arrow/config.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/config.h>
 #include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <map>
 #include <mutex>
+#include <numeric>
 
 #include "data/readers/parquet/module_call.h"
 
@@ -87,11 +91,37 @@ class ParquetStream {
     file_settings.enable_buffered_stream();  // Or a whole row group would be held for each batch.
     parquet::ArrowReaderProperties settings(/*use_threads=*/false);
     settings.set_pre_buffer(false);  // It reads on a pool of threads.
-    settings.set_binary_type(arrow::Type::LARGE_BINARY);
     parquet::arrow::FileReaderBuilder builder;
     ARROW_RETURN_NOT_OK(builder.OpenFile(call_.path, /*memory_map=*/false, file_settings));
     ARROW_ASSIGN_OR_RAISE(file_, builder.memory_pool(pool)->properties(settings)->Build());
-    return file_->GetSchema(&schema_);
+    ARROW_RETURN_NOT_OK(file_->GetSchema(&stored_));
+    // Arrow brings back only categories that are strings.
+    arrow::FieldVector fields = stored_->fields();
+    const std::shared_ptr<arrow::Schema>& written = file_->manifest().origin_schema;
+    for (int i = 0; written && i < std::min(written->num_fields(), stored_->num_fields()); ++i) {
+      const std::shared_ptr<arrow::DataType> type = fields[i]->type();
+      if (arrow::is_dictionary(*written->field(i)->type()) && !arrow::is_dictionary(*type))
+        fields[i] = fields[i]->WithType(arrow::dictionary(arrow::int32(), type));
+    }
+    schema_ = arrow::schema(std::move(fields));
+    return arrow::Status::OK();
+  }
+
+  // Each cell is an entry of its own, and the importer merges those that are equal.
+  arrow::Status ExportWithCategories(const arrow::RecordBatch& batch, ArrowArray* out) const {
+    arrow::ArrayVector columns = batch.columns();
+    for (int i = 0; i < batch.num_columns(); ++i) {
+      if (schema_->field(i) == stored_->field(i)) continue;
+      std::vector<int32_t> rows(batch.num_rows());
+      std::iota(rows.begin(), rows.end(), 0);
+      columns[i] = std::make_shared<arrow::DictionaryArray>(
+          schema_->field(i)->type(),
+          std::make_shared<arrow::Int32Array>(batch.num_rows(),
+                                              arrow::Buffer::FromVector(std::move(rows))),
+          columns[i]);
+    }
+    return arrow::ExportRecordBatch(
+        *arrow::RecordBatch::Make(schema_, batch.num_rows(), std::move(columns)), out);
   }
 
   // A row group at a time, as Arrow cannot join some nested columns across two.
@@ -113,14 +143,14 @@ class ParquetStream {
     if (!batch || batch->num_rows() == 0 || batch->num_rows() > rows_left_)
       return arrow::Status::Invalid("it does not have as many rows as the index says");
     // The importer trusts the types, offsets and UTF-8.
-    if (!batch->schema()->Equals(*schema_))
+    if (!batch->schema()->Equals(*stored_))
       return arrow::Status::Invalid("its columns do not have the types that the index says");
     ARROW_RETURN_NOT_OK(batch->ValidateFull());
     rows_left_ -= batch->num_rows();
     const int64_t bytes = BytesOf(*batch);
     row_bytes_ = static_cast<double>(bytes) / static_cast<double>(batch->num_rows());
     call_.given_bytes += bytes;
-    return arrow::ExportRecordBatch(*batch, out);
+    return ExportWithCategories(*batch, out);
   }
 
   // Less dictionaries, which come whole with even the smallest batch.
@@ -142,14 +172,16 @@ class ParquetStream {
     // Repeated values are stored once, so only a first few rows tell how large rows are.
     constexpr double kTrialRows = 64, kAllBytes = 1e15, kMostRows = 1 << 24;
     const auto bytes = static_cast<double>(call_.wanted_bytes - call_.given_bytes);
-    const double rows = bytes / std::max({row_bytes_, stored_row_bytes_, 1.0}) + 1;
+    constexpr double kMostBytes = 1 << 29;  // Arrow counts a nested column's text with an int.
+    const double rows =
+        std::min(bytes, kMostBytes) / std::max({row_bytes_, stored_row_bytes_, 1.0}) + 1;
     const double most = row_bytes_ == 0 && bytes < kAllBytes ? kTrialRows : kMostRows;
     return static_cast<int64_t>(std::clamp(rows, 1.0, most));
   }
 
   PaddleMiniParquetCall& call_;
   std::unique_ptr<parquet::arrow::FileReader> file_;
-  std::shared_ptr<arrow::Schema> schema_;
+  std::shared_ptr<arrow::Schema> stored_, schema_;  // As Arrow reads it, and as we give it.
   std::unique_ptr<arrow::RecordBatchReader> batches_;
   int group_ = 0;          // The one being read, from 1.
   int64_t rows_left_ = 0;  // In that group.
