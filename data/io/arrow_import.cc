@@ -1,7 +1,10 @@
 #include "data/io/arrow_import.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <limits>
+#include <system_error>
 #include <utility>
 
 #include "data/features/vocabulary.h"
@@ -154,26 +157,31 @@ std::optional<Column> ImportArrowDictionary(const ArrowSchema& type, ArrowChunks
   NameColumn column{.is_categorical = true};
   column.codes.reserve(CountRows(chunks));
   Vocabulary names;
-  std::vector<int> codes;  // Of the last dictionary's entries.
+  // The last dictionary. Its entries get codes as they are used, since a piece may use few.
+  TextColumn text;
+  std::vector<int> codes;
   const ArrowArray* last = nullptr;
   for (const ArrowChunk& chunk : chunks) {
     const ArrowArray& entries = *chunk.array->dictionary;
     if (last == nullptr || !AreOneArray(entries, *last)) {
-      RequireFewEnoughValues(names.size() + entries.length, where);
+      RequireFewEnoughValues(entries.length, where);
       const ArrowChunk all{&entries, entries.offset, entries.length, chunk.owner};
-      const TextColumn text =
-          SpellCategories(*type.dictionary, {&all, all.count > 0 ? 1U : 0U}, where).value();
-      codes.clear();
-      for (int entry = 0; entry < text.size(); ++entry) codes.push_back(names.Add(text[entry]));
+      text = SpellCategories(*type.dictionary, {&all, all.count > 0 ? 1U : 0U}, where).value();
+      codes.assign(text.size(), -1);
     }
     last = &entries;
     for (int64_t row = 0; row < chunk.count; ++row) {
+      if (chunk.IsNull(row)) {
+        column.codes.push_back(names.Add(""));
+        continue;
+      }
       const uint64_t entry = CategoryAt(type.format[0], chunk, row);
-      if (entry >= codes.size() && !chunk.IsNull(row)) {
+      if (entry >= codes.size()) {
         Fail(where, ": a cell has the category ", entry, ", but there are only ", codes.size(),
              ". The data is damaged, so make it again.");
       }
-      column.codes.push_back(chunk.IsNull(row) ? names.Add("") : codes[entry]);
+      if (codes[entry] < 0) codes[entry] = names.Add(text[static_cast<int>(entry)]);
+      column.codes.push_back(codes[entry]);
     }
   }
   column.names = NamesIn(names);
@@ -237,7 +245,15 @@ class ArrowBatches {
   }
 
   Table TakeTable() {
+    constexpr int64_t kCellsBetweenTrims = 1 << 22;
+    int64_t cells_joined = 0;
     for (size_t field = 0; field < chunks_.size(); ++field) {
+      // malloc would keep the small arrays that were joined, and so double the memory in use.
+      cells_joined += chunks_[field].size() > 1 ? table_.num_rows : 0;
+      if (cells_joined > kCellsBetweenTrims) {
+        malloc_trim(0);
+        cells_joined = 0;
+      }
       const bool is_named = IsArrowStruct(schema_);
       const ArrowSchema& type = is_named ? *schema_.children[field] : schema_;
       AddArrowColumns(type, std::exchange(chunks_[field], {}),

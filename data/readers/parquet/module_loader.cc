@@ -42,6 +42,18 @@ void* LoadWithoutThreads(const char* path) {
   return module;
 }
 
+// Another release whose symbols are global would stand in for parts of ours, and crash.
+void RequireNoRivalArrow(const char* data_path) {
+  Dl_info symbol{};
+  if (dladdr(dlsym(RTLD_DEFAULT, "_ZN5arrow12GetBuildInfoEv"), &symbol) == 0) return;
+  std::error_code ignored;
+  const std::string file = std::filesystem::canonical(symbol.dli_fname, ignored).filename();
+  if (file.starts_with(PM_ARROW_LIBRARY)) return;
+  Fail(data_path, ": reading Parquet needs release " PM_ARROW_RELEASE " of Apache Arrow, but ",
+       symbol.dli_fname, " has given the whole process another. Use that release there too, or ",
+       "load it without RTLD_GLOBAL.");
+}
+
 void* LoadParquetEntry(const char* data_path) {
   if (!HasParquetModule()) {
     Fail(data_path, ": this build cannot read Parquet, as it was made without Apache Arrow. Build ",
@@ -49,6 +61,7 @@ void* LoadParquetEntry(const char* data_path) {
          "conda-forge's "
          "libparquet; see docs/tables.md. Or save the data as csv or JSON Lines.");
   }
+  RequireNoRivalArrow(data_path);
   void* module = LoadWithoutThreads(ParquetModulePath().c_str());
   void* entry = module ? dlsym(module, "PaddleMiniOpenParquet") : nullptr;
   if (entry == nullptr) {

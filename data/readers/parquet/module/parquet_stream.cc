@@ -3,11 +3,9 @@
 #include <arrow/array.h>
 #include <arrow/buffer.h>
 #include <arrow/c/bridge.h>
-#include <arrow/config.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/type_traits.h>
-#include <arrow/util/config.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 
@@ -47,13 +45,6 @@ class ParquetStream {
 
  private:
   int Attempt(const auto& step) {
-    // A library that a host loaded for all to see stands in for ours, and lays its classes out
-    // anew.
-    if (arrow::GetBuildInfo().so_version != ARROW_SO_VERSION) {
-      error_ = "this process has loaded another release of Apache Arrow than " ARROW_VERSION_STRING
-               " with RTLD_GLOBAL. Load that one privately, or use the same release.";
-      return EINVAL;
-    }
     arrow::Status status;
     try {
       if (!schema_) status = Open();
