@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "paddle_mini/regrouper.h"
 
@@ -44,6 +45,25 @@ std::vector<int> Groups(const Network& network) {
   return groups;
 }
 
+// Such a weight ties the steps to the sequences, and another layer would be blamed for it.
+void RefuseMixedWeights(const Graph& graph, const std::vector<RowLayout>& layouts) {
+  std::set<int> groups_of_steps;
+  for (const Graph::Node& node : graph.nodes()) {
+    for (const Graph::Input& input : node.inputs) {
+      if (input.spec->sequence) groups_of_steps.insert(layouts[input.node].group);
+    }
+  }
+  for (const int node : graph.data_nodes()) {
+    if (graph.KindOf(node) != InputKind::kWeight || graph.node(node).uses.size() < 2 ||
+        !layouts[node].per_sequence() || !groups_of_steps.contains(layouts[node].group))
+      continue;
+    Fail(graph.Blame(node),
+         "it weighs one cost that has a row for each sequence, and another that has one for each "
+         "step. Give each a weight input of its own; an expand layer repeats a sequence's weight "
+         "for its steps.");
+  }
+}
+
 }  // namespace
 
 std::vector<RowLayout> LayOutRows(const Network& network) {
@@ -68,6 +88,7 @@ std::vector<RowLayout> LayOutRows(const Network& network) {
   std::vector<RowLayout> layouts;
   layouts.reserve(groups.size());
   for (const int group : groups) layouts.push_back({group, steps_per_row[group]});
+  RefuseMixedWeights(graph, layouts);
   return layouts;
 }
 
