@@ -12,8 +12,8 @@ namespace {
 
 // A trained model cannot be changed, but a file may have been saved in another way than its first.
 void ApplyFileSettings(const Arguments& arguments, Config& config) {
-  const std::vector<std::string> settings = {"encoding", "separator", "decimal_mark",  "skip_rows",
-                                             "header",   "columns",   "shuffle_buffer"};
+  const std::vector<std::string> settings = {"encoding", "separator", "decimal_mark",   "skip_rows",
+                                             "header",   "columns",   "shuffle_buffer", "quoting"};
   for (const std::string& assignment : arguments.assignments) {
     std::string field = assignment.substr(0, assignment.find('='));
     if (field.starts_with("data_config.")) field.erase(0, field.find('.') + 1);

@@ -15,6 +15,7 @@ void CheckReaderSettings(const Config& config, const ReaderSpec& reader) {
   for (const auto& [field, is_set] : {std::pair("encoding", !data.encoding().empty()),
                                       {"separator", !data.separator().empty()},
                                       {"decimal_mark", !data.decimal_mark().empty()},
+                                      {"quoting", !data.quoting()},
                                       {"skip_rows", data.skip_rows() != 0}}) {
     if (is_set && std::ranges::count(reader.settings, field) == 0)
       Fail(at(field), "the format ", Quote(reader.type), " does not use ", field, ". Remove it.");
@@ -23,7 +24,12 @@ void CheckReaderSettings(const Config& config, const ReaderSpec& reader) {
     Fail(at("encoding"), "encoding is ", Quote(data.encoding()),
          ", but needs a name that `iconv --list` prints, such as windows-1252 or UTF-16.");
   }
-  if (!data.separator().empty() && !SeparatorOf(data)) {
+  if (!data.separator().empty() && reader.takes_any_separator && SeparatorTextOf(data).empty()) {
+    Fail(at("separator"), "separator is ", Quote(data.separator()),
+         ", but needs \"tab\", \"space\", or marks other than spaces and quotes, such as \"|\" or "
+         "\"::\".");
+  }
+  if (!data.separator().empty() && !reader.takes_any_separator && !SeparatorOf(data)) {
     Fail(at("separator"), "separator is ", Quote(data.separator()),
          ", but needs \"tab\" or one ASCII mark other than a space or a quote, such as \"|\".");
   }
@@ -31,6 +37,23 @@ void CheckReaderSettings(const Config& config, const ReaderSpec& reader) {
     Fail(at("decimal_mark"), "decimal_mark is ", Quote(mark), ", but needs \".\" or \",\".");
   if (data.skip_rows() < 0)
     Fail(at("skip_rows"), "skip_rows is ", data.skip_rows(), ", but needs to be 0 or more.");
+}
+
+// By its outline: it starts with a key, and its first brace is closed by its last letter.
+bool IsJsonObject(std::string_view text) {
+  if (!text.starts_with('{') || !Trim(text.substr(1)).starts_with('"')) return false;
+  bool quoted = false;
+  for (size_t at = 0, depth = 0; at < text.size(); ++at) {
+    if (text[at] == '"') quoted = !quoted;
+    if (quoted) {
+      at += text[at] == '\\' ? 1 : 0;
+    } else if (text[at] == '{') {
+      ++depth;
+    } else if (text[at] == '}' && --depth == 0) {
+      return at + 1 == text.size();
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -53,6 +76,26 @@ std::optional<char> SeparatorOf(const DataConfig& config) {
   if (text == "tab" || text == "\\t" || text == "\t") return '\t';
   const bool is_mark = text.size() == 1 && text[0] > ' ' && text[0] <= '~' && text[0] != '"';
   return is_mark ? std::optional(text[0]) : std::nullopt;
+}
+
+std::string SeparatorTextOf(const DataConfig& config) {
+  if (const std::optional<char> mark = SeparatorOf(config)) return {*mark};
+  const std::string& text = config.separator();
+  if (text == "space" || text == " ") return " ";
+  // With letters it is more likely a name, such as "comma".
+  const auto is_mark = [](unsigned char byte) {
+    return byte > 0x7f ||
+           std::string_view("!#$%&'()*+,-./:;<=>?@[\\]^_`{|}~").find(static_cast<char>(byte)) !=
+               std::string_view::npos;
+  };
+  return std::ranges::all_of(text, is_mark) ? text : "";
+}
+
+void RejectJsonLine(std::string_view line, const std::string& where) {
+  if (!IsJsonObject(Trim(line))) return;
+  Fail(where,
+       "this line is a JSON object, so the file seems to be JSON Lines. Give "
+       "--set=format=jsonl.");
 }
 
 PieceReader::PieceReader(ReadCall call)

@@ -17,7 +17,8 @@ struct ReadCall {
   std::vector<std::string> wanted_columns = {};  // Names that the config mentions.
   // Rows are wanted as they come: a piece ends where a pipe pauses, and may end inside a query.
   bool eager = false;
-  const CpuDevice* host = nullptr;  // Whose threads may parse; or null.
+  const CpuDevice* host = nullptr;            // Whose threads may parse; or null.
+  std::vector<std::string> layer_names = {};  // Of the data layers, which a header may have too.
 };
 
 // A file that can be read a piece at a time, and so may be larger than memory.
@@ -80,8 +81,9 @@ struct ReaderSpec {
   bool is_table = false;
   // For such a format: whether a file is one of its own, by its name or its first bytes.
   bool (*recognizes)(const std::string& path) = nullptr;
-  bool scatters_queries = false;  // A query's rows may lie apart in a file.
-  bool takes_file_pairs = false;  // A comma in a path joins the two halves of one data set.
+  bool scatters_queries = false;     // A query's rows may lie apart in a file.
+  bool takes_file_pairs = false;     // A comma in a path joins the two halves of one data set.
+  bool takes_any_separator = false;  // It asks SeparatorTextOf, where others ask SeparatorOf.
 };
 
 using ReaderRegistry = Registry<ReaderSpec>;
@@ -93,7 +95,14 @@ struct RegisterReader {
 // The config's reader, once the fields on how files were saved are found to suit it.
 const ReaderSpec& ReaderOf(const Config& config);
 
-// The separator that the config gives, if any.
+// The separator that the config gives, if that is a tab or one mark.
 std::optional<char> SeparatorOf(const DataConfig& config);
+
+// The same, or a space, or several marks; or empty.
+std::string SeparatorTextOf(const DataConfig& config);
+
+// Fails if a file's first row, at `where`, is a JSON object, which other formats would take as
+// text.
+void RejectJsonLine(std::string_view line, const std::string& where);
 
 }  // namespace paddle_mini

@@ -1,5 +1,7 @@
 #include "model/embeddings.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -44,9 +46,27 @@ std::string Spelled(std::string name, VectorFormat format) {
   return name;
 }
 
+bool IsUtf8Text(std::string_view text) {
+  while (!text.empty()) {
+    utf8proc_int32_t letter = 0;
+    const auto bytes = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                        std::ssize(text), &letter);
+    if (bytes < 0 || letter == 0) return false;
+    text.remove_prefix(bytes);
+  }
+  return true;
+}
+
 class VectorFile {
  public:
-  VectorFile(const std::string& path, int width) : file_(path), width_(width) {}
+  VectorFile(const std::string& path, int width) : path_(path), file_(path), width_(width) {
+    constexpr size_t kHeadBytes = 1 << 12;
+    file_.TakeAnyBytes();
+    head_ = file_.Peek(kHeadBytes, /*eager=*/false);
+  }
+
+  // word2vec cuts a long word at a number of bytes, which may be inside a character.
+  int64_t cut_words() const { return cut_words_; }
 
   // False at the end. word2vec's first line, of two counts, is passed over.
   bool Next(std::string& name, std::vector<float>& values) {
@@ -60,27 +80,59 @@ class VectorFile {
       values.clear();
       for (std::string_view word; !(word = NextWord(rest)).empty();) {
         const std::optional<float> value = ParseFiniteFloat(word);
-        if (!value) Fail(file_.Here(), "found ", Quote(word), ", but needs a finite number.");
+        if (!value) Reject(Cat("found ", Quote(word), ", but needs a finite number."));
         values.push_back(*value);
       }
       const bool is_counts = std::exchange(first_, false) && values.size() == 1 &&
                              Parse<int>(name) && (width_ > 1 || values[0] == 1);
       if (is_counts) continue;
-      if (static_cast<int>(values.size()) == width_) return true;
-      Fail(file_.Here(), "this vector has ", Count(values.size(), "value"),
-           ", but the table has size ", width_, ". Make the two agree.");
+      if (static_cast<int>(values.size()) != width_) {
+        Reject(Cat("this vector has ", Count(values.size(), "value"), ", but the table has size ",
+                   width_, ". Make the two agree."));
+      }
+      if (IsUtf8Text(name)) return true;
+      ++cut_words_;
     }
     return false;
   }
 
  private:
+  // A file that is not text at all is named as such instead.
+  [[noreturn]] void Reject(const std::string& fault) {
+    file_.RejectPackaging();
+    if (head_.starts_with("\xba\x16\x4f\x2f")) {
+      Fail(path_,
+           ": this is a binary fastText model, but vectors need to be text. Give the .vec file "
+           "that goes with it, or make one with `fasttext print-word-vectors`.");
+    }
+    const std::string_view head = head_;
+    std::string_view counts = Trim(head.substr(0, head.find('\n')));
+    const bool has_counts = Parse<int64_t>(NextWord(counts)) && Parse<int>(Trim(counts));
+    // The first vector's bytes, up to a line end that is far enough on not to be one of them.
+    const size_t start = std::min(head.find(' ', head.find('\n')), head.size());
+    const std::string_view first_values =
+        head.substr(0, head.find('\n', start + sizeof(float))).substr(start);
+    if (has_counts && file_.line() == 2 && !IsUtf8Text(first_values)) {
+      Fail(path_,
+           ": this is word2vec's binary form, but vectors need to be text. Convert it in gensim: "
+           "KeyedVectors.load_word2vec_format(path, "
+           "binary=True).save_word2vec_format(\"vectors.txt\").");
+    }
+    if (head_.find('\0') != std::string::npos)
+      Fail(path_, ": found a zero byte, so this is not UTF-8 text. Save the vectors as such.");
+    Fail(file_.Here(), fault);
+  }
+
+  std::string path_;
   InputFile file_;
   int width_;
+  std::string head_;
+  int64_t cut_words_ = 0;
   bool first_ = true;
 };
 
 // A word that differs only in case counts, but gives way to the word itself.
-int Import(const std::string& path, const FittedFeed& feed, Matrix& table) {
+int Import(VectorFile& file, const FittedFeed& feed, Matrix& table) {
   std::vector<std::string> spellings;
   for (const std::string& name : feed.classes())
     spellings.push_back(Spelled(name, VectorFormat::kWord2Vec));
@@ -91,7 +143,7 @@ int Import(const std::string& path, const FittedFeed& feed, Matrix& table) {
   Tokenizer tokenizer;
   std::string name;
   std::vector<float> values;
-  for (VectorFile file(path, table.cols()); file.Next(name, values);) {
+  while (file.Next(name, values)) {
     auto found = rows.find(name);
     const bool exact = found != rows.end();
     if (!exact && feed.encoder() == "text" && tokenizer.Cut(name) && tokenizer.words().size() == 1)
@@ -202,13 +254,20 @@ std::vector<std::string> ImportTables(Model& model) {
     if (table == tables.end())
       Fail(parameter->where,
            "initial_file is only for a table that ids or words pick rows of. Remove it.");
-    const int count = Import(config.initial_file(), *table->feed, model.weights[table->parameter]);
+    Matrix& weight = model.weights[table->parameter];
+    VectorFile file(config.initial_file(), weight.cols());
+    const int count = Import(file, *table->feed, weight);
     if (count == 0)
       Fail(config.initial_file(),
            ": it names none of the words or ids in the training data. Check that it is the right "
            "file.");
     notes.push_back(Cat(config.initial_file(), ": gave starting values to ", count, " of the ",
                         parameter->rows, " rows of ", Quote(config.name()), "."));
+    if (file.cut_words() > 0) {
+      notes.back() +=
+          Cat(" Skipped ", Count(file.cut_words(), "word"),
+              " with bytes that are not UTF-8, as when a word is cut inside a character.");
+    }
   }
   return notes;
 }

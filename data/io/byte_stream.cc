@@ -7,7 +7,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 
+#include "data/io/unpacker.h"
 #include "paddle_mini/base/error.h"
 #include "paddle_mini/base/files.h"
 
@@ -17,6 +19,7 @@ namespace {
 constexpr size_t kBlockBytes = 1 << 16;
 constexpr std::string_view kGzipMark = "\x1f\x8b";
 constexpr std::string_view kPadding("\0 \r\n", 4);
+constexpr std::string_view kCompressionSuffixes[] = {".gz", ".zst", ".zstd", ".bz2", ".xz", ".zip"};
 constexpr int kGzipWindowBits = 16 + MAX_WBITS;
 
 [[noreturn]] void CannotRead(const std::string& path) {
@@ -24,6 +27,22 @@ constexpr int kGzipWindowBits = 16 + MAX_WBITS;
 }
 
 }  // namespace
+
+std::string_view WithoutCompressionSuffix(std::string_view path) {
+  for (const std::string_view suffix : kCompressionSuffixes) {
+    if (path.ends_with(suffix)) return path.substr(0, path.size() - suffix.size());
+  }
+  return path;
+}
+
+std::string FindPlainOrCompressed(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::exists(path, ignored)) return path;
+  for (const std::string_view suffix : kCompressionSuffixes) {
+    if (std::filesystem::exists(Cat(path, suffix), ignored)) return Cat(path, suffix);
+  }
+  return "";
+}
 
 ByteStream::ByteStream(std::string path)
     : path_(std::move(path)),
@@ -48,15 +67,38 @@ bool ByteStream::Fetch() {
   return count > 0;
 }
 
-size_t ByteStream::ReadSome(char* to, size_t most) {
-  if (!started_) {
-    started_ = true;
-    while (kGzipMark.substr(0, 1).starts_with(unread_) && Fetch()) continue;
-    if (unread_.starts_with(kGzipMark)) {
-      gzip_ = std::make_unique<z_stream>();
-      if (inflateInit2(gzip_.get(), kGzipWindowBits) != Z_OK) throw std::bad_alloc();
-    }
+void ByteStream::Start() {
+  started_ = true;
+  while ((unread_ == kGzipMark.substr(0, 1) || Unpacker::IsUndecided(unread_)) && Fetch()) continue;
+  if (unread_.starts_with(kGzipMark)) {
+    gzip_ = std::make_unique<z_stream>();
+    if (inflateInit2(gzip_.get(), kGzipWindowBits) != Z_OK) throw std::bad_alloc();
   }
+  unpacker_ = Unpacker::Open(path_, file_, unread_);
+  if (unpacker_) unread_ = {};
+}
+
+size_t ByteStream::ReadSome(char* to, size_t most) {
+  if (error_) std::rethrow_exception(error_);
+  try {
+    return Decode(to, most);
+  } catch (const Error&) {
+    error_ = std::current_exception();
+    throw;
+  }
+}
+
+void ByteStream::CheckAhead(size_t bytes) {
+  if (error_) std::rethrow_exception(error_);
+  if (!gzip_ && !unpacker_) return;
+  std::vector<char> unused(kBlockBytes);
+  for (size_t done = 0, count = 1; done < bytes && count > 0; done += count)
+    count = ReadSome(unused.data(), unused.size());
+}
+
+size_t ByteStream::Decode(char* to, size_t most) {
+  if (!started_) Start();
+  if (unpacker_) return unpacker_->Read(to, most);
   if (gzip_) return Inflate(to, std::min(most, kBlockBytes));
   if (unread_.empty()) Fetch();
   const size_t count = unread_.copy(to, most);

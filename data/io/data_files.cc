@@ -7,16 +7,12 @@
 #include <numeric>
 #include <set>
 
+#include "data/io/side_files.h"
+
 namespace paddle_mini {
 namespace {
 
 namespace fs = std::filesystem;
-
-// libsvm's queries and weights, which a glob for its data would match too.
-bool IsSideFile(std::string_view path) {
-  if (path.ends_with(".gz")) path.remove_suffix(3);
-  return path.ends_with(".query") || path.ends_with(".weight");
-}
 
 std::vector<std::string> Matches(const std::string& pattern) {
   std::error_code ignored;
@@ -57,7 +53,11 @@ DataFiles::DataFiles(const Config& config, std::string name, bool like_training_
       config_(config.proto.data_config()),
       name_(std::move(name)),
       like_training_data_(like_training_data),
-      paths_(PathsOf(config_, name_)) {}
+      paths_(PathsOf(config_, name_)) {
+  for (const LayerConfig& layer : config.proto.model_config().layers()) {
+    if (layer.type() == "data") layer_names_.push_back(layer.name());
+  }
+}
 
 std::vector<int> DataFiles::All() const {
   std::vector<int> files(size());
@@ -96,7 +96,8 @@ ReadCall DataFiles::CallFor(int file) const {
   ReadCall call{.path = paths_[file],
                 .config = config_,
                 .wanted_columns = {config_.label_column(), config_.user_column(),
-                                   config_.item_column(), "text"}};
+                                   config_.item_column(), "text"},
+                .layer_names = layer_names_};
   for (const FeedConfig& feed : config_.feeds())
     call.wanted_columns.insert(call.wanted_columns.end(), feed.column().begin(),
                                feed.column().end());

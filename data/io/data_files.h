@@ -45,6 +45,7 @@ class DataFiles {
   bool like_training_data_;
   std::vector<std::string> paths_;
   std::vector<std::string> first_columns_;
+  std::vector<std::string> layer_names_;
 };
 
 // Goes through some of the files, a piece at a time.

@@ -9,7 +9,7 @@
 namespace paddle_mini {
 namespace {
 
-constexpr size_t kBlock = 1 << 16, kLongestCharacter = 8;
+constexpr size_t kBlock = 1 << 16, kLongestCharacter = 8, kTarMarkAt = 257, kTarHeadBytes = 265;
 constexpr std::string_view kUtf8 = "UTF-8";
 
 bool IsAscii(std::string_view text) {
@@ -45,10 +45,27 @@ void InputFile::RequireRoomForPiece() const {
               "It has to be held whole, so use a part of it.");
 }
 
+size_t InputFile::ReadSome(char* to, size_t most) {
+  const size_t count = bytes_.ReadSome(to, most);
+  head_.append(to, std::min(count, kTarHeadBytes - head_.size()));
+  return count;
+}
+
+void InputFile::RejectPackaging() {
+  constexpr size_t kBytesToCheck = 1 << 24;
+  for (char more[kTarHeadBytes]; head_.size() < kTarHeadBytes && !bytes_.IsPaused();) {
+    if (ReadSome(more, sizeof more) == 0) break;
+  }
+  if (head_.find('\0') < kTarMarkAt && head_.find("ustar", kTarMarkAt) == kTarMarkAt)
+    Fail(path_,
+         ": this is a tar archive. Unpack it with `tar xf`, and give the file with the data.");
+  if (!bytes_.IsPaused()) bytes_.CheckAhead(kBytesToCheck);
+}
+
 size_t InputFile::Read(void* to, size_t bytes) {
   size_t done = 0;
   for (size_t count = 1; done < bytes && count > 0; done += count)
-    count = bytes_.ReadSome(static_cast<char*>(to) + done, bytes - done);
+    count = ReadSome(static_cast<char*>(to) + done, bytes - done);
   piece_bytes_ += done;
   RequireRoomForPiece();
   return done;
@@ -56,7 +73,7 @@ size_t InputFile::Read(void* to, size_t bytes) {
 
 // Moves what it can from undecoded_ to buffer_. That stops at a character that is cut off or wrong.
 void InputFile::Decode() {
-  if (encoding_ == kUtf8 && IsAscii(undecoded_)) {
+  if (takes_any_bytes_ || (encoding_ == kUtf8 && IsAscii(undecoded_))) {
     buffer_ += undecoded_;
     return undecoded_.clear();
   }
@@ -70,6 +87,25 @@ void InputFile::Decode() {
   undecoded_.erase(0, undecoded_.size() - left);
 }
 
+// Adds one read's worth to undecoded_, and returns how many bytes there were.
+size_t InputFile::Fetch() {
+  block_.resize(kBlock);
+  const size_t count = ReadSome(block_.data(), kBlock);
+  undecoded_.append(block_, 0, count);
+  return count;
+}
+
+std::string_view InputFile::Peek(size_t bytes, bool eager) {
+  try {
+    while (buffer_.size() - next_ < bytes && undecoded_.size() < kLongestCharacter &&
+           !(eager && bytes_.IsPaused()) && Fetch() > 0)
+      Decode();
+  } catch (const Error&) {
+    // It comes again once the lines before it have been read.
+  }
+  return std::string_view(buffer_).substr(next_, bytes);
+}
+
 bool InputFile::Refill() {
   buffer_.erase(0, next_);
   next_ = 0;
@@ -81,9 +117,7 @@ bool InputFile::Refill() {
   RequireRoomForPiece();
   while (buffer_.size() == kept) {
     const size_t waiting = undecoded_.size();
-    undecoded_.resize(waiting + kBlock);
-    undecoded_.resize(waiting + bytes_.ReadSome(&undecoded_[waiting], kBlock));
-    const size_t offered = undecoded_.size();
+    const size_t offered = waiting + Fetch();
     if (offered == 0) {
       // Some decoders hold a letter back, in case an accent follows it.
       char held[16], *end = held;
@@ -101,7 +135,8 @@ bool InputFile::Refill() {
   return buffer_.size() > kept;
 }
 
-void InputFile::RejectBytes(int64_t line, std::string_view found) const {
+void InputFile::RejectBytes(int64_t line, std::string_view found) {
+  RejectPackaging();
   Fail(path_, ":", line, ": found ", found, ", so this is not ", encoding_,
        " text. Name its encoding, as in --set=encoding=windows-1252 or --set=encoding=UTF-16; or, "
        "if it is not text at all, check data_config.format.");
@@ -112,6 +147,8 @@ std::optional<std::string_view> InputFile::NextLine() {
   size_t length = 0;
   do {
     length += std::strcspn(&buffer_[next_ + length], "\n\r");  // It stops at a zero byte too.
+    if (takes_any_bytes_)
+      length = std::min(buffer_.find_first_of("\n\r", next_ + length), buffer_.size()) - next_;
   } while (next_ + length == buffer_.size() && Refill());
   if (next_ == buffer_.size()) return std::nullopt;
 

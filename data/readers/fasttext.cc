@@ -1,6 +1,7 @@
 // fastText's lines: `__label__a __label__b some words`, with the labels anywhere in the line.
 
 #include <algorithm>
+#include <utility>
 
 #include "data/features/class_key.h"
 #include "data/reader.h"
@@ -67,10 +68,14 @@ class FastTextReader final : public PieceReader {
     FastTextRows rows;
     while (ParseLines(rows) && rows.size() == 0) continue;
     Table table = rows.TakeTable(call().path);
+    if (table.num_rows > 0 && std::exchange(is_first_, false) && table.Text("label", "")[0].empty())
+      RejectJsonLine(table.Text("text", "")[0], table.At(0));
     table.notes.AddCount(table.path + ": skipped ", file().line() - lines_before - table.num_rows,
                          "blank line", ".");
     return table;
   }
+
+  bool is_first_ = true;
 };
 
 const RegisterReader kFastText({.type = "fasttext", .open = OpenPieces<FastTextReader>});

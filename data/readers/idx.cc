@@ -48,6 +48,7 @@ IdxArray ReadArray(const std::string& path) {
   uint8_t head[4];
   if (file.Read(head, 4) != 4 || head[0] != 0 || head[1] != 0 || BytesOfType(head[2]) == 0 ||
       head[3] == 0) {
+    file.RejectPackaging();
     Fail(path, ": it does not start as an IDX file does. Check the path, and data_config.format.");
   }
   IdxArray array{.type = head[2]};
@@ -86,12 +87,7 @@ std::string LabelsBeside(const std::filesystem::path& images) {
   name.replace(word, 6, "labels");
   if (const size_t idx = name.rfind("idx"); idx != std::string::npos && idx + 3 < name.size())
     name[idx + 3] = '1';
-  const std::string stem =
-      images.parent_path() / (name.ends_with(".gz") ? name.substr(0, name.size() - 3) : name);
-  for (const std::string& path : {stem, stem + ".gz"}) {
-    if (std::error_code ignored; std::filesystem::exists(path, ignored)) return path;
-  }
-  return "";
+  return FindPlainOrCompressed(images.parent_path() / WithoutCompressionSuffix(name));
 }
 
 Column FeatureColumn(IdxArray array, const Table& table) {
@@ -150,7 +146,8 @@ Table ReadIdx(const ReadCall& call) {
   return table;
 }
 
-const RegisterReader kIdx({.type = "idx", .read = ReadIdx, .settings = {}});
+const RegisterReader kIdx(
+    {.type = "idx", .read = ReadIdx, .settings = {}, .takes_file_pairs = true});
 
 }  // namespace
 }  // namespace paddle_mini

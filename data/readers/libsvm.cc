@@ -1,12 +1,13 @@
-// libsvm and LETOR text: `label qid:7 1:0.5 3:1e-3 # comment`. docs/data.md has the details.
+// libsvm and LETOR text: `label qid:7 1:0.5 3:1e-3 # comment`. docs/files.md has the details.
 
 #include <algorithm>
 #include <utility>
 
 #include "data/features/vocabulary.h"
+#include "data/io/side_files.h"
 #include "data/reader.h"
+#include "data/readers/libsvm_counts.h"
 #include "data/readers/libsvm_rows.h"
-#include "data/readers/libsvm_sides.h"
 
 namespace paddle_mini {
 namespace {
@@ -29,26 +30,67 @@ void RejectOtherText(const Table& table) {
        ", but the other lines have a number for a label. ", kLibsvmTitleAdvice);
 }
 
+int64_t CountLibsvmRows(const ReadCall& call) {
+  InputFile file(call.path, call.config.encoding());
+  int64_t rows = 0;
+  for (; const auto line = file.NextLine(); file.StartPiece()) {
+    const std::string_view fields = LibsvmFields(*line);
+    if (file.line() <= call.config.skip_rows() || fields.empty()) continue;
+    rows += rows == 0 && LibsvmCounts::Of(fields) ? 0 : 1;
+  }
+  return rows;
+}
+
 class LibsvmReader final : public PieceReader {
  public:
   explicit LibsvmReader(const ReadCall& read_call)
-      : PieceReader(read_call), sides_(call()), rows_(call().path) {}
+      : PieceReader(read_call),
+        sides_(call(), [this] { return CountLibsvmRows(call()); }),
+        rows_(call().path) {}
 
  private:
   Table ReadPiece() override {
     const bool is_last = !ReadRows();
     Table table = rows_.TakeTable();
     table.queries = std::exchange(queries_, {});
-    table.advice = Cat("Weights come from ", call().path, ".weight, one a line.");
+    table.advice = Cat("Weights come from ", call().path,
+                       ".weight, one a line, or from cost: or label:weight in the lines.");
+    if (table.num_rows > 0 && table.Text("label", "")[0].empty())
+      table.advice += kLibsvmWeightAdvice;
     qids_ = {};
-    if (std::exchange(is_first_, false)) RejectOtherText(table);
-    sides_.AddWeights(table, is_last);
+    if (std::exchange(is_first_, false)) {
+      RejectOtherText(table);
+      if (rows_.weights().after_label)
+        table.notes.Add(table.path + ": read the a:b that starts a line as label:weight.");
+    }
+    if (counts_) counts_->Check(table, is_last);
+    if (sides_.has_weights())
+      table.Add("weight", sides_.TakeWeights(table.num_rows, table.queries));
     return table;
+  }
+
+  // False if the file has no rows.
+  bool ReadFirstRow() {
+    while (const auto next = file().NextLine()) {
+      const std::string line(*next);
+      if (LibsvmFields(line).empty()) continue;
+      RejectJsonLine(line, file().Here());
+      if (!counts_ && (counts_ = LibsvmCounts::Of(LibsvmFields(line), file().Here()))) continue;
+      rows_.set_weights(LibsvmWeights::Of(
+          Cat(line, "\n", file().Peek(LibsvmWeights::kBytesToSettle, call().eager))));
+      if (rows_.weights().exist() && sides_.has_weights()) {
+        Fail(call().path, ": its lines have weights, and so does ", sides_.weights_path(),
+             ". Remove one or the other.");
+      }
+      rows_.Add(line, file().line());
+      return true;
+    }
+    return false;
   }
 
   // False if the file ended. Only the next row can show that a query is over.
   bool ReadRows() {
-    bool has_more = true;
+    bool has_more = !is_first_ || (ReadFirstRow() && (PieceIsFull() || ParseLines(rows_)));
     while (has_more && rows_.size() == 0) has_more = ParseLines(rows_);
     GroupNewRows();
     const bool keeps_queries = !call().eager || sides_.exist();
@@ -84,7 +126,8 @@ class LibsvmReader final : public PieceReader {
     }
   }
 
-  LibsvmSides sides_;
+  SideFiles sides_;
+  std::optional<LibsvmCounts> counts_;
   LibsvmRows rows_;
   bool is_first_ = true;
 
@@ -93,7 +136,9 @@ class LibsvmReader final : public PieceReader {
   Vocabulary qids_;
 };
 
-const RegisterReader kLibsvm({.type = "libsvm", .open = OpenPieces<LibsvmReader>});
+const RegisterReader kLibsvm({.type = "libsvm",
+                              .open = OpenPieces<LibsvmReader>,
+                              .scatters_queries = true});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -57,6 +57,7 @@ std::unique_ptr<LineParser> LibsvmRows::Fork() const {
   auto fork = std::make_unique<LibsvmRows>(path_);
   fork->first_line_ = first_line_;
   fork->has_qids_ = has_qids_;
+  fork->weights_ = weights_;
   return fork;
 }
 
@@ -65,6 +66,7 @@ bool LibsvmRows::Join(LineParser& fork) {
   AppendAllRows(later.features_, path_, features_);
   labels_.AddAll(later.labels_);
   qids_.AddAll(later.qids_);
+  weight_cells_.AddAll(later.weight_cells_);
   comments_.AddAll(later.comments_);
   lines_.insert(lines_.end(), later.lines_.begin(), later.lines_.end());
   return true;
@@ -76,21 +78,56 @@ Table LibsvmRows::TakeTable() {
   table.Add("label", std::exchange(labels_, TextColumn(',')));
   table.Add("comment", std::exchange(comments_, TextColumn()));
   if (has_qids_) table.Add("qid", std::exchange(qids_, TextColumn()));
+  if (weights_.exist()) table.Add("weight", std::exchange(weight_cells_, TextColumn()));
   return table;
 }
 
 void LibsvmRows::ParseRow(std::string_view text) {
   std::string label;
-  std::string_view rest = text, word = NextWord(rest);
-  // Several labels are joined by commas, which may have spaces after them.
-  while (!word.empty() && word.find(':') == std::string_view::npos &&
-         (label.empty() || label.back() == ',')) {
-    label += word;
+  std::string_view rest = text, word = TakeLibsvmLabel(rest, label);
+  if (IsWeightedLabel(label, word, rest)) {
+    label += word.substr(0, word.find(':'));
+    ParseWeight(word, weights_.after_label);
     word = NextWord(rest);
   }
+  if (word.starts_with(kLibsvmCost)) {
+    ParseWeight(word, weights_.as_cost);
+    word = NextWord(rest);
+  }
+  has_label_ = !label.empty();
   labels_.Add(label);
   ParseQid(word);
   ParseFeatures(Trim(has_qids_ ? rest : text.substr(text.size() - rest.size() - word.size())));
+  if (weights_.exist() && weight_cells_.size() == size()) weight_cells_.Add("1");
+}
+
+bool LibsvmRows::IsWeightedLabel(std::string_view label, std::string_view word,
+                                 std::string_view rest) const {
+  // This spares an unlabelled line the search for a repeat.
+  if (!weights_.after_label && !word.empty() &&
+      word.find_first_not_of("0123456789") == word.find(':') && !Trim(rest).starts_with("qid:"))
+    return false;
+  const LibsvmStart start = LibsvmStartOf(label, word, rest);
+  if (start == LibsvmStart::kEither && weights_.has_label_sets && label.empty()) {
+    Fail(Here(), Quote(word),
+         " may be label:weight, as other lines have, or a feature of a row with no label. In a "
+         "file with sets of labels, write weights apart, as in `1 cost:0.5 3:1`.");
+  }
+  return start != LibsvmStart::kOther && (weights_.after_label || !rest.empty());
+}
+
+void LibsvmRows::ParseWeight(std::string_view word, bool is_expected) {
+  const std::string_view weight = word.substr(word.find(':') + 1);
+  if (!is_expected) {
+    Fail(Here(), Quote(word),
+         " seems to give a weight, but the first lines have none in that form. "
+         "Start the file with a row that has, such as `",
+         word.starts_with(kLibsvmCost) ? "1 cost:1" : "+1:1", " 3:1`.");
+  }
+  if (ParseFiniteFloat(weight).value_or(-1) < 0)
+    Fail(Here(), "found ", Quote(word), ", but a weight needs to be a number from 0 up.");
+  if (weight_cells_.size() > size()) Fail(Here(), "this line has two weights. Keep one.");
+  weight_cells_.Add(weight);
 }
 
 // `word` is the one after the label.
@@ -110,8 +147,13 @@ void LibsvmRows::ParseFeatures(std::string_view text) {
   for (int index = 0, last = -1; !text.empty(); last = index) {
     float value = 0;
     if (!TakePlainFeature(text, index, value)) {
-      std::tie(index, value) = ParseFeature(NextWord(text));
+      const std::string_view word = NextWord(text);
       text = Trim(text);
+      if (word.starts_with(kLibsvmCost)) {
+        ParseWeight(word, weights_.as_cost);
+        continue;
+      }
+      std::tie(index, value) = ParseFeature(word);
     }
     rises &= index > last;
     features_.ids.push_back(index);
@@ -131,7 +173,8 @@ void LibsvmRows::SortFeatures(size_t first) {
   std::ranges::sort(entries);
   if (const auto twice = std::ranges::adjacent_find(entries, {}, &Entry::first);
       twice != entries.end()) {
-    Fail(Here(), "feature ", twice->first, " is given twice. Keep one.");
+    Fail(Here(), "feature ", twice->first, " is given twice. Keep one.",
+         has_label_ ? "" : kLibsvmWeightAdvice);
   }
   for (size_t i = 0; i < entries.size(); ++i)
     std::tie(features_.ids[first + i], features_.values[first + i]) = entries[i];

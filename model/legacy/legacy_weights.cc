@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "data/io/byte_stream.h"
 #include "paddle_mini/base/atomic_file.h"
 
 namespace paddle_mini {
@@ -108,11 +109,26 @@ void ReadFolder(const std::string& path, WeightFiles& files) {
   if (error) Fail(path, ": cannot read the weights: ", error.message(), ". Check the path.");
 }
 
-void ReadTar(const std::string& path, WeightFiles& files) {
+// libarchive would unzip it too, but without checking gzip's CRC.
+struct TarSource {
+  ByteStream bytes;
+  std::vector<char> block = std::vector<char>(1 << 16);
+
+  static la_ssize_t Read(archive* /*tar*/, void* data, const void** block) {
+    auto& self = *static_cast<TarSource*>(data);
+    *block = self.block.data();
+    try {
+      return static_cast<la_ssize_t>(self.bytes.ReadSome(self.block.data(), self.block.size()));
+    } catch (const std::exception&) {
+      return ARCHIVE_FATAL;  // It cannot pass through C. CheckAhead gives the error again.
+    }
+  }
+};
+
+void ReadTarEntries(const std::string& path, TarSource& source, WeightFiles& files) {
   const std::unique_ptr<archive, int (*)(archive*)> tar(archive_read_new(), archive_read_free);
-  archive_read_support_filter_gzip(tar.get());
   archive_read_support_format_tar(tar.get());
-  int status = archive_read_open_filename(tar.get(), path.c_str(), 1 << 16);
+  int status = archive_read_open(tar.get(), &source, nullptr, TarSource::Read, nullptr);
   for (archive_entry* entry = nullptr; status == ARCHIVE_OK || status == ARCHIVE_WARN;) {
     status = archive_read_next_header(tar.get(), &entry);
     if (status == ARCHIVE_EOF) return;
@@ -125,6 +141,18 @@ void ReadTar(const std::string& path, WeightFiles& files) {
   const char* reason = archive_error_string(tar.get());
   Fail(path, ": cannot read the weights: ", reason ? reason : "the archive is damaged",
        ". Give a model file, a save_dir, or legacy's pass folder or tar.");
+}
+
+// The checksum is at the end. Damage is the better explanation of any other fault.
+void ReadTar(const std::string& path, WeightFiles& files) {
+  TarSource source{ByteStream(path)};
+  try {
+    ReadTarEntries(path, source, files);
+  } catch (const Error&) {
+    source.bytes.CheckAhead(SIZE_MAX);
+    throw;
+  }
+  source.bytes.CheckAhead(SIZE_MAX);
 }
 
 void WriteFile(const fs::path& path, std::initializer_list<std::span<const std::byte>> parts) {

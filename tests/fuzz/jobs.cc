@@ -62,6 +62,29 @@ const std::vector<Job>& Jobs() {
   const std::string pixels = "\0\0\x08\x02\0\0\0\x02\0\0\0\x02\xff\0\0\x33"s;
   const std::string floats = "\0\0\x0d\x02\0\0\0\x02\0\0\0\x01\x3f\x80\0\0\xc0\0\0\0"s;
   const std::string labels = "\0\0\x08\x01\0\0\0\x02\x07\x03"s;
+  // Each is "a 1:1\nb 2:1\n" three times.
+  const std::string gzip =
+      "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03\x4b\x54\x30\xb4\x32\xe4\x4a\x52\x30\x02\x92\x89"
+      "\x38\xd8\x00\x5b\x8c\xdb\x4c\x24\x00\x00\x00"s;
+  const std::string zstd =
+      "\x28\xb5\x2f\xfd\x04\x58\x95\x00\x00\x60\x61\x20\x31\x3a\x31\x0a\x62\x20\x32\x3a\x31\x0a"
+      "\x01\x00\x07\x4b\x12\x7d\x05\x74\x85"s;
+  const std::string bzip2 =
+      "\x42\x5a\x68\x31\x31\x41\x59\x26\x53\x59\x44\xe6\x9c\x13\x00\x00\x10\x59\x00\x00\x10\x40"
+      "\x00\x30\x10\x30\x00\x20\x00\x31\x0c\x00\x8a\x8c\xc9\xf1\x8d\x68\xc1\xac\x68\xf0\xbb\x92"
+      "\x29\xc2\x84\x82\x27\x34\xe0\x98"s;
+  const std::string xz =
+      "\xfd\x37\x7a\x58\x5a\x00\x00\x01\x69\x22\xde\x36\x02\x00\x21\x01\x0c\x00\x00\x00\x8f\x98"
+      "\x41\x9c\xe0\x00\x23\x00\x12\x5d\x00\x30\x88\x02\x23\xd9\xb0\x6d\x96\x49\x3e\x39\x88\x57"
+      "\x86\x20\xc4\x00\x00\x00\x00\x00\x5b\x8c\xdb\x4c\x00\x01\x2a\x24\xd2\x9d\xee\x73\x90\x42"
+      "\x99\x0d\x01\x00\x00\x00\x00\x01\x59\x5a"s;
+  const std::string zip =
+      "\x50\x4b\x03\x04\x14\x00\x00\x00\x08\x00\x00\x00\x21\x00\x5b\x8c\xdb\x4c\x0f\x00\x00\x00"
+      "\x24\x00\x00\x00\x01\x00\x00\x00\x61\x4b\x54\x30\xb4\x32\xe4\x4a\x52\x30\x02\x92\x89\x38"
+      "\xd8\x00\x50\x4b\x01\x02\x14\x03\x14\x00\x00\x00\x08\x00\x00\x00\x21\x00\x5b\x8c\xdb\x4c"
+      "\x0f\x00\x00\x00\x24\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x80\x01"
+      "\x00\x00\x00\x00\x61\x50\x4b\x05\x06\x00\x00\x00\x00\x01\x00\x01\x00\x2f\x00\x00\x00\x2e"
+      "\x00\x00\x00\x00\x00"s;
   static const std::vector<Job> kJobs = {
       JobOf("libsvm", kSoftmax, "valid_share: 0.2",
             {"a 1:1\nb 2:1e-3 9:2\r\na 3:1\n\nb 1:2 # c\na 2:1\nb 2:2\n", "c 1:1 12:4\n"}),
@@ -71,6 +94,12 @@ const std::vector<Job>& Jobs() {
             {"2 qid:7 1:0.5 3:1\n1 qid:8 1:2\n0 qid:7 2:-4\n", "1 qid:1 1:1\n"}),
       JobOf("libsvm", kWeightedHinge, "",
             {"+1 1:1\n-1 2:1\n-1 2:3\n", "1 1:1\n0 1:2\n0 2:2\n", "2\n1\n", "0.5\n2\n"}),
+      JobOf("libsvm", kSoftmax, "", {gzip, zstd}),
+      JobOf("libsvm", kSoftmax, "", {bzip2, xz}),
+      JobOf("libsvm", kSoftmax, "", {zip, zip}),
+      JobOf("libsvm", kLabelSets, "", {"3 4 2\n0,1 0:1 3:2\n 1:1\n1 2:1\n", "1 4 2\n1 0:1\n"}),
+      JobOf("libsvm", kWeightedHinge, "",
+            {"1:2 1:1\n-1:0.5 2:1\n-1 2:3\n", "1 cost:2 1:1\n-1 2:2\n"}),
       JobOf("csv", kTable, table,
             {"size,town,price\n1.5,Bonn,10\n,\"Köln,\n\"\"Süd\"\"\",20\n4.5,Bonn,60\n",
              "Prices;;\nTown;Size;Price\nBonn;1,5;10\n;;\n5\" nail;NA;2\n"}),
@@ -79,6 +108,10 @@ const std::vector<Job>& Jobs() {
                        separator: "|" decimal_mark: ",")",
             {"Title\nday|a|b|y\n2024-01-31|1,5|\xe9|1\n2024-02-01|2|x|2\n7|?|x|3\n",
              "\nday|a|b|y\n1|2|z|4\n"}),
+      JobOf("csv", kTable, table + R"(separator: "::" quoting: false)",
+            {"a::b::y\n1::\"x::1\n2::z:z::2\n", "3::x::4\n"}),
+      JobOf("csv", kTable, table + R"(separator: "space")",
+            {"\"a\" \"b\" \"y\"\n\"1\" 1  \"x z\" 1\n\"2\" 2 z 2 \n", "a b y\n1 3 z 4\n"}),
       JobOf("csv", kWeightedHinge,
             R"(feeds { layer: "x" encoder: "text" idf: true }
                feeds { layer: "w" encoder: "class_weights" })",

@@ -1,8 +1,11 @@
+import contextlib
+import gzip
 import io
 import json
 import math
 import struct
 import tarfile
+import zlib
 
 from program import ProgramTest, main
 
@@ -59,8 +62,20 @@ class LegacyWeightsTest(ProgramTest):
     def test_a_pass_folder_or_a_tar_predicts_without_labels(self):
         self.assert_near(self.chances(self.pass_folder()), CHANCES_OF_1)
         self.assert_logged("count from 1")
-        for mode in ("w", "w:gz"):
+        for mode in ("w", "w:gz", "w:xz"):
             self.assert_near(self.chances(self.tar(mode)), CHANCES_OF_1)
+
+    def test_a_gzipped_tar_with_a_flipped_bit_is_refused(self):
+        packed = gzip.compress((self.folder / self.tar("w")).read_bytes())
+        # gzip's checksum leaves out its ten bytes of header, and the bits that pad its last block.
+        for at in (*range(10, len(packed) - 9, 3), len(packed) - 5, len(packed) - 1):
+            damaged = bytearray(packed)
+            damaged[at] ^= 1 << at % 8
+            with contextlib.suppress(OSError, EOFError, zlib.error):
+                if gzip.decompress(damaged):
+                    continue  # The bit chose another copy of the same bytes.
+            self.chances(self.write("flipped.tar.gz", damaged), status=1)
+            self.assert_logged("flipped.tar.gz: the gzip data is damaged")
 
     def test_doubles_and_transposed_weights_are_read(self):
         self.files["_probs.w0"] = parameter_file([1, 0, 0.5, 0, 2, -1], layout=1, kind="d")

@@ -1,6 +1,7 @@
-// Tables whose cells are parted by commas, semicolons or tabs. docs/data.md has the details.
+// Tables of comma-separated values and the like. docs/files.md has the details.
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "data/reader.h"
@@ -33,10 +34,13 @@ class CsvReader final : public PieceReader {
     constexpr size_t kMostLines = 100, kMostBytes = 1 << 20;
     int64_t number = file().line();
     std::vector<std::string> lines;
+    bool has_text = false;
     for (size_t filled = 0, bytes = 0; filled < kMostLines && bytes < kMostBytes;) {
       const auto line =
           filled > 0 && call().eager && file().IsPaused() ? std::nullopt : file().NextLine();
       if (!line) break;
+      if (!Trim(*line).empty() && !std::exchange(has_text, true))
+        RejectJsonLine(*line, file().Here());
       lines.emplace_back(*line);
       filled += line->empty() ? 0 : 1;
       bytes += line->size() + sizeof(std::string);
@@ -52,9 +56,9 @@ class CsvReader final : public PieceReader {
 
     const int first = CountPaddedTitleRows(table, call());
     if (rows_->has_title() && !IsClearHeader(table, first, call())) {
+      if (HasRowNames(table)) return NameWithRowNames(std::move(table));
       rows_->RejectTitle(Cat("If the lines above ", table.lines[0],
-                             " are a title, give --set=skip_rows=", table.lines[0] - 1,
-                             ". Otherwise, put"));
+                             " are a title, give --set=skip_rows=", table.lines[0] - 1));
     }
     if (rows_->has_title() || first > 0) {
       table.notes.Add(table.At(first) +
@@ -62,6 +66,33 @@ class CsvReader final : public PieceReader {
     }
     heading_ = ReadHeading(table, first, call());
     return heading_->Apply(std::move(table), heading_->cells.empty() ? 0 : first + 1);
+  }
+
+  // R's write.table gives its column of row names no cell in the header. A header that has lost a
+  // name looks much the same, so the rows have to be numbered, or the header quoted as R does it.
+  bool HasRowNames(const Table& table) const {
+    const std::span<const std::string> header = rows_->lone_title();
+    if (!call().header.value_or(true) || header.size() < 2 ||
+        header.size() + 1 != table.columns.size() || std::ranges::any_of(header, IsNumber))
+      return false;
+    const auto& names = std::get<TextColumn>(table.columns[0]);
+    std::unordered_set<std::string_view> seen;
+    for (int row = 0; row < names.size(); ++row) {
+      if (names[row].empty() || !seen.insert(names[row]).second ||
+          (!rows_->title_is_quoted() && names[row] != Cat(row + 1)))
+        return false;
+    }
+    return true;
+  }
+
+  Table NameWithRowNames(Table table) {
+    const std::string where = Cat(table.path, ":", rows_->title_line(), ": ");
+    std::vector<std::string> cells = {""};
+    cells.insert(cells.end(), rows_->lone_title().begin(), rows_->lone_title().end());
+    heading_ = HeadingOf(std::move(cells), where, call());
+    table.notes.Add(where +
+                    "this header is one cell short, so the first column is read as row names.");
+    return heading_->Apply(std::move(table));
   }
 
   // A separator at the end of every line would otherwise make the last column, and so the label,
@@ -88,7 +119,10 @@ class CsvReader final : public PieceReader {
 
 const RegisterReader kCsv({.type = "csv",
                            .open = OpenPieces<CsvReader>,
-                           .settings = {"encoding", "skip_rows", "separator", "decimal_mark"}});
+                           .settings = {"encoding", "skip_rows", "separator", "decimal_mark",
+                                        "quoting"},
+                           .is_table = true,
+                           .takes_any_separator = true});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -41,40 +41,67 @@ bool HasNumber(const Table& table, int row) {
   return AnyColumn(table, [&](const TextColumn& column) { return IsNumber(column[row]); });
 }
 
+// pandas gives columns that have no names their numbers from 0, and its index an empty cell.
+bool IsPandasNumbering(const Table& table, int row, const ReadCall& call) {
+  const auto cell = [&](size_t col) { return std::get<TextColumn>(table.columns[col])[row]; };
+  const size_t first = cell(0).empty() ? 1 : 0;
+  for (size_t col = first; col < table.columns.size(); ++col) {
+    if (cell(col) != Cat(col - first)) return false;
+  }
+  const std::vector<std::string>& known = call.known_columns;
+  if (known.empty()) return first == 1 && table.columns.size() > 2;
+  return known.size() > 1 && known[0] == "Unnamed: 0" && known[1] == "0" &&
+         table.columns.size() > 1;
+}
+
+// Counts the cells that are named as data layers. A label that happens to be comes again below.
+int CountLayerNames(const Table& table, int top, const ReadCall& call) {
+  int names = 0, recurring = 0;
+  for (const Column& any : table.columns) {
+    const auto& column = std::get<TextColumn>(any);
+    const auto matches = [&](const std::string& name) { return SameName(name, column[top]); };
+    if (std::ranges::none_of(call.layer_names, matches)) continue;
+    ++names;
+    int row = top + 1;
+    while (row < column.size() && column[row] != column[top]) ++row;
+    recurring += row < column.size() ? 1 : 0;
+  }
+  return recurring < names ? names : 0;
+}
+
 enum class Header { kNo, kLikely, kYes };
 
 Header IsHeader(const Table& table, int row, const ReadCall& call) {
   if (AnyColumn(table, [&](const TextColumn& column) { return IsWordAboveNumbers(column, row); }) ||
       AnyColumn(table, [&](const TextColumn& column) { return IsExpectedName(column[row], call); }))
     return Header::kYes;
+  if (IsPandasNumbering(table, row, call))
+    return call.known_columns.empty() ? Header::kLikely : Header::kYes;
+  if (!call.known_columns.empty() || HasNumber(table, row)) return Header::kNo;
+  const int layers = CountLayerNames(table, row, call);
+  if (layers > 1) return Header::kYes;
   // This is only a guess, which a small file to predict for would often lose a row to.
-  const bool likely = call.known_columns.empty() && !HasNumber(table, row) &&
-                      AnyColumn(table, [&](const TextColumn& column) {
+  const bool likely = layers == 1 || AnyColumn(table, [&](const TextColumn& column) {
                         return IsStrangerAboveRepeats(column, row);
                       });
   return likely ? Header::kLikely : Header::kNo;
 }
 
-void RequireDistinctNames(const Table& table, int row) {
+void RequireDistinctNames(std::span<const std::string> names, const std::string& where) {
   std::unordered_set<std::string_view> seen;
-  for (const std::string& name : table.names) {
+  for (const std::string& name : names) {
     if (!seen.insert(name).second)
-      Fail(table.At(row), "two columns are named ", Quote(name), ". Rename one.");
+      Fail(where, "two columns are named ", Quote(name), ". Rename one.");
   }
 }
 
-void NameByHeader(Table& table, int row) {
+void RejectLoneName(const Table& table, int row) {
   if (row + 1 < table.num_rows && CountFilled(table, row) == 1 && CountFilled(table, row + 1) > 1 &&
       !std::get<TextColumn>(table.columns[0])[row].empty()) {
     Fail(table.At(row), "this row names only one of ", table.columns.size(),
          " columns. If it is a title, give --set=skip_rows=", table.lines[row + 1] - 1,
          "; if it is the header, name the others.");
   }
-  for (const Column& column : table.columns) {
-    const std::string_view cell = std::get<TextColumn>(column)[row];
-    table.names.push_back(cell.empty() ? Cat(table.names.size() + 1) : std::string(cell));
-  }
-  RequireDistinctNames(table, row);
 }
 
 void NameWithoutHeader(Table& table, const ReadCall& call) {
@@ -93,7 +120,7 @@ void NameWithoutHeader(Table& table, const ReadCall& call) {
   }
   for (size_t i = 0; i < table.columns.size(); ++i)
     table.names.push_back(known.empty() ? Cat(i + 1) : known[i]);
-  RequireDistinctNames(table, 0);
+  RequireDistinctNames(table.names, table.At(0));
 }
 
 }  // namespace
@@ -118,6 +145,23 @@ int CountPaddedTitleRows(const Table& table, const ReadCall& call) {
   return row > 0 && IsClearHeader(table, row, call) ? row : 0;
 }
 
+CsvHeading HeadingOf(std::vector<std::string> cells, const std::string& where,
+                     const ReadCall& call) {
+  CsvHeading heading{cells, std::move(cells)};
+  const std::unordered_set<std::string_view> named(heading.cells.begin(), heading.cells.end());
+  for (size_t col = 0; col < heading.names.size(); ++col) {
+    if (!heading.names[col].empty()) continue;
+    const std::string place = Cat(col + 1), as_in_pandas = Cat("Unnamed: ", col);
+    // Its place may have been taken in the training file, by a label that this file lacks.
+    const bool is_taken =
+        named.contains(place) ||
+        (!named.contains(as_in_pandas) && std::ranges::count(call.known_columns, as_in_pandas) > 0);
+    heading.unnamed.push_back(heading.names[col] = is_taken ? as_in_pandas : place);
+  }
+  RequireDistinctNames(heading.names, where);
+  return heading;
+}
+
 CsvHeading ReadHeading(Table& table, int first, const ReadCall& call) {
   const Header header =
       call.header ? (*call.header ? Header::kYes : Header::kNo) : IsHeader(table, first, call);
@@ -129,15 +173,16 @@ CsvHeading ReadHeading(Table& table, int first, const ReadCall& call) {
     table.notes.Add(table.At(first) +
                     "took this row as the header. If it is data, give --set=header=false.");
   }
-  NameByHeader(table, first);
-  CsvHeading heading{table.names, {}};
+  RejectLoneName(table, first);
+  std::vector<std::string> cells;
   for (const Column& column : table.columns)
-    heading.cells.emplace_back(std::get<TextColumn>(column)[first]);
-  return heading;
+    cells.emplace_back(std::get<TextColumn>(column)[first]);
+  return HeadingOf(std::move(cells), table.At(first), call);
 }
 
 Table CsvHeading::Apply(Table table, int first) const {
   table.names = names;
+  table.unnamed = unnamed;
   if (cells.empty()) {
     table.advice = "The file seems to have no header, so its columns go by their places.";
     return table;

@@ -15,11 +15,12 @@ struct Trial {
   CsvLayout layout;
   int evenness = 0;  // Grows with the rows that it cuts into one number of cells, above 1.
   int expected_names = 0;
+  bool is_even = false;  // There are several rows, and all have one number of cells.
 };
 
-Trial Try(char separator, std::span<const std::string> lines, const ReadCall& call) {
-  Trial trial{{separator, 1}};
-  CsvSplitter splitter(separator);
+Trial Try(const std::string& separator, std::span<const std::string> lines, const ReadCall& call) {
+  Trial trial{{separator, call.config.quoting(), 1}};
+  CsvSplitter splitter(separator, call.config.quoting());
   std::vector<size_t> widths;
   std::map<size_t, int> votes;
   for (const std::string& line : lines) {
@@ -31,6 +32,7 @@ Trial Try(char separator, std::span<const std::string> lines, const ReadCall& ca
     for (const std::string& cell : cells)
       trial.expected_names += widths.size() == 1 && IsExpectedName(cell, call) ? 1 : 0;
   }
+  trial.is_even = widths.size() > 1 && votes.size() == 1;
   int most = 0;
   for (const auto& [width, count] : votes) {
     if (count >= most) std::tie(trial.layout.width, most) = std::pair(width, count);
@@ -55,25 +57,27 @@ bool EveryCommaIsInANumber(std::span<const std::string> lines) {
 }  // namespace
 
 CsvLayout ChooseLayout(std::span<const std::string> lines, const ReadCall& call) {
-  if (const std::optional<char> given = SeparatorOf(call.config))
-    return Try(*given, lines, call).layout;
-  const Trial comma = Try(',', lines, call), semicolon = Try(';', lines, call),
-              tab = Try('\t', lines, call);
+  if (const std::string given = SeparatorTextOf(call.config); !given.empty())
+    return Try(given, lines, call).layout;
+  const Trial comma = Try(",", lines, call), semicolon = Try(";", lines, call),
+              tab = Try("\t", lines, call);
   // Tabs are rare inside a cell.
   if (tab.evenness > 0 && tab.evenness >= std::max(comma.evenness, semicolon.evenness))
     return tab.layout;
-  if (const Trial bar = Try('|', lines, call);
-      lines.size() > 1 && bar.layout.width > 1 &&
-      bar.evenness > std::max(comma.evenness, semicolon.evenness)) {
-    Fail(call.path,
-         ": its cells seem to be parted by \"|\". If they are, give --set='separator=|' and if "
-         "not, --set=separator=,");
+  for (const std::string other : {"::", "|"}) {
+    // Text may well have "::" in some of its lines.
+    if (const Trial trial = Try(other, lines, call);
+        (other == "|" ? lines.size() > 1 : trial.is_even) && trial.layout.width > 1 &&
+        trial.evenness > std::max(comma.evenness, semicolon.evenness)) {
+      Fail(call.path, ": its cells seem to be separated by ", Quote(other),
+           ". If they are, give --set='separator=", other, "' and if not, --set=separator=,");
+    }
   }
   if (semicolon.evenness == 0) return comma.layout;
   const auto merit = [&](const Trial& trial) {
     const size_t width = trial.layout.width, known = call.known_columns.size();
     return std::tuple(trial.evenness, trial.expected_names,
-                      trial.layout.separator == ';' && EveryCommaIsInANumber(lines),
+                      trial.layout.separator == ";" && EveryCommaIsInANumber(lines),
                       width == known || width + 1 == known);
   };
   if (merit(comma) == merit(semicolon)) {

@@ -5,7 +5,8 @@
 namespace paddle_mini {
 
 struct CsvLayout {
-  char separator;
+  std::string separator;
+  bool quoting;
   size_t width;  // How many cells most rows have.
 };
 

@@ -64,8 +64,8 @@ void CheckMarks(const Table& table, std::span<const int> columns, const DataConf
 
 bool IsNumber(std::string_view cell) { return !IsMissing(cell) && Parse<double>(WithPoint(cell)); }
 
-void DecimalMarks::UsePoints(Table& table, const DataConfig& config, char separator) {
-  if (config.decimal_mark().empty() ? separator != ';' : config.decimal_mark() != ",") return;
+void DecimalMarks::UsePoints(Table& table, const DataConfig& config, std::string_view separator) {
+  if (config.decimal_mark().empty() ? separator != ";" : config.decimal_mark() != ",") return;
   if (!columns_) {
     columns_.emplace();
     for (int col = 0; col < std::ssize(table.columns); ++col) {

@@ -14,7 +14,7 @@ class DecimalMarks {
  public:
   // Respells the columns of numbers with decimal points, if the config says that they have commas
   // or, in a file of semicolons, they do. Fails where a mark may just as well group thousands.
-  void UsePoints(Table& table, const DataConfig& config, char separator);
+  void UsePoints(Table& table, const DataConfig& config, std::string_view separator);
 
  private:
   std::optional<std::vector<int>> columns_;  // Those of numbers.

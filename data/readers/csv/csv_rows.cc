@@ -4,6 +4,12 @@
 #include <utility>
 
 namespace paddle_mini {
+namespace {
+
+constexpr std::string_view kQuotingAdvice =
+    " If quotes are ordinary text in this file, give --set=quoting=false.";
+
+}  // namespace
 
 void CsvRows::Add(std::string_view line, int64_t number) {
   if (!splitter_.is_open()) {
@@ -12,15 +18,18 @@ void CsvRows::Add(std::string_view line, int64_t number) {
       return;
     }
     row_line_ = number;
+    row_is_quoted_ = line.starts_with('"');
   }
   if (splitter_.Add(line) == CsvSplitter::Result::kStrayQuote) {
     Fail(At(row_line_), "a quote opens a cell here, but the next one, on line ", number,
-         ", is not at the end of a cell. Put the whole cell in quotes, and double those inside.");
+         ", is not at the end of a cell. Put the whole cell in quotes, and double those inside.",
+         kQuotingAdvice);
   }
   if (splitter_.is_open()) return;
   // In a file with no quoting at all, two quotes that happen to match would do this.
-  if (layout_.separator == '\t' && number > row_line_ && long_row_note_.empty())
-    long_row_note_ = Cat(At(row_line_), "quotes make one row of the lines up to ", number, ".");
+  if (layout_.separator == "\t" && number > row_line_ && long_row_note_.empty())
+    long_row_note_ =
+        Cat(At(row_line_), "quotes make one row of the lines up to ", number, ".", kQuotingAdvice);
   AddRow(splitter_.cells());
 }
 
@@ -44,7 +53,8 @@ bool CsvRows::Join(LineParser& fork) {
 
 Table CsvRows::TakeTable(Notes notes) {
   if (splitter_.is_open())
-    Fail(At(row_line_), "a quote that opens here is never closed. Close it, or double it.");
+    Fail(At(row_line_), "a quote that opens here is never closed. Close it, or double it.",
+         kQuotingAdvice);
   if (!long_row_note_.empty() && !std::exchange(gave_long_row_note_, true))
     notes.Add(long_row_note_);
   notes.AddCount(path_ + ": skipped ", std::exchange(blank_rows_, 0), "row",
@@ -68,18 +78,27 @@ void CsvRows::AddRow(const std::vector<std::string>& cells) {
     lines_.push_back(row_line_);
     if (first_line_ == 0) first_line_ = row_line_;
   } else if (first_line_ > 0) {
-    RejectRow(row_line_, cells.size(), "Give each row every cell, even if empty, and put");
-  } else if (title_line_ == 0) {
+    RejectRow(row_line_, cells.size(), "Give each row every cell, even if empty");
+  } else if (++title_rows_ == 1) {
     title_line_ = row_line_;
-    title_width_ = cells.size();
+    title_ = cells;
+    title_is_quoted_ = row_is_quoted_;
   }
 }
 
 void CsvRows::RejectRow(int64_t line, size_t width, std::string_view advice) const {
+  // Two stray quotes that happen to match make one cell of several.
+  const auto is_joined = [&](const std::string& cell) {
+    return cell.find(layout_.separator) != std::string::npos;
+  };
   Fail(At(line), "this row has ", Count(width, "cell"), ", but line ", first_line_, " has ",
-       layout_.width, ", parted by ",
-       layout_.separator == '\t' ? "tabs" : Quote({&layout_.separator, 1}), ". ", advice,
-       " double quotes round a cell that holds the separator; or give --set=separator.");
+       layout_.width, ", parted by ", layout_.separator == "\t" ? "tabs" : Quote(layout_.separator),
+       ". ", advice,
+       layout_.quoting
+           ? ". Put double quotes round a cell that holds the separator, or give --set=separator."
+           : ". With quoting off, no cell can hold the separator.",
+       line > first_line_ && std::ranges::any_of(splitter_.cells(), is_joined) ? kQuotingAdvice
+                                                                               : "");
 }
 
 }  // namespace paddle_mini

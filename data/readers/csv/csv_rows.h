@@ -9,15 +9,18 @@ namespace paddle_mini {
 // Gathers every row of a table, a header included, in columns that have no names yet.
 class CsvRows final : public LineParser {
  public:
-  CsvRows(const std::string& path, CsvLayout layout)
-      : path_(path), layout_(layout), splitter_(layout.separator), columns_(layout.width) {}
+  CsvRows(const std::string& path, const CsvLayout& layout)
+      : path_(path),
+        layout_(layout),
+        splitter_(layout.separator, layout.quoting),
+        columns_(layout.width) {}
 
   void Add(std::string_view line, int64_t number) override;
   bool CanFork() const override { return first_line_ > 0; }
   std::unique_ptr<LineParser> Fork() const override;
   bool Join(LineParser& fork) override;
 
-  char separator() const { return layout_.separator; }
+  const std::string& separator() const { return layout_.separator; }
   // Whether there are some rows, and no unfinished one.
   bool CanEndPiece() const { return !lines_.empty() && !splitter_.is_open(); }
 
@@ -27,8 +30,15 @@ class CsvRows final : public LineParser {
   // Whether rows of another width came before the first. RejectTitle blames the first of those.
   bool has_title() const { return title_line_ > 0; }
   [[noreturn]] void RejectTitle(std::string_view advice) const {
-    RejectRow(title_line_, title_width_, advice);
+    RejectRow(title_line_, title_.size(), advice);
   }
+
+  // The cells of that first row, if it is the only such row; and whether it starts with a quote.
+  std::span<const std::string> lone_title() const {
+    return std::span(title_).first(title_rows_ == 1 ? title_.size() : 0);
+  }
+  bool title_is_quoted() const { return title_is_quoted_; }
+  int64_t title_line() const { return title_line_; }
 
  private:
   void AddRow(const std::vector<std::string>& cells);
@@ -39,10 +49,13 @@ class CsvRows final : public LineParser {
   const CsvLayout layout_;
   int64_t first_line_ = 0;  // Of the file's first row.
   int64_t title_line_ = 0;
-  size_t title_width_ = 0;
+  int64_t title_rows_ = 0;
+  std::vector<std::string> title_;
+  bool title_is_quoted_ = false;
 
   CsvSplitter splitter_;
-  int64_t row_line_ = 0;  // Where the row in the splitter starts.
+  int64_t row_line_ = 0;        // Where the row in the splitter starts.
+  bool row_is_quoted_ = false;  // Whether it starts with a quote.
   std::vector<TextColumn> columns_;
   std::vector<int64_t> lines_;
   int64_t blank_rows_ = 0;     // Those that could be meant as rows with nothing in them.

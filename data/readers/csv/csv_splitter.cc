@@ -16,22 +16,24 @@ std::string_view PastSpaces(std::string_view text) {
 CsvSplitter::Result CsvSplitter::Add(std::string_view line) {
   Result result = Result::kRow;
   if (!open_) cells_.clear();
-  for (;; line.remove_prefix(1)) {
+  for (;; line.remove_prefix(separator_.size())) {
     if (open_) {
       if (!TakeQuoted(line)) return Result::kStrayQuote;
     } else {
       const std::string_view start = PastSpaces(line);
       cells_.emplace_back();
-      line = start.substr(start.starts_with('"') ? 1 : 0);
+      const bool quoted = quoting_ && start.starts_with('"');
+      line = start.substr(quoted ? 1 : 0);
       // A cell that only starts with a quotation is plain text.
-      if (!start.starts_with('"') || !TakeQuoted(line)) {
-        const std::string_view cell = start.substr(0, start.find(separator_));
+      if (!quoted || !TakeQuoted(line)) {
+        const std::string_view cell = start.substr(
+            0, separator_.size() == 1 ? start.find(separator_[0]) : start.find(separator_));
         cells_.back() = Trim(cell);
         line = start.substr(cell.size());
-        if (cell.find('"') != std::string_view::npos) result = Result::kLooseRow;
+        if (quoting_ && cell.find('"') != std::string_view::npos) result = Result::kLooseRow;
       }
     }
-    if (line.empty()) return open_ ? Result::kOpen : result;
+    if (PastSpaces(line).empty()) return open_ ? Result::kOpen : result;
   }
 }
 
@@ -42,8 +44,8 @@ bool CsvSplitter::TakeQuoted(std::string_view& text) {
     text.remove_prefix(quote + 1);
     if (!text.starts_with('"')) {
       open_ = false;
-      text = PastSpaces(text);
-      return text.empty() || text[0] == separator_;
+      if (separator_[0] != ' ') text = PastSpaces(text);
+      return text.empty() || text.starts_with(separator_);
     }
     cells_.back() += '"';
     text.remove_prefix(1);

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace paddle_mini {
@@ -17,7 +18,9 @@ class CsvSplitter {
     kStrayQuote,  // Such a cell has a quote in its middle, so it may have swallowed other rows.
   };
 
-  explicit CsvSplitter(char separator) : separator_(separator) {}
+  // A separator that is a space stands for any number of them. Without `quoting`, a quote is text.
+  CsvSplitter(std::string separator, bool quoting)
+      : separator_(std::move(separator)), quoting_(quoting) {}
 
   Result Add(std::string_view line);
 
@@ -29,7 +32,8 @@ class CsvSplitter {
  private:
   bool TakeQuoted(std::string_view& text);
 
-  char separator_;
+  std::string separator_;
+  bool quoting_;
   std::vector<std::string> cells_;
   bool open_ = false;
 };
