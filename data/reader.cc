@@ -106,7 +106,12 @@ PieceReader::PieceReader(ReadCall call)
 Table PieceReader::Read(size_t bytes) {
   wanted_ = bytes;
   file_.StartPiece();
-  return ReadPiece();
+  try {
+    return ReadPiece();
+  } catch (const Error&) {
+    file_.RejectPackaging();
+    throw;
+  }
 }
 
 bool PieceReader::ParseLines(LineParser& parser) {

@@ -59,7 +59,8 @@ void InputFile::RejectPackaging() {
   if (head_.find('\0') < kTarMarkAt && head_.find("ustar", kTarMarkAt) == kTarMarkAt)
     Fail(path_,
          ": this is a tar archive. Unpack it with `tar xf`, and give the file with the data.");
-  if (!bytes_.IsPaused()) bytes_.CheckAhead(kBytesToCheck);
+  for (size_t done = 0; done < kBytesToCheck && !bytes_.IsPaused(); done += kBlock)
+    bytes_.CheckAhead(kBlock);
 }
 
 size_t InputFile::Read(void* to, size_t bytes) {

@@ -122,10 +122,11 @@ class CompressionTest(ProgramTest):
             if codec != "zip":
                 self.assertIsNone(self.read(whole + b"5 1:1\n"), codec)
 
-    def test_damage_is_not_blamed_on_the_encoding(self):
+    def test_damage_is_not_blamed_on_the_text(self):
         packed = zip_of({"rows": FIRST * 20000}, zipfile.ZIP_STORED)
-        self.assertIsNone(self.read(packed.replace(b"2:0.5", b"2:\xb0.5", 1)))
-        self.assert_logged("the zip data is damaged")
+        for wrong in (b"2:\xb0.5", b"2;0.5"):
+            self.assertIsNone(self.read(packed.replace(b"2:0.5", wrong, 1)))
+            self.assert_logged("the zip data is damaged")
 
     def test_a_zstd_window_that_is_too_large_is_named(self):
         self.assertIsNone(self.read(zstd_of(FIRST).replace(b"\xfd\0\0", b"\xfd\0\xa0")))
