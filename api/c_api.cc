@@ -81,6 +81,10 @@ int pm_width(const PmPredictor* predictor) {
   return Guard([&] { return Needed(predictor, "predictor")->predictor.width(); });
 }
 
+int64_t pm_surprises(const PmPredictor* predictor) {
+  return pm_width(predictor) < 0 ? -1 : predictor->predictor.surprises();
+}
+
 int pm_scores(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, float* scores,
               int room) {
   return Answer(predictor, inputs, num_inputs, scores, room,

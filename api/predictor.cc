@@ -11,6 +11,8 @@ const std::vector<std::string>& Predictor::columns() const { return service_->co
 
 int Predictor::width() const { return service_->width(); }
 
+int64_t Predictor::surprises() const { return service_->num_surprises(); }
+
 void Predictor::Scores(std::span<const Input> inputs, std::vector<float>& scores) const {
   service_->Scores(inputs, scores);
 }
@@ -21,7 +23,9 @@ void Predictor::TopLabels(std::span<const Input> inputs, int k, std::vector<Choi
 
 void Predictor::TopItems(std::span<const Input> user, std::span<const char* const> exclude, int k,
                          std::vector<Choice>& items) const {
-  service_->TopItems(user, exclude, k, items);
+  Request request("the request");
+  request.Set(user);
+  service_->TopItems(request, exclude, k, items);
 }
 
 }  // namespace paddle_mini

@@ -1,145 +1,156 @@
 #include "api/request.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "data/features/vocabulary.h"
+#include "data/features/encoder.h"
 
 namespace paddle_mini {
 namespace {
 
-TextColumn CellsOf(const Request::Part& part) {
-  TextColumn cells;
-  for (int row = 0; row < part.rows; ++row) {
-    if (part.text) {
-      cells.Add(part.text[row] ? part.text[row] : "");
-      continue;
-    }
-    // With no exponent, so that a number that names a category is spelled as files spell it.
-    char digits[64];
-    cells.Add(
-        {digits, std::to_chars(digits, std::end(digits), part.values[int64_t{row} * part.stride],
-                               std::chars_format::fixed)
-                     .ptr});
+const FittedFeed* MatrixFeed(std::span<const FittedFeed> feeds, std::string_view column) {
+  const auto found = std::ranges::find_if(feeds, [&](const FittedFeed& feed) {
+    return feed.column_size() == 1 && feed.column(0) == column &&
+           EncoderOf(feed).reads == EncoderSpec::Reads::kMatrix;
+  });
+  return found == feeds.end() ? nullptr : &*found;
+}
+
+// A table holds a file's own indices, and the model's training file may have counted from 1.
+void FitMatrixTo(const FittedFeed& feed, const std::string& origin, Column& column) {
+  auto* sparse = std::get_if<Rows>(&column);
+  const auto* dense = std::get_if<NumberColumn>(&column);
+  const int width = sparse ? sparse->width : dense ? dense->width : 0;
+  if (width != feed.width()) {
+    Fail(origin, ": the input ", Quote(feed.column(0)),
+         width == 0 ? " has one cell a row" : Cat(" has width ", width), ", but layer ",
+         Quote(feed.layer()), " needs a matrix of width ", feed.width(), ".");
   }
-  return cells;
+  if (!sparse) return;
+  sparse->width += feed.first_index();
+  for (int& index : sparse->ids) index += feed.first_index();
 }
 
 }  // namespace
 
-void Request::Set(std::span<const Input> inputs, std::span<const std::string> columns,
-                  std::span<const FittedFeed> feeds) {
-  feeds_ = feeds;
-  parts_.clear();
-  for (const Input& input : inputs) {
-    if (input.name) {
-      parts_.push_back({input, std::max(input.width, 1)});
-    } else if (inputs.size() == 1) {
-      AddUnnamed(input, columns);
-    } else {
-      Fail(origin_, ": it has several inputs, so each needs a name, from: ", Join(columns, ", "),
-           ".");
-    }
+void Request::Set(std::span<const Input> inputs) {
+  for (Column& column : table_.columns) {
+    if (auto* rows = std::get_if<Rows>(&column)) spare_rows_.push_back(std::move(*rows));
+    column = NumberColumn();
   }
-  if (parts_.empty()) Fail(origin_, ": it has no inputs. Give it at least one column.");
-  for (const Part& part : parts_) Check(part);
+  size_ = 0;
+  has_unnamed_ = false;
+  table_.queries.clear();
+  table_.query_column.clear();
+  for (const Input& input : inputs) Add(input);
 }
 
-void Request::AddUnnamed(const Input& input, std::span<const std::string> columns) {
-  const bool whole = columns.size() == 1 && (input.width == 0 || MatrixFeed(columns[0]));
-  if (!whole &&
-      (!input.values || input.row_starts || static_cast<size_t>(input.width) != columns.size())) {
-    Fail(origin_, ": the model reads ", Count(columns.size(), "column"), ": ", Join(columns, ", "),
-         ". Give an input for each, by name, or one dense matrix of that width.");
-  }
-  for (size_t i = 0; i < columns.size(); ++i) {
-    Part& part = parts_.emplace_back(Part{input, std::max(input.width, 1)});
-    part.name = columns[i].c_str();
-    if (whole) break;
-    part.values += i;
-    part.width = 0;
-  }
+void Request::Put(std::string_view name, Column column) {
+  if (size_ == table_.names.size()) table_.Add("", NumberColumn());
+  table_.names[size_] = name;
+  table_.columns[size_++] = std::move(column);
 }
 
-void Request::Check(const Part& part) const {
+void Request::Check(const char* name, int rows) {
+  has_unnamed_ |= name == nullptr;
+  name = name ? name : "";
+  if (size_ == 0) table_.num_rows = rows;
+  if (rows != table_.num_rows && !has_unnamed_) {
+    Fail(table_.path, ": the input ", Quote(name), " has ", Count(rows, "row"), ", but ",
+         Quote(table_.names[0]), " has ", table_.num_rows, ".");
+  }
+  if (!has_unnamed_ &&
+      std::ranges::count(std::span(table_.names).first(size_), std::string_view(name)) > 0)
+    Fail(table_.path, ": the input ", Quote(name), " is given twice. Keep one.");
+}
+
+void Request::Add(const char* name, int rows, Column column) {
+  Check(name, rows);
+  Put(name ? name : "", std::move(column));
+}
+
+Rows Request::SparseRowsOf(const Input& input, std::string_view name) {
   const auto fail = [&](const auto&... problem) {
-    Fail(origin_, ": the input ", Quote(part.name), problem...);
+    Fail(table_.path, ": the input ", Quote(name), problem...);
   };
-  if (part.rows < 0 || part.width < 0) fail(" needs rows and width to be 0 or more.");
-  if (part.rows != rows())
-    fail(" has ", Count(part.rows, "row"), ", but ", Quote(parts_[0].name), " has ", rows(), ".");
-  if (Find(part.name) != &part) fail(" is given twice. Keep one.");
-  if (part.rows == 0) return;
-  if (part.text && (part.values || part.width > 0)) fail(" has both text and numbers. Keep one.");
-  if (const FittedFeed* feed = MatrixFeed(part.name); feed && part.width != feed->width()) {
-    fail(part.width == 0 ? " has one cell a row" : Cat(" has width ", part.width), ", but layer ",
-         Quote(feed->layer()), " needs a matrix of width ", feed->width(), ".");
+  const std::span starts(input.row_starts, input.rows + size_t{1});
+  if (starts[0] != 0 || !std::ranges::is_sorted(starts)) fail(" needs row_starts to rise from 0.");
+  if (input.width == 0 || (starts.back() > 0 && (!input.indices || !input.values)))
+    fail(" is sparse, so it needs width, indices and values.");
+  for (int i = 0; i < starts.back(); ++i) {
+    if (input.indices[i] < 0 || input.indices[i] >= input.width)
+      fail(" has the index ", input.indices[i], ", but its indices run from 0 to ", input.width - 1,
+           ".");
+    if (std::isfinite(input.values[i])) continue;
+    Fail(table_.path, ": row ", std::ranges::upper_bound(starts, i) - starts.begin(), ": column ",
+         input.indices[i], " of ", Quote(name), " is ", input.values[i],
+         ", but needs a finite number.");
   }
-  if (part.row_starts == nullptr) {
-    if (!part.text && !part.values) fail(" has neither text nor values. Set one.");
+  if (spare_rows_.empty()) spare_rows_.emplace_back();
+  Rows rows = std::move(spare_rows_.back());
+  spare_rows_.pop_back();
+  ResetRows(Form::kSparse, input.width, rows);
+  rows.count = input.rows;
+  rows.row_starts.assign(starts.begin(), starts.end());
+  rows.ids.assign(input.indices, input.indices + starts.back());
+  rows.values.assign(input.values, input.values + starts.back());
+  return rows;
+}
+
+void Request::Add(const Input& input) {
+  const std::string_view name = input.name ? input.name : "features";
+  const auto fail = [&](std::string_view problem) {
+    Fail(table_.path, ": the input ", Quote(name), problem);
+  };
+  if (input.rows < 0 || input.width < 0) fail(" needs rows and width to be 0 or more.");
+  Check(input.name, input.rows);  // Before so many rows are read.
+  if (input.rows > 0 && input.text && (input.values || input.width > 0))
+    fail(" has both text and numbers. Keep one.");
+  if (input.rows > 0 && input.row_starts)
+    return Add(input.name, input.rows, SparseRowsOf(input, name));
+  if (input.rows > 0 && !input.text && !input.values)
+    fail(" has neither text nor values. Set one.");
+  if (!input.text) {
+    return Add(input.name, input.rows,
+               NumberColumn{input.values, NumberColumn::Storage::kFloat, input.rows, input.width,
+                            std::max(input.width, 1)});
+  }
+  TextColumn cells;
+  for (const char* cell : std::span(input.text, input.rows)) cells.Add(cell ? cell : "");
+  Add(input.name, input.rows, std::move(cells));
+}
+
+void Request::NameLoneInput(std::span<const std::string> columns,
+                            std::span<const FittedFeed> feeds) {
+  if (size_ > 1)
+    Fail(table_.path, ": it has several inputs, so each needs a name, from: ", Join(columns, ", "),
+         ".");
+  const auto* matrix = std::get_if<NumberColumn>(&table_.columns[0]);
+  const bool is_split = matrix && matrix->width == std::ssize(columns);
+  if (columns.size() == 1 && (!is_split || MatrixFeed(feeds, columns[0]))) {
+    table_.names[0] = columns[0];
     return;
   }
-  const std::span starts(part.row_starts, part.rows + size_t{1});
-  if (starts[0] != 0 || !std::ranges::is_sorted(starts)) fail(" needs row_starts to rise from 0.");
-  if (part.width == 0 || (starts.back() > 0 && (!part.indices || !part.values)))
-    fail(" is sparse, so it needs width, indices and values.");
-  for (const int index : std::span(part.indices, starts.back())) {
-    if (index < 0 || index >= part.width)
-      fail(" has the index ", index, ", but its indices run from 0 to ", part.width - 1, ".");
+  if (!is_split) {
+    Fail(table_.path, ": the model reads ", Count(columns.size(), "column"), ": ",
+         Join(columns, ", "),
+         ". Give an input for each, by name, or one dense matrix of that width.");
   }
+  const NumberColumn whole = *matrix;
+  size_ = 0;
+  for (int col = 0; col < whole.width; ++col) Put(columns[col], whole.Entry(col));
 }
 
-const Request::Part* Request::Find(std::string_view column) const {
-  const auto found = std::ranges::find(parts_, column, &Part::name);
-  return found == parts_.end() ? nullptr : &*found;
-}
-
-const FittedFeed* Request::MatrixFeed(std::string_view column) const {
-  const auto found = std::ranges::find_if(feeds_, [&](const FittedFeed& feed) {
-    return feed.encoder() == "features" && feed.column(0) == column;
-  });
-  return found == feeds_.end() ? nullptr : &*found;
-}
-
-// A table holds a file's own indices, and the model's training file may have counted from 1.
-Rows Request::MatrixOf(const Part& part) const {
-  const FittedFeed* feed = MatrixFeed(part.name);
-  const int first = feed ? feed->first_index() : 0;
-  const bool sparse = part.row_starts || first > 0;
-  Rows matrix{sparse ? Form::kSparse : Form::kDense, part.width + first, part.rows};
-  matrix.values.reserve(part.row_starts ? part.row_starts[part.rows]
-                                        : int64_t{part.rows} * part.width);
-  if (sparse) matrix.row_starts = {0};
-  for (int row = 0; row < part.rows; ++row) {
-    part.ForEachValue(row, [&](int col, float value) {
-      if (!std::isfinite(value))
-        Fail(At(row), "column ", col, " of ", Quote(part.name), " is ", value,
-             ", but needs a finite number.");
-      matrix.values.push_back(value);
-      if (sparse) matrix.ids.push_back(col + first);
-    });
-    if (sparse) matrix.row_starts.push_back(static_cast<int>(matrix.ids.size()));
+Table& Request::Finish(std::span<const std::string> columns, std::span<const FittedFeed> feeds) {
+  if (size_ == 0) Fail(table_.path, ": it has no inputs. Give it at least one column.");
+  if (has_unnamed_) NameLoneInput(columns, feeds);
+  table_.names.resize(size_);
+  table_.columns.resize(size_);
+  for (size_t i = 0; i < size_ && table_.num_rows > 0; ++i) {
+    if (const FittedFeed* feed = MatrixFeed(feeds, table_.names[i]))
+      FitMatrixTo(*feed, table_.path, table_.columns[i]);
+    if (table_.names[i] == kQueryColumn) GroupRows(kQueryColumn, table_);
   }
-  return matrix;
-}
-
-Table Request::ToTable(const Config& config) const {
-  Table table{.path = origin_,
-              .num_rows = rows(),
-              .user_named = config.proto.data_config().format() == "csv"};
-  for (const Part& part : parts_) {
-    if (part.width > 0) {
-      table.Add(part.name, MatrixOf(part));
-      continue;
-    }
-    TextColumn cells = CellsOf(part);
-    if (part.name == kGroupColumn) {
-      Vocabulary groups;
-      for (int row = 0; row < rows(); ++row) table.queries.push_back(groups.Add(cells[row]));
-    }
-    table.Add(part.name, std::move(cells));
-  }
-  return table;
+  return table_;
 }
 
 }  // namespace paddle_mini

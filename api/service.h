@@ -1,22 +1,21 @@
 #pragma once
 
-#include <functional>
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <variant>
 
-#include "api/include/paddle_mini/predictor.h"
+#include "api/request.h"
+#include "model/prediction_loop.h"
 #include "model/recommendation.h"
 
 namespace paddle_mini {
 
-class Prediction;
-
 // What is behind a Predictor and Python's Model: a loaded model, and the buffers that calls borrow.
 class Service {
  public:
-  // A request, or the path of a file in the format of the training data.
-  using PathOrInputs = std::variant<std::span<const Input>, std::string>;
+  // Inputs, a request that has been filled, or the path of a file in the training data's format.
+  using Data = std::variant<std::span<const Input>, Request*, std::string>;
 
   // A large request is shared among so many `threads`. 0 takes every core.
   Service(const std::string& model, const std::string& output_layer, int threads = 1);
@@ -25,44 +24,34 @@ class Service {
   const Model& model() const { return model_; }
   const std::vector<std::string>& columns() const { return columns_; }
   int width() const { return width_; }
+  int64_t num_surprises() const { return num_surprises_; }
 
-  void Scores(const PathOrInputs& source, std::vector<float>& scores) const;
+  // These add to `notes`, if there are any, what was skipped or was a surprise.
+  void Scores(const Data& data, std::vector<float>& scores, Notes* notes = nullptr) const;
   // Returns how many labels each row has.
-  int TopLabels(const PathOrInputs& source, int k, std::vector<Choice>& labels) const;
-  void TopItems(std::span<const Input> user, std::span<const char* const> exclude, int k,
-                std::vector<Choice>& items) const;
+  int TopLabels(const Data& data, int k, std::vector<Choice>& labels, Notes* notes = nullptr) const;
+  void TopItems(Request& user, std::span<const char* const> exclude, int k,
+                std::vector<Choice>& items, Notes* notes = nullptr) const;
 
  private:
   struct Session;
   class Loan;
 
-  // Has predict(prediction, feed, results) add each batch's results, and puts them in row order.
-  template <class Result, class Predict>
-  void Run(const PathOrInputs& source, std::vector<Result>& results, const Predict& predict) const;
+  void Run(const Data& data, Question question, const PredictionLoop::Take& take,
+           Notes* notes) const;
 
-  // How many ranges a request of so many batches is cut into, for the threads to share.
-  int RangesFor(int batches) const;
-
-  // Calls run(session, range, results) for each of those, and joins their results.
-  template <class Result, class RunRange>
-  void ShareBatches(int batches, Session& own, std::vector<Result>& results,
-                    const RunRange& run) const;
-
-  Dataset EncodeTable(Table table) const;
-
-  mutable CpuDevice device_{1};  // A batch stays on one thread, so its bits are always the same.
+  mutable CpuDevice device_{1};
   const CpuDevice team_;
   const Model model_;
   const int node_;
-  const std::vector<int> targets_;
-  const std::vector<FeedIndex> indices_;
+  const std::shared_ptr<const Preprocessor> preprocessor_;
   std::vector<std::string> columns_;
-  bool reads_groups_ = false;
   int width_ = 0;
   int labels_per_row_ = 0;
   std::vector<std::string> class_names_;
   std::optional<Recommender> recommender_;
 
+  mutable std::atomic<int64_t> num_surprises_ = 0;
   mutable std::mutex mutex_;
   mutable std::list<Session> idle_;
 };

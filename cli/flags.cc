@@ -18,6 +18,12 @@ DEFINE_string(items, "", "New items to score too: their ids and side features.")
 DEFINE_string(feed, "", "A JSON file of inputs and, optionally, parameters.");
 DEFINE_string(id_column, "", "A column to print first. libsvm has comment, qid and label.");
 DEFINE_string(label_column, "", "The column that holds the labels.");
+DEFINE_string(query_column, "", "The column whose equal values make rows one query.");
+DEFINE_string(weight_column, "", "The column that says how much each row counts.");
+DEFINE_string(time_column, "", "The column of each row's time. valid_share holds out the latest.");
+DEFINE_string(ignore_columns, "", "Columns that nothing should read, separated by commas.");
+DEFINE_string(user_column, "", "For a recommender, the column of users.");
+DEFINE_string(item_column, "", "For a recommender, the column of items.");
 DEFINE_string(layer, "",
               "For checkgrad, a layer type whose example to check. For export, the table's layer.");
 DEFINE_bool(markdown, false, "Prints the whole reference: layers, activations and evaluators.");

@@ -53,4 +53,9 @@ std::string Required(const std::string& flag);
 // A line of help for each.
 std::string DescribeFlags(const std::vector<std::string>& flags);
 
+// The flags that name a column's role. A verb that reads training data takes them all.
+constexpr const char* kRoleFlags[] = {"label_column",  "query_column", "weight_column",
+                                      "time_column",   "user_column",  "item_column",
+                                      "ignore_columns"};
+
 }  // namespace paddle_mini

@@ -23,6 +23,8 @@ struct Verb {
 
   std::vector<std::string> AllFlags() const {
     std::vector<std::string> all = flags;
+    if (std::ranges::count(flags, "train_data") > 0)
+      all.insert(all.end(), std::begin(kRoleFlags), std::end(kRoleFlags));
     all.emplace_back("plugin");
     return all;
   }
@@ -34,8 +36,8 @@ const Verb kVerbs[] = {
      "--config=FILE",
      "Trains a model, and saves it with its metrics.",
      "Flags override the config. The metrics of the pass that was kept go to standard output.",
-     {"config", "train_data", "valid_data", "test_data", "label_column", "num_passes", "save_dir",
-      "resume", "overwrite", "init_model_path", "set", "seed", "threads", "use_gpu", "tf32"}},
+     {"config", "train_data", "valid_data", "test_data", "num_passes", "save_dir", "resume",
+      "overwrite", "init_model_path", "set", "seed", "threads", "use_gpu", "tf32"}},
     {"test",
      TestVerb,
      "--model=MODEL --test_data=FILE",
@@ -69,7 +71,7 @@ const Verb kVerbs[] = {
      "Checks gradients against finite differences.",
      "It uses the config's training data if there is any, and otherwise random input.\nThe exit "
      "status is 1 if any gradient is off.",
-     {"config", "layer", "all", "train_data", "label_column", "set", "seed", "threads", "use_gpu"}},
+     {"config", "layer", "all", "train_data", "set", "seed", "threads", "use_gpu"}},
     {"probe",
      ProbeVerb,
      "--config=FILE --feed=JSON",
@@ -84,13 +86,13 @@ const Verb kVerbs[] = {
      "--config=FILE",
      "Prints each layer's forward, backward and update time.",
      "It uses the config's training data if there is any, and otherwise random input.",
-     {"config", "train_data", "label_column", "set", "threads", "use_gpu", "tf32"}},
+     {"config", "train_data", "set", "threads", "use_gpu", "tf32"}},
     {"show",
      ShowVerb,
      "--config=FILE | --model=MODEL",
      "Checks a config, and prints its layers and parameters.",
      "It reads the training data only for sizes that the config leaves out.",
-     {"config", "model", "dot", "train_data", "label_column", "set"}},
+     {"config", "model", "dot", "train_data", "set"}},
     {"layers",
      LayersVerb,
      "[TYPE]",

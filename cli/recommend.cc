@@ -30,7 +30,7 @@ int RecommendVerb(const Arguments& arguments) {
     std::cout << Cat(AsCell(user), '\t', AsCell(item), '\t', score, '\n');
   };
   const Recommender recommender(model, new_items, opened.devices.host());
-  PrintNotes(recommender.Recommend(std::move(users), excluded, top_k, print));
+  PrintNotes(recommender.Recommend(std::move(users), excluded, top_k, print).notes.Lines());
   return 0;
 }
 

@@ -12,8 +12,9 @@ namespace {
 
 // A trained model cannot be changed, but a file may have been saved in another way than its first.
 void ApplyFileSettings(const Arguments& arguments, Config& config) {
-  const std::vector<std::string> settings = {"encoding", "separator", "decimal_mark",   "skip_rows",
-                                             "header",   "columns",   "shuffle_buffer", "quoting"};
+  const std::vector<std::string> settings = {"format",       "encoding",       "separator",
+                                             "decimal_mark", "skip_rows",      "header",
+                                             "columns",      "shuffle_buffer", "quoting"};
   for (const std::string& assignment : arguments.assignments) {
     std::string field = assignment.substr(0, assignment.find('='));
     if (field.starts_with("data_config.")) field.erase(0, field.find('.') + 1);
@@ -64,8 +65,11 @@ Config ApplyFlags(Config config, const Arguments& arguments) {
     config.proto.mutable_data_config()->clear_test_data();
   }
   for (const std::string& assignment : arguments.assignments) Override(config, assignment, "--set");
-  for (const char* flag : {"train_data", "valid_data", "test_data", "label_column", "num_passes",
-                           "save_dir", "init_model_path", "seed", "threads", "use_gpu", "tf32"}) {
+  std::vector<const char*> flags = {
+      "train_data",      "valid_data", "test_data", "num_passes", "save_dir",
+      "init_model_path", "seed",       "threads",   "use_gpu",    "tf32"};
+  flags.insert(flags.end(), std::begin(kRoleFlags), std::end(kRoleFlags));
+  for (const char* flag : flags) {
     if (!IsGiven(flag)) continue;
     Override(config, Cat(flag, "=", gflags::GetCommandLineFlagInfoOrDie(flag).current_value),
              Cat("--", flag));

@@ -3,6 +3,7 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
+#include "data/data_checks.h"
 #include "model/model_file.h"
 #include "model/prediction.h"
 #include "trainer/eval/evaluator_choice.h"
@@ -122,7 +123,7 @@ Network Build(const Config& config, Device& device) {
     }
   }
   Source source = OpenTrainingData(config, graph);
-  return FitModel(config, std::move(graph), source.table, device, source.stream_or_null()).network;
+  return FitModel(config, source, device).network;
 }
 
 void Print(const Config& config, const Network& network) {
@@ -144,6 +145,7 @@ int ShowVerb(const Arguments& arguments) {
     Fail("--model holds its own config. Leave out --config, --train_data and --set.");
   const Model model = LoadModel(FLAGS_model, host);
   Print(model.config, model.network);
+  if (!FLAGS_dot) std::cout << '\n' << model.schema.Describe(model.feeds);
   return 0;
 }
 

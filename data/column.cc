@@ -33,10 +33,6 @@ size_t SizeOf(Storage storage) {
                                                                     : 8;
 }
 
-bool HasCells(const Column& column) {
-  return !std::holds_alternative<ByteColumn>(column) && !std::holds_alternative<Rows>(column);
-}
-
 template <class T>
 void AppendValues(const NumberColumn& from, NumberColumn& to) {
   size_t at = to.grown->size();
@@ -121,6 +117,23 @@ NumberColumn NumberColumn::Of(std::vector<double> values, int width) {
           .width = width,
           .stride = std::max(width, 1),
           .owner = held};
+}
+
+NumberColumn NumberColumn::Entry(int col) const {
+  NumberColumn entry = *this;
+  entry.data = static_cast<const std::byte*>(data) + col * SizeOf(storage);
+  entry.width = 0;
+  return entry;
+}
+
+std::vector<int> NameColumn::CountUses() const {
+  std::vector<int> uses(names->size());
+  for (const int code : codes) ++uses[code];
+  return uses;
+}
+
+bool HasCells(const Column& column) {
+  return !std::holds_alternative<ByteColumn>(column) && !std::holds_alternative<Rows>(column);
 }
 
 bool IsMatrix(const Column& column) {
@@ -284,6 +297,7 @@ void ResetRows(Form form, int width, Rows& rows) {
   rows.count = 0;
   rows.values.clear();
   rows.ids.clear();
+  rows.missing.clear();
   rows.row_starts.assign(form == Form::kSparse ? 1 : 0, 0);
 }
 

@@ -69,6 +69,9 @@ struct NumberColumn {
   // NaN marks a gap.
   static NumberColumn Of(std::vector<double> values, int width = 0);
 
+  // One place of each row's vector.
+  NumberColumn Entry(int col) const;
+
   // NaN for a gap.
   double operator()(int row, int col = 0) const {
     const int64_t own = rows ? (*rows)[row] : row, bit = first_bit + own, at = own * stride + col;
@@ -92,6 +95,7 @@ struct NameColumn {
   bool has_lists() const { return !starts.empty(); }
   int size() const { return static_cast<int>(has_lists() ? starts.size() - 1 : codes.size()); }
   std::string_view name(int code) const { return (*names)[code]; }
+  std::vector<int> CountUses() const;  // Of each name.
   std::span<const int> operator[](int row) const {
     return has_lists() ? std::span(codes).first(starts[row + 1]).subspan(starts[row])
                        : std::span(codes).subspan(row, 1);
@@ -100,6 +104,9 @@ struct NameColumn {
 
 // Sparse Rows hold the file's own indices, whether it counts from 0 or 1.
 using Column = std::variant<TextColumn, ByteColumn, Rows, NumberColumn, NameColumn>;
+
+// Whether SpellCell can spell its rows.
+bool HasCells(const Column& column);
 
 // Whether its rows are vectors of numbers.
 bool IsMatrix(const Column& column);

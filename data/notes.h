@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -23,19 +22,24 @@ class Notes {
       Put({std::move(example), std::move(before), count, std::move(noun), std::move(after)});
   }
 
+  // The same for cells of one column. The note ends with the count of each such column.
+  void AddCountIn(std::string column, std::string before, int64_t count, std::string noun,
+                  std::string after) {
+    if (count == 0) return;
+    Put({"",
+         std::move(before),
+         count,
+         std::move(noun),
+         std::move(after),
+         {std::move(column)},
+         {count}});
+  }
+
   void Merge(const Notes& more) {
     for (const Note& note : more.notes_) Put(note);
   }
 
-  std::vector<std::string> Lines() const {
-    std::vector<std::string> lines;
-    lines.reserve(notes_.size());
-    for (const Note& note : notes_) {
-      lines.push_back(Cat(note.example, note.before,
-                          note.count > 0 ? Count(note.count, note.noun) : "", note.after));
-    }
-    return lines;
-  }
+  std::vector<std::string> Lines() const;
 
   void Transfer(auto& wire) { wire(notes_); }
 
@@ -46,16 +50,13 @@ class Notes {
     int64_t count = 0;
     std::string noun = {};
     std::string after = {};
+    std::vector<std::string> columns = {};
+    std::vector<int64_t> counts = {};
 
-    void Transfer(auto& wire) { wire(example, before, count, noun, after); }
+    void Transfer(auto& wire) { wire(example, before, count, noun, after, columns, counts); }
   };
 
-  void Put(Note note) {
-    const auto same = std::ranges::find_if(notes_, [&](const Note& other) {
-      return other.before == note.before && other.noun == note.noun && other.after == note.after;
-    });
-    same == notes_.end() ? notes_.push_back(std::move(note)) : void(same->count += note.count);
-  }
+  void Put(Note note);
 
   std::vector<Note> notes_;
 };

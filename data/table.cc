@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <unordered_map>
 
 #include "paddle_mini/distributed/wire.h"
@@ -11,6 +12,18 @@ namespace paddle_mini {
 void Table::Add(std::string name, Column column) {
   names.push_back(std::move(name));
   columns.push_back(std::move(column));
+}
+
+void Table::AddGaps(std::string name) {
+  TextColumn gaps;
+  for (int row = 0; row < num_rows; ++row) gaps.Add("");
+  Add(std::move(name), std::move(gaps));
+}
+
+void Table::AddColumnsOf(const Table& other) {
+  for (const std::string& name : other.names) {
+    if (has_optional_columns && std::ranges::find(names, name) == names.end()) AddGaps(name);
+  }
 }
 
 std::optional<int> Table::IndexOf(const std::string& column) const {
@@ -29,13 +42,13 @@ std::optional<int> Table::IndexOf(const std::string& column) const {
              : std::nullopt;
 }
 
-int Table::Find(const std::string& column, const std::string& reader) const {
+int Table::Find(const std::string& column, std::string_view reader) const {
   if (const std::optional<int> index = IndexOf(column)) return *index;
   Fail(path, ": ", reader, " needs the column ", Quote(column), ", which is not here. ",
        Suggest(column, names), advice.empty() ? "" : " ", advice);
 }
 
-const TextColumn& Table::Text(const std::string& column, const std::string& reader) const {
+const TextColumn& Table::Text(const std::string& column, std::string_view reader) const {
   const auto* text = std::get_if<TextColumn>(&columns[Find(column, reader)]);
   if (text == nullptr)
     Fail(path, ": ", reader, " needs one cell a row, but the column ", Quote(column),
@@ -57,6 +70,7 @@ void Table::CopyHeading(const Table& other) {
   file_paths = other.file_paths;
   unnamed = other.unnamed;
   query_column = other.query_column;
+  has_optional_columns = other.has_optional_columns;
 }
 
 Table Table::Take(std::span<const int> rows) const {
@@ -82,18 +96,17 @@ void Table::Slice(int begin, int end, Table& out) const {
   for (size_t i = 0; i < columns.size(); ++i) SliceRows(columns[i], begin, end, out.columns[i]);
   out.lines.clear();
   out.files.clear();
-  out.queries.clear();
   for (int row = begin; row < end; ++row) {
     out.lines.push_back(LineOf(row));
     if (!files.empty()) out.files.push_back(files[row]);
-    if (!queries.empty()) out.queries.push_back(queries[row] - queries[begin]);
   }
 }
 
 Table Table::SplitOff(int row) {
-  Table first{.notes = std::move(notes)}, rest;
-  Slice(0, row, first);
-  Slice(row, num_rows, rest);
+  std::vector<int> rows(num_rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  Table rest = Take(std::span(rows).subspan(row)), first = Take(std::span(rows).first(row));
+  first.notes = std::move(notes);
   *this = std::move(first);
   return rest;
 }
@@ -125,6 +138,10 @@ void Table::Merge(Table more) {
   if (num_rows == 0) std::swap(*this, more);
   notes.Merge(more.notes);
   if (more.num_rows == 0) return;
+  if (names != more.names) {
+    AddColumnsOf(more);
+    more.AddColumnsOf(*this);
+  }
   RequireSameColumns(more);
   if (more.num_rows > std::numeric_limits<int>::max() - num_rows)
     Fail(path, ": up to 2^31 rows can be held at once. Set a smaller shuffle_buffer.");
@@ -143,7 +160,7 @@ void Table::Merge(Table more) {
 
 void Table::Transfer(Wire& wire) {
   wire(path, num_rows, names, user_named, lines, queries, advice, notes, file_paths, files, unnamed,
-       query_column);
+       query_column, has_optional_columns);
   columns.resize(names.size());
   for (Column& column : columns) TransferColumn(wire, column);
 }

@@ -30,16 +30,20 @@ struct Table {
   std::vector<int> files = {};
   std::vector<std::string> unnamed = {};  // The columns whose cell in the header is empty.
   std::string query_column = {};          // What gave `queries`, unless the format itself did.
-  bool has_optional_columns = false;      // A column that a piece lacks is all gaps there.
+  bool has_optional_columns = false;      // A column that it lacks is one of gaps.
 
   void Add(std::string name, Column column);
+  void AddGaps(std::string name);
+
+  // If its columns are optional, adds those of the other that it lacks.
+  void AddColumnsOf(const Table& other);
 
   // By name in any case, or else by place, counted from 1.
   std::optional<int> IndexOf(const std::string& column) const;
 
   // These fail if there is no such column. `reader` says who wants it.
-  int Find(const std::string& column, const std::string& reader) const;
-  const TextColumn& Text(const std::string& column, const std::string& reader) const;
+  int Find(const std::string& column, std::string_view reader) const;
+  const TextColumn& Text(const std::string& column, std::string_view reader) const;
 
   // Starts a message about a row.
   std::string At(int row) const;
@@ -47,9 +51,10 @@ struct Table {
 
   Table Take(std::span<const int> rows) const;
 
-  // These two cut between queries, whose rows have to be next to each other. Slice reuses the
-  // memory of `out`. SplitOff keeps the rows before `row`, and returns the others.
+  // The same for consecutive rows that are in no queries. It reuses the memory of `out`.
   void Slice(int begin, int end, Table& out) const;
+
+  // Keeps the rows before `row`, and returns the others.
   Table SplitOff(int row);
 
   // Takes all that is not about particular rows.

@@ -146,7 +146,8 @@ int Import(VectorFile& file, const FittedFeed& feed, Matrix& table) {
   while (file.Next(name, values)) {
     auto found = rows.find(name);
     const bool exact = found != rows.end();
-    if (!exact && feed.encoder() == "text" && tokenizer.Cut(name) && tokenizer.words().size() == 1)
+    if (!exact && EncoderOf(feed).joins_columns && tokenizer.Cut(name) &&
+        tokenizer.words().size() == 1)
       found = rows.find(tokenizer.words()[0]);
     const int number = rows.empty() ? Parse<int>(name).value_or(-1) - feed.first_index() : -1;
     const int row = found != rows.end() ? found->second : number;

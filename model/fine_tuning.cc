@@ -100,6 +100,7 @@ std::vector<std::string> StartFrom(const Model& earlier, Model& model) {
                           " for what is new."));
     }
   }
+  model.schema.AddAbsent(earlier.schema);
   Device& device = model.network.device();
   model.network = Network(model.network.graph(), ShapesOf(model.feeds), device);
   if (earlier.interactions && model.interactions) {

@@ -2,46 +2,75 @@
 
 #include <algorithm>
 
+#include "data/data_checks.h"
+#include "data/features/fitting.h"
 #include "model/model_file.h"
+#include "paddle_mini/graph/row_weights.h"
 
 namespace paddle_mini {
+namespace {
 
-Model FitModel(const Config& config, Graph graph, Table& table, Device& device, Stream* stream,
-               const CpuDevice& host) {
-  Config fitted = config;
-  DataConfig& data = *fitted.proto.mutable_data_config();
-  const std::vector<std::string> own_columns = table.names;
-  const SideTables sides(config);
-  sides.JoinTo(data, table);
-  // Legacy's files of weights cannot say which buckets they have rows for.
-  const std::string& start = config.proto.init_model_path();
-  const KeptBuckets kept =
-      start.empty() || IsModelFile(start) ? KeptBuckets::kUsed : KeptBuckets::kAll;
-  FittedFeeds feeds = FitFeeds(config, graph, table, stream, kept, host);
-  if (table.user_named) {
-    // Other files are read by these names, even if they have no header.
-    data.mutable_columns()->Assign(own_columns.begin(), own_columns.end());
-    const auto is_label = [&](int node) {
-      return IsLabel(graph.KindOf(node)) && graph.KindOf(node) != InputKind::kNegatives;
-    };
-    const auto label = std::ranges::find_if(graph.data_nodes(), is_label);
-    if (label != graph.data_nodes().end())
-      data.set_label_column(feeds[label - graph.data_nodes().begin()].column(0));
+// A column of weights applies whether or not the config has a layer for it.
+void FeedRowWeights(const Table& table, Config& config) {
+  const std::string column = WeightColumnOf(config.proto.data_config(), table);
+  if (column.empty()) return;
+  if (const std::optional<std::string> layer = AddRowWeights(config, Graph(config))) {
+    FeedConfig& feed = *config.proto.mutable_data_config()->add_feeds();
+    feed.set_layer(*layer);
+    feed.add_column(column);
   }
-  std::optional<Interactions> interactions;
-  if (graph.matcher()) interactions = FitInteractions(data, graph, feeds, table, sides);
-  Network network(std::move(graph), ShapesOf(feeds), device);
-  return {std::move(fitted), std::move(feeds), std::move(network), {}, std::move(interactions)};
 }
+
+// Other files are read by these names, even if they have no header.
+void RememberColumns(const std::vector<std::string>& own, const Schema& schema, DataConfig& data) {
+  data.mutable_columns()->Assign(own.begin(), own.end());
+  if (const std::string& label = schema.ColumnOf(ColumnSchema::LABEL); !label.empty())
+    data.set_label_column(label);
+}
+
+}  // namespace
 
 Source OpenTrainingData(const Config& config, const Graph& graph, const CpuDevice& host,
                         Ranks& ranks) {
   const DataConfig& data = config.proto.data_config();
-  const bool holds = data.has_shuffle_buffer() || NeedsWholeData(config, graph);
+  const bool holds = data.has_shuffle_buffer() || !WhatNeedsWholeData(config, graph).empty();
   const Hold hold = data.shuffle_buffer() > 0 ? Hold::kNever
                     : holds                   ? Hold::kAlways
                                               : Hold::kIfItFits;
-  return OpenSource(config, graph, data.train_data(), hold, host, ranks);
+  return OpenSource(config, graph.takes_sequences(), data.train_data(), hold, host, ranks);
+}
+
+Blueprint DrawBlueprint(const Config& config, Source& data, const Schema* earlier,
+                        const CpuDevice& host) {
+  Config fitted = config;
+  FeedRowWeights(data.table, fitted);
+  Graph graph(fitted);
+  const std::vector<std::string> own_columns = OwnColumnsOf(data.table);
+  SideTables sides(config, /*by_value=*/!earlier || !earlier->untyped());
+  sides.JoinTo(data.table);
+  Reading reading =
+      InferReading(fitted, graph, data, {RecommenderRoles(config, graph), earlier}, host);
+  if (data.table.user_named)
+    RememberColumns(own_columns, reading.schema, *fitted.proto.mutable_data_config());
+  return {std::move(fitted), std::move(graph), std::move(reading), std::move(sides)};
+}
+
+Model FitModel(const Blueprint& blueprint, Source& data, Device& device, const CpuDevice& host) {
+  const auto& [config, graph, reading, sides] = blueprint;
+  // Legacy's files of weights cannot say which buckets they have rows for.
+  const std::string& start = config.proto.init_model_path();
+  const KeptBuckets kept =
+      start.empty() || IsModelFile(start) ? KeptBuckets::kUsed : KeptBuckets::kAll;
+  FittedFeeds feeds = FitFeeds(graph, reading, data, kept, host);
+  std::optional<Interactions> interactions =
+      FitInteractions(graph, reading.schema, feeds, data.table, sides);
+  Network network(graph, ShapesOf(feeds), device);
+  return {config, std::move(feeds), std::move(network),
+          {},     reading.schema,   std::move(interactions)};
+}
+
+Model FitModel(const Config& config, Source& data, Device& device, const CpuDevice& host) {
+  return FitModel(DrawBlueprint(config, data, nullptr, host), data, device, host);
 }
 
 Source OpenTestData(const Model& model, const std::string& name, const CpuDevice& host,
@@ -49,30 +78,19 @@ Source OpenTestData(const Model& model, const std::string& name, const CpuDevice
   const DataConfig& data = model.config.proto.data_config();
   const bool holds =
       model.interactions || (data.has_shuffle_buffer() && data.shuffle_buffer() == 0);
-  return OpenSource(model.config, model.network.graph(), name,
-                    holds ? Hold::kAlways : Hold::kIfItFits, host, ranks);
+  Source source = OpenSource(model.config, model.network.graph().takes_sequences(), name,
+                             holds ? Hold::kAlways : Hold::kIfItFits, host, ranks);
+  source.GroupBy(model.schema.QueryColumnOf(source.table));
+  return source;
 }
 
-Dataset Encode(const Model& model, Table table, const std::vector<int>& targets, Purpose purpose,
-               const CpuDevice& host, std::span<const FeedIndex> indices) {
-  const Graph& graph = model.network.graph();
-  if (model.interactions) {
-    model.interactions->users.JoinTo(table);
-    model.interactions->items.JoinTo(table);
-  }
-  if (!model.interactions || !graph.Upstream(targets)[*graph.matcher()])
-    return Encode(model.network, model.feeds, std::move(table), targets, indices, host);
-  return EncodeInteractions(model.network, model.feeds, *model.interactions, std::move(table),
-                            targets, purpose);
-}
-
-std::function<Dataset(Table)> PieceEncoder(const Model& model, std::vector<int> targets,
-                                           Purpose purpose, const CpuDevice& host) {
-  return [&model, &host, targets = std::move(targets), purpose,
-          indices =
-              std::make_shared<const std::vector<FeedIndex>>(IndicesOf(model.feeds))](Table table) {
-    return Encode(model, std::move(table), targets, purpose, host, *indices);
-  };
+std::shared_ptr<const Preprocessor> PreprocessorOf(const Model& model,
+                                                   const std::vector<int>& targets,
+                                                   Purpose purpose) {
+  if (!model.interactions)
+    return std::make_shared<Preprocessor>(model.schema, model.feeds, model.network, targets);
+  return std::make_shared<PairPreprocessor>(model.schema, model.feeds, model.network, targets,
+                                            *model.interactions, purpose);
 }
 
 }  // namespace paddle_mini

@@ -2,39 +2,51 @@
 
 #include <optional>
 
-#include "data/io/source.h"
+#include "data/features/reading.h"
 #include "data/recommender/interactions.h"
 
 namespace paddle_mini {
 
-// All that it takes to go from a data file to predictions.
+// All that it takes to go from a table to predictions.
 struct Model {
   Config config;
   FittedFeeds feeds;
   Network network;
   Weights weights = {};
+  Schema schema = {};
   std::optional<Interactions> interactions = {};  // Only a recommender has these.
 };
 
-// A model that has no weights yet, fitted to `table` or, if it is the first piece of one, to
-// `stream`. A recommender's side features are joined to the table.
-Model FitModel(const Config& config, Graph graph, Table& table, Device& device,
-               Stream* stream = nullptr, const CpuDevice& host = CallerOnly());
+// What all of the training data decides, before any is held out.
+struct Blueprint {
+  Config config;  // With the data's own columns, and a layer for its weights if it has those.
+  Graph graph;
+  Reading reading;
+  SideTables sides;
+};
 
 // The config's train_data, held or streamed as the config asks.
 Source OpenTrainingData(const Config& config, const Graph& graph,
                         const CpuDevice& host = CallerOnly(), Ranks& ranks = Ranks::Alone());
 
+// It prepares `data` as InferReading does. `earlier` is the schema of weights to go on from.
+Blueprint DrawBlueprint(const Config& config, Source& data, const Schema* earlier,
+                        const CpuDevice& host);
+
+// A model that has no weights yet, fitted to some or all of that data.
+Model FitModel(const Blueprint& blueprint, Source& data, Device& device, const CpuDevice& host);
+
+// Both steps, for a caller that holds nothing out.
+Model FitModel(const Config& config, Source& data, Device& device,
+               const CpuDevice& host = CallerOnly());
+
 // Data to measure a model on.
 Source OpenTestData(const Model& model, const std::string& name,
                     const CpuDevice& host = CallerOnly(), Ranks& ranks = Ranks::Alone());
 
-// Encodes what `targets` are computed from.
-Dataset Encode(const Model& model, Table table, const std::vector<int>& targets, Purpose purpose,
-               const CpuDevice& host = CallerOnly(), std::span<const FeedIndex> indices = {});
-
-// The same, for many pieces.
-std::function<Dataset(Table)> PieceEncoder(const Model& model, std::vector<int> targets,
-                                           Purpose purpose, const CpuDevice& host = CallerOnly());
+// The model's preprocessor for what `targets` are computed from. It borrows the model.
+std::shared_ptr<const Preprocessor> PreprocessorOf(const Model& model,
+                                                   const std::vector<int>& targets,
+                                                   Purpose purpose = Purpose::kTesting);
 
 }  // namespace paddle_mini

@@ -19,7 +19,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic = "PMMODEL\n";
-constexpr uint32_t kLatestVersion = 2;
+constexpr uint32_t kLatestVersion = 3;
 constexpr size_t kBlockBytes = 1 << 20;
 
 struct Preamble {
@@ -66,13 +66,8 @@ ModelHeader HeaderOf(const Model& model) {
   *header.mutable_config() = WithoutCircumstances(std::move(config));
   if (model.interactions) *header.mutable_interactions() = model.interactions->Store();
   header.mutable_feeds()->Add(model.feeds.begin(), model.feeds.end());
+  *header.mutable_schema() = model.schema.stored();
   return header;
-}
-
-// The earliest that can hold it, so that as many releases as possible can read the file.
-uint32_t VersionFor(const ModelHeader& header) {
-  const bool lacks_buckets = std::ranges::any_of(header.feeds(), &FittedFeed::has_num_buckets);
-  return lacks_buckets || header.has_run() ? 2 : 1;
 }
 
 // Returns the checksum.
@@ -89,7 +84,7 @@ uint64_t Write(const ModelHeader& header, const Weights& weights, const std::deq
     file.Write(bytes, count);
   };
   const std::string serialized = header.SerializeAsString();
-  Preamble preamble{.version = VersionFor(header),
+  Preamble preamble{.version = kLatestVersion,
                     .header_bytes = static_cast<uint32_t>(serialized.size())};
   kMagic.copy(preamble.magic, kMagic.size());
   write(&preamble, sizeof preamble);
@@ -134,7 +129,8 @@ class ModelReader {
     const Config config{header.config(), SourceMap(path_)};
     FittedFeeds feeds(header.feeds().begin(), header.feeds().end());
     Graph graph(config);
-    if (!AreSound(feeds, graph)) Damaged();
+    Schema schema(preamble.version < 3 ? UpgradeFeeds(feeds, graph) : header.schema());
+    if (!AreSound(feeds, schema, graph)) Damaged();
     Network network(std::move(graph), ShapesOf(feeds), device);
     uint64_t promised =
         sizeof preamble + preamble.header_bytes + header.state_bytes() + sizeof(uint64_t);
@@ -149,9 +145,9 @@ class ModelReader {
     ReadValues(weights);
     std::optional<Interactions> interactions = LoadInteractions(header.interactions());
     if (interactions.has_value() != network.graph().matcher().has_value()) Damaged();
-    return {
-        {config, std::move(feeds), std::move(network), std::move(weights), std::move(interactions)},
-        header.run()};
+    return {{config, std::move(feeds), std::move(network), std::move(weights), std::move(schema),
+             std::move(interactions)},
+            header.run()};
   }
 
   void ReadStates(std::deque<Matrix>& states) {

@@ -116,9 +116,10 @@ std::span<const float> Prediction::Values(const Feed& feed) {
     DownloadTo<float>(device, scores_.view(), values_);
   } else {
     DownloadTo(device, AsDense(first, width(), dense_), values_);
-    if (label_ && label_->encoder() == "targets" && !label_->scale().empty() &&
-        !model_.network.graph().node(node_).is_cost()) {
-      for (float& value : values_) value = value / label_->scale(0) + label_->center(0);
+    if (label_ && ScalesTargets(*label_) && !model_.network.graph().node(node_).is_cost()) {
+      const double center =
+          label_->exact_center().empty() ? label_->center(0) : label_->exact_center(0);
+      for (float& value : values_) value = static_cast<float>(value / label_->scale(0) + center);
     }
   }
   return values_;

@@ -25,19 +25,20 @@ bool HasSideFeatures(const Table& users, int row) {
 
 }  // namespace
 
-Recommender::Recommender(const Model& model, const std::optional<Table>& new_items, CpuDevice& host,
-                         std::span<const FeedIndex> indices)
+Recommender::Recommender(const Model& model, const std::optional<Table>& new_items, CpuDevice& host)
     : model_(model),
       known_(InteractionsOf(model)),
       host_(host),
-      indices_(indices),
+      user_tower_(TowerPreprocessor(model.schema, model.feeds, model.network, 0)),
       items_(known_.items),
       item_vectors_(model.network.device()),
       counts_(known_.Popularity()),
       by_popularity_(counts_.size()) {
   if (new_items) items_.AddFrom(*new_items);
   ItemScorer(model.network, model.weights, host)
-      .EmbedItems(EncodeTower(model.network, model.feeds, 1, items_.table()), item_vectors_);
+      .EmbedItems(
+          TowerPreprocessor(model.schema, model.feeds, model.network, 1).Encode(items_.table()),
+          item_vectors_);
   std::iota(by_popularity_.begin(), by_popularity_.end(), 0);
   std::ranges::stable_sort(by_popularity_, std::greater(), [&](int item) { return counts_[item]; });
 }
@@ -52,10 +53,9 @@ void Recommender::VisitPopular(const std::string& user, int count, std::span<con
   }
 }
 
-std::vector<std::string> Recommender::Recommend(Table table,
-                                                const std::optional<Table>& excluded_pairs,
-                                                int top_k, const Visit& visit) const {
-  Catalog users("user", known_.users.table().names);
+Recommender::Remarks Recommender::Recommend(Table table, const std::optional<Table>& excluded_pairs,
+                                            int top_k, const Visit& visit) const {
+  Catalog users("user", known_.users.table().names, known_.users.by_value());
   known_.users.JoinTo(table);
   users.AddFrom(table);
   const Pairs pairs = excluded_pairs
@@ -86,20 +86,21 @@ std::vector<std::string> Recommender::Recommend(Table table,
         visit(users.id(user), items_.id(ids[i]), values[i]);
     }
   };
-  const int user_tower = network.graph().node(*network.graph().matcher()).inputs[0].node;
-  ItemScorer(network, model_.weights, host_)
-      .Score(Encode(network, model_.feeds, users.table(), {user_tower}, indices_),
-             item_vectors_.view(), excluded, emit);
+  Table distinct = users.table();
+  distinct.path = table.path;
+  const Dataset encoded = user_tower_.Encode(std::move(distinct));
+  ItemScorer(network, model_.weights, host_).Score(encoded, item_vectors_.view(), excluded, emit);
 
-  std::vector<std::string> notes = table.notes.Lines();
-  if (const auto unknown = std::ranges::count(pairs.items, -1); unknown > 0) {
-    notes.push_back(Cat(excluded_pairs->path, ": ", Count(unknown, "row"),
-                        " named an item that the model does not have, and so left nothing out."));
+  Remarks remarks{table.notes, std::max<int64_t>(encoded.num_surprises, strangers)};
+  if (excluded_pairs) {
+    remarks.notes.AddCount(excluded_pairs->path + ": ", std::ranges::count(pairs.items, -1), "row",
+                           " named an item that the model does not have, and so left nothing out.");
   }
-  if (strangers > 0)
-    notes.push_back(Cat(table.path, ": ", Count(strangers, "user"),
-                        " that training never saw got the most popular items."));
-  return notes;
+  remarks.notes.AddCount(table.path + ": ", strangers, "user",
+                         " that training never saw got the most popular items.");
+  if (strangers < users.size() && users.table().columns.size() > 1)
+    remarks.notes.Merge(encoded.notes);
+  return remarks;
 }
 
 }  // namespace paddle_mini

@@ -10,15 +10,19 @@ class Recommender {
   // An item's name lives as long as the Recommender does.
   using Visit = std::function<void(const std::string& user, const std::string& item, float score)>;
 
-  // `new_items` are scored along with the model's own. `indices` are as for Encode.
-  Recommender(const Model& model, const std::optional<Table>& new_items, CpuDevice& host,
-              std::span<const FeedIndex> indices = {});
+  struct Remarks {
+    Notes notes;
+    int64_t num_surprises = 0;
+  };
+
+  // `new_items` are scored along with the model's own.
+  Recommender(const Model& model, const std::optional<Table>& new_items, CpuDevice& host);
 
   // Gives the best items of each distinct user in `table`, in order, less the `excluded_pairs`. A
   // user of whom the model knows nothing gets the most popular ones, scored by their share of the
-  // training pairs. Returns notes for the user.
-  std::vector<std::string> Recommend(Table table, const std::optional<Table>& excluded_pairs,
-                                     int top_k, const Visit& visit) const;
+  // training pairs.
+  Remarks Recommend(Table table, const std::optional<Table>& excluded_pairs, int top_k,
+                    const Visit& visit) const;
 
  private:
   void VisitPopular(const std::string& user, int count, std::span<const int> excluded,
@@ -27,7 +31,7 @@ class Recommender {
   const Model& model_;
   const Interactions& known_;
   CpuDevice& host_;
-  std::span<const FeedIndex> indices_;
+  const Preprocessor user_tower_;
   Catalog items_;
   Matrix item_vectors_;
   std::vector<int> counts_;

@@ -7,72 +7,6 @@
 namespace paddle_mini {
 namespace {
 
-using NumpyMatrix = nb::ndarray<nb::numpy, float, nb::ndim<2>>;
-
-NumpyMatrix ToNumpy(std::vector<float> values, size_t cols) {
-  auto* owned = new std::vector<float>(std::move(values));
-  const nb::capsule owner(owned,
-                          [](void* gone) noexcept { delete static_cast<decltype(owned)>(gone); });
-  return {owned->data(), {owned->size() / cols, cols}, owner};
-}
-
-nb::tuple NamesAndScores(const std::vector<Choice>& choices, size_t cols) {
-  nb::list names;
-  std::vector<float> scores;
-  for (const Choice& choice : choices) {
-    names.append(Text(choice.name));
-    scores.push_back(choice.score);
-  }
-  return nb::make_tuple(names, ToNumpy(std::move(scores), cols));
-}
-
-// Calls ask(source) without the GIL. `data` is a path, or a list of columns.
-template <class Ask>
-void WithSource(nb::handle data, const Ask& ask) {
-  std::optional<PythonInputs> inputs;
-  const Service::PathOrInputs source = nb::isinstance<nb::str>(data)
-                                           ? Service::PathOrInputs(nb::cast<std::string>(data))
-                                           : inputs.emplace(nb::cast<nb::list>(data)).get();
-  const nb::gil_scoped_release released;
-  ask(source);
-}
-
-NumpyMatrix Scores(const Service& service, nb::handle data) {
-  std::vector<float> scores;
-  WithSource(data, [&](const Service::PathOrInputs& source) { service.Scores(source, scores); });
-  return ToNumpy(std::move(scores), service.width());
-}
-
-nb::tuple TopLabels(const Service& service, nb::handle data, int k) {
-  std::vector<Choice> labels;
-  WithSource(data,
-             [&](const Service::PathOrInputs& asked) { k = service.TopLabels(asked, k, labels); });
-  return NamesAndScores(labels, k);
-}
-
-nb::tuple TopItems(const Service& service, const nb::list& user,
-                   const std::vector<std::string>& exclude, int k) {
-  std::vector<const char*> names;
-  for (const std::string& name : exclude) names.push_back(name.c_str());
-  std::vector<Choice> items;
-  WithSource(user, [&](const Service::PathOrInputs& source) {
-    service.TopItems(std::get<0>(source), names, k, items);
-  });
-  return NamesAndScores(items, 1);
-}
-
-nb::list Texts(const std::vector<std::string>& texts) {
-  nb::list list;
-  for (const std::string& text : texts) list.append(Text(text));
-  return list;
-}
-
-nb::tuple EmbeddingsOf(const Service& service, const std::string& layer) {
-  Embeddings table = ReadEmbeddings(service.model(), layer);
-  return nb::make_tuple(Texts(table.names), ToNumpy(std::move(table.values), table.width));
-}
-
-// nanobind's own would fail on a message that quotes bytes that are not UTF-8.
 // Messages name the program's flags, which are keywords here.
 std::string WithKeywords(std::string message) {
   constexpr std::pair<std::string_view, std::string_view> kKeywords[] = {
@@ -84,6 +18,7 @@ std::string WithKeywords(std::string message) {
       {"--layer", "layer"},
       {"--output_layer", "output_layer"},
       {"--label_column", "label_column"},
+      {"--query_column", "query_column"},
       {"--set=", ""},
       {"Predict without --top_k", "Use predict"},
       {"--plugin=lib.so", "load_plugin"}};
@@ -98,6 +33,80 @@ std::string WithKeywords(std::string message) {
   return message;
 }
 
+using NumpyMatrix = nb::ndarray<nb::numpy, float, nb::ndim<2>>;
+
+NumpyMatrix ToNumpy(std::vector<float> values, size_t cols) {
+  auto* owned = new std::vector<float>(std::move(values));
+  const nb::capsule owner(owned,
+                          [](void* gone) noexcept { delete static_cast<decltype(owned)>(gone); });
+  return {owned->data(), {owned->size() / cols, cols}, owner};
+}
+
+nb::tuple NamesAndScores(const std::vector<Choice>& choices, size_t cols, const nb::list& notes) {
+  nb::list names;
+  std::vector<float> scores;
+  for (const Choice& choice : choices) {
+    names.append(Text(choice.name));
+    scores.push_back(choice.score);
+  }
+  return nb::make_tuple(names, ToNumpy(std::move(scores), cols), notes);
+}
+
+nb::list Texts(const std::vector<std::string>& texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(Text(text));
+  return list;
+}
+
+// Calls ask(data, notes) without the GIL, and returns the notes. `data` is a path, or a list of
+// columns.
+nb::list Ask(nb::handle data, const std::function<void(const Service::Data&, Notes*)>& ask) {
+  Request request("the request");
+  const bool is_path = nb::isinstance<nb::str>(data);
+  if (!is_path) AddColumns(nb::cast<nb::list>(data), request);
+  const Service::Data given = is_path ? Service::Data(nb::cast<std::string>(data)) : &request;
+  Notes notes;
+  {
+    const nb::gil_scoped_release released;
+    ask(given, &notes);
+  }
+  std::vector<std::string> lines = notes.Lines();
+  for (std::string& line : lines) line = WithKeywords(line);
+  return Texts(lines);
+}
+
+nb::tuple Scores(const Service& service, nb::handle data) {
+  std::vector<float> scores;
+  const nb::list notes = Ask(
+      data, [&](const Service::Data& given, Notes* out) { service.Scores(given, scores, out); });
+  return nb::make_tuple(ToNumpy(std::move(scores), service.width()), notes);
+}
+
+nb::tuple TopLabels(const Service& service, nb::handle data, int k) {
+  std::vector<Choice> labels;
+  const nb::list notes = Ask(data, [&](const Service::Data& given, Notes* out) {
+    k = service.TopLabels(given, k, labels, out);
+  });
+  return NamesAndScores(labels, k, notes);
+}
+
+nb::tuple TopItems(const Service& service, const nb::list& user,
+                   const std::vector<std::string>& exclude, int k) {
+  std::vector<const char*> names;
+  for (const std::string& name : exclude) names.push_back(name.c_str());
+  std::vector<Choice> items;
+  const nb::list notes = Ask(user, [&](const Service::Data& given, Notes* out) {
+    service.TopItems(*std::get<Request*>(given), names, k, items, out);
+  });
+  return NamesAndScores(items, 1, notes);
+}
+
+nb::tuple EmbeddingsOf(const Service& service, const std::string& layer) {
+  Embeddings table = ReadEmbeddings(service.model(), layer);
+  return nb::make_tuple(Texts(table.names), ToNumpy(std::move(table.values), table.width));
+}
+
+// nanobind's own would fail on a message that quotes bytes that are not UTF-8.
 void TranslateError(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
@@ -118,6 +127,7 @@ void Bind(nb::module_& module) {
       .def(nb::init<const std::string&, const std::string&, int>(),
            nb::call_guard<nb::gil_scoped_release>())
       .def("columns", [](const Service& service) { return Texts(service.columns()); })
+      .def("untyped", [](const Service& service) { return service.model().schema.untyped(); })
       .def("scores", Scores)
       .def("top_labels", TopLabels)
       .def("top_items", TopItems)

@@ -2,7 +2,6 @@
 #include <sstream>
 
 #include "api/request.h"
-#include "data/features/feed_choice.h"
 #include "paddle_mini/base/stopwatch.h"
 #include "python/inputs.h"
 #include "trainer/run/train.h"
@@ -84,41 +83,54 @@ Config MakeConfig(const std::string& source, bool is_text) {
 
 // A libsvm file with no feature 0 is taken to count from 1, but a matrix never does.
 void CountFromZero(Config& config, const Table& table) {
-  const auto is_sparse = [](const Column& column) {
-    return std::holds_alternative<Rows>(column) && std::get<Rows>(column).form == Form::kSparse;
-  };
+  const auto is_sparse = [](const Column& column) { return std::holds_alternative<Rows>(column); };
   if (std::ranges::none_of(table.columns, is_sparse)) return;
-  for (const FeedChoice& choice : ChooseFeeds(config, CheckTrainingConfig(config), table)) {
+  CheckTrainingConfig(config);
+  Source rows{table};
+  const Blueprint blueprint = DrawBlueprint(config, rows, nullptr, CallerOnly());
+  for (const FeedChoice& choice : blueprint.reading.feeds) {
     const FeedConfig& feed = choice.config;
-    if (feed.encoder() == "features" && is_sparse(table.columns[*table.IndexOf(feed.column(0))]))
+    const std::optional<int> column =
+        feed.column().empty() ? std::nullopt : table.IndexOf(feed.column(0));
+    if (column && is_sparse(table.columns[*column]))
       Override(config, Cat("feeds.", feed.layer(), ".first_index=0"), table.path);
   }
+}
+
+// Its numbers are borrowed from `columns`.
+Table TableOf(const std::string& name, const nb::list& columns, const Config& config) {
+  Request request(name);
+  AddColumns(columns, request);
+  Table table = std::move(request.Finish());
+  if (table.num_rows == 0) Fail(name, ": it has no rows.");
+  table.user_named = ReaderOf(config).is_table;
+  return table;
 }
 
 // `arrays` holds columns, by the name that the config has in place of a file's.
 nb::str TrainFromPython(Config config, const nb::dict& arrays, const nb::dict& hooks,
                         nb::handle write, bool overwrite, bool resume) {
-  std::map<std::string, PythonInputs> inputs;
-  for (const auto [name, columns] : arrays)
-    inputs.emplace(nb::cast<std::string>(name), nb::cast<nb::list>(columns));
-  std::optional<Devices> devices;
-  const auto read = [&](const Config& current, const std::string& path) {
-    if (!inputs.contains(path))
-      return ReadTable(current, path, /*like_training_data=*/true, devices->host());
-    Request request(path);
-    request.Set(inputs.at(path).get());
-    if (request.rows() == 0) Fail(path, ": it has no rows.");
-    return request.ToTable(current);
+  std::map<std::string, Table> tables;
+  for (const auto [key, columns] : arrays) {
+    const auto name = nb::cast<std::string>(key);
+    tables.emplace(name, TableOf(name, nb::cast<nb::list>(columns), config));
+  }
+  const auto read = [&](const std::string& name) -> std::optional<Table> {
+    const auto found = tables.find(name);
+    if (found == tables.end()) return std::nullopt;
+    // Training data is asked for once, so it need not be copied.
+    return name == config.proto.data_config().train_data() ? std::exchange(found->second, {})
+                                                           : found->second;
   };
   Bridge bridge(hooks, write);
   std::ostream log(&bridge);
   PassReport kept;
   try {
     const nb::gil_scoped_release released;
-    if (const std::string path = config.proto.data_config().train_data(); inputs.contains(path))
-      CountFromZero(config, read(config, path));
-    devices.emplace(config);
-    kept = Train(config, devices->main(), devices->host(),
+    if (const std::string path = config.proto.data_config().train_data(); tables.contains(path))
+      CountFromZero(config, tables.at(path));
+    Devices devices(config);
+    kept = Train(config, devices.main(), devices.host(),
                  {.overwrite = overwrite,
                   .log = &(log << std::unitbuf),
                   .callbacks = {&bridge},
@@ -155,7 +167,8 @@ void BindTraining(nb::module_& module) {
       .def_static("read", MakeConfig)
       .def("set", [](Config& config, const std::string& field,
                      const std::string& value) { Override(config, Cat(field, "=", value), field); })
-      .def("format", [](const Config& config) { return config.proto.data_config().format(); });
+      .def("format", [](const Config& config) { return config.proto.data_config().format(); })
+      .def("reads_tables", [](const Config& config) { return ReaderOf(config).is_table; });
   module.def("train", TrainFromPython);
   module.def("check_gradients", CheckFromPython);
 }

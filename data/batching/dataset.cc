@@ -6,6 +6,7 @@
 #include "data/table.h"
 #include "math/cpu/launch.h"
 #include "math/random.h"
+#include "paddle_mini/graph/network.h"
 
 namespace paddle_mini {
 namespace {
@@ -20,6 +21,15 @@ struct GatherDense {
     const float *center = part->center.data(), *scale = part->scale.data();
     for (int i = begin; i < end; ++i) {
       float* to = out.Row(i);
+      if (part->expand) {
+        const auto packed = [&](int place) {
+          return part->packed.data() + static_cast<size_t>(rows[place]) * part->packed_width;
+        };
+        for (int col = 0; col < part->packed_width; col += 8)
+          __builtin_prefetch(packed(std::min(i + 2, end - 1)) + col);
+        part->expand(packed(i), to);
+        continue;
+      }
       if (part->bytes.empty()) {
         std::copy_n(&part->rows.values[rows[i] * width], width, to);
         continue;
@@ -57,23 +67,53 @@ void Gather(const Dataset::Part& part, std::span<const int> rows, CpuDevice& hos
 
 }  // namespace
 
+void Dataset::Part::Reset(Form form, int width) {
+  ResetRows(form, width, rows);
+  bytes.clear();
+  center.clear();
+  scale.clear();
+  once_a_query = false;
+}
+
+void Dataset::Part::AppendTo(std::span<const int> chosen, Rows& to) const {
+  if (!expand) return AppendRows(rows, chosen, to);
+  const size_t first = to.values.size();
+  to.values.resize(first + chosen.size() * rows.width);
+  to.count += static_cast<int>(chosen.size());
+  GatherDense{
+      this, chosen, {to.values.data() + first, static_cast<int>(chosen.size()), rows.width}}(
+      0, static_cast<int>(chosen.size()));
+}
+
 size_t Dataset::Bytes() const {
   size_t bytes = 0;
-  for (const auto& part : parts) bytes += part ? BytesOf(part->rows) + part->bytes.size() : 0;
+  for (const auto& part : parts)
+    bytes +=
+        part ? BytesOf(part->rows) + part->bytes.size() + part->packed.size() * sizeof(double) : 0;
   return bytes;
 }
 
 Batcher::Batcher(const Dataset& data, bool whole_queries, int batch_size, CpuDevice& host,
                  Share share)
     : Batches(batch_size), data_(data), host_(host), share_(share) {
-  for (size_t row = 0; whole_queries && row < data.queries.size(); ++row) {
-    query_rows_.resize(std::max<size_t>(query_rows_.size(), data.queries[row] + 1));
-    query_rows_[data.queries[row]].push_back(static_cast<int>(row));
-  }
-  order_.resize(query_rows_.empty() ? data.num_rows : query_rows_.size());
+  Reset(whole_queries, batch_size);
+}
+
+void Batcher::Reset(bool whole_queries, int batch_size) {
+  set_batch_size(batch_size);
+  const std::span<const int> queries(data_.queries.data(),
+                                     whole_queries ? data_.queries.size() : 0);
+  query_starts_.assign(queries.empty() ? 1 : std::ranges::max(queries) + 2, 0);
+  for (const int query : queries) ++query_starts_[query];
+  std::partial_sum(query_starts_.begin(), query_starts_.end(), query_starts_.begin());
+  query_rows_.resize(queries.size());
+  for (auto row = static_cast<int>(queries.size()); row-- > 0;)
+    query_rows_[--query_starts_[queries[row]]] = row;
+  order_.resize(queries.empty() ? data_.num_rows : query_starts_.size() - 1);
+  longest_part_ = nullptr;
   std::iota(order_.begin(), order_.end(), 0);
   int most_rows = static_cast<int>(order_.size());
-  for (const auto& part : data.parts) {
+  for (const auto& part : data_.parts) {
     if (!part || part->once_a_query || part->rows.count <= most_rows) continue;
     most_rows = part->rows.count;
     longest_part_ = &*part;
@@ -110,7 +150,7 @@ int Batcher::RowsIn(const Dataset::Part& part, std::span<const int> samples) con
   int rows = 0;
   for (const int sample : samples) {
     rows += query_rows_.empty() ? starts[sample + 1] - starts[sample]
-                                : static_cast<int>(query_rows_[sample].size());
+                                : static_cast<int>(RowsOf(sample).size());
   }
   return rows;
 }
@@ -146,13 +186,14 @@ void Batcher::Cut(int64_t begin, int64_t end, Share slice, Batch& batch) const {
   if (query_rows_.empty()) {
     batch.rows.assign(samples.begin(), samples.end());
     batch.first_rows = batch.rows;
+    batch.room.sequence_starts.clear();
   } else {
     batch.rows.clear();
     batch.first_rows.clear();
     batch.room.sequence_starts.assign(1, 0);
     for (const int query : samples) {
-      batch.first_rows.push_back(query_rows_[query][0]);
-      batch.rows.insert(batch.rows.end(), query_rows_[query].begin(), query_rows_[query].end());
+      batch.first_rows.push_back(RowsOf(query)[0]);
+      batch.rows.insert(batch.rows.end(), RowsOf(query).begin(), RowsOf(query).end());
       batch.room.sequence_starts.push_back(static_cast<int>(batch.rows.size()));
     }
   }
@@ -168,6 +209,23 @@ void Batcher::GetSlice(int index, Share slice, Batch& out) const {
   Cut(SamplesBefore(index), SamplesBefore(index + 1), slice, out);
   if (data_.add_negatives)
     data_.add_negatives(SubKey(SubKey(key_, "negatives"), index), host_, out);
+}
+
+int BatchSizeForReading(const Network& network, const Dataset& data) {
+  constexpr int kMostRows = 512, kMostValues = 1 << 22;
+  int widest = 1;
+  for (int i = 0; i < network.graph().num_nodes(); ++i) {
+    if (network.node(i).shape.form == Form::kDense)
+      widest = std::max(widest, network.node(i).shape.width);
+  }
+  const int rows = std::clamp(kMostValues / widest, 1, kMostRows);
+  int rows_a_sample =
+      data.queries.empty() ? 1 : data.num_rows / (std::ranges::max(data.queries) + 1);
+  for (const auto& part : data.parts) {
+    if (part && part->has_sequence_cells())
+      rows_a_sample = std::max(rows_a_sample, part->rows.count / data.num_rows);
+  }
+  return std::max(rows / rows_a_sample, 1);
 }
 
 }  // namespace paddle_mini

@@ -13,6 +13,7 @@
 
 namespace paddle_mini {
 
+class Network;
 struct Batch;
 struct Retrieval;
 
@@ -25,10 +26,19 @@ struct Dataset {
     std::vector<uint8_t> bytes = {};
     std::vector<float> center = {};
     std::vector<float> scale = {};
+    // Or they may stay as so many 64-bit values, which batching gives to `expand`.
+    std::vector<double> packed = {};
+    int packed_width = 0;
+    std::function<void(const double* values, float* row)> expand = {};
     bool once_a_query = false;  // A batch has only the first row of each.
 
     // Whether each row of the file gave a whole sequence of rows here.
     bool has_sequence_cells() const { return !rows.sequence_starts.empty(); }
+
+    // Leaves no rows, but keeps the memory.
+    void Reset(Form form, int width);
+    // Adds the chosen rows, as the layer takes them, to `to`. They may not be bytes.
+    void AppendTo(std::span<const int> chosen, Rows& to) const;
   };
 
   std::string path;
@@ -38,8 +48,9 @@ struct Dataset {
   std::vector<int> queries = {};  // As in Table.
   int num_unknown_labels = 0;     // Rows or steps that are left out of the cost.
   bool labels_steps = false;      // A sample has a label for each of its steps.
+  int64_t num_surprises = 0;      // Cells and words that training did not prepare the model for.
+  bool takes_notes = true;        // They allocate, so a service that only counts goes without.
   Notes notes = {};
-  std::vector<int64_t> lines = {};
 
   // For a recommender: completes a batch with sampled items, and what it is measured on.
   std::function<void(uint64_t key, CpuDevice& host, Batch& batch)> add_negatives = {};
@@ -99,6 +110,9 @@ class Batches {
   virtual void Seek(int /*index*/) {}
   virtual void GetSlice(int index, Share slice, Batch& out) const = 0;
 
+ protected:
+  void set_batch_size(int size) { batch_size_ = size; }
+
  private:
   int batch_size_;
   Batch whole_;
@@ -110,6 +124,9 @@ class Batcher final : public Batches {
  public:
   Batcher(const Dataset& data, bool whole_queries, int batch_size, CpuDevice& host,
           Share share = {});
+
+  // Starts again, in the memory that it has, after the data set's rows were replaced.
+  void Reset(bool whole_queries, int batch_size);
 
   int64_t num_rows() const override { return data_.num_rows; }
   int64_t num_samples() const override { return std::ssize(order_); }
@@ -123,6 +140,9 @@ class Batcher final : public Batches {
   void Cut(int64_t begin, int64_t end, Share slice, Batch& batch) const;
 
  private:
+  std::span<const int> RowsOf(int query) const {
+    return std::span(query_rows_).first(query_starts_[query + 1]).subspan(query_starts_[query]);
+  }
   int RowsIn(const Dataset::Part& part, std::span<const int> samples) const;
   std::span<const int> SliceOf(std::span<const int> samples, Share slice) const;
   void Fill(const Dataset::Part& part, Batch& batch, Rows& out) const;
@@ -130,10 +150,15 @@ class Batcher final : public Batches {
   const Dataset& data_;
   CpuDevice& host_;
   const Share share_;
-  std::vector<std::vector<int>> query_rows_;  // Empty where a sample is a row.
+  std::vector<int> query_rows_;    // Query by query; empty where a sample is a row.
+  std::vector<int> query_starts_;  // Where each query starts in those, and then their end.
   uint64_t key_ = 0;
   std::vector<int> order_;
   const Dataset::Part* longest_part_ = nullptr;  // Null where every sample is one row.
 };
+
+// How many samples a batch should have for testing and predicting, where queries and sequences stay
+// whole.
+int BatchSizeForReading(const Network& network, const Dataset& data);
 
 }  // namespace paddle_mini

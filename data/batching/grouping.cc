@@ -34,7 +34,12 @@ bool HaveSameRow(const Dataset::Part& part, int a, int b) {
     };
     return values.empty() || std::ranges::equal(cut(a), cut(b));
   };
-  return same(rows.values) && same(rows.ids) && same(part.bytes);
+  const auto packed = [&](size_t row) {
+    return std::as_bytes(
+        std::span(part.packed).subspan(row * part.packed_width, part.packed_width));
+  };
+  return std::ranges::equal(packed(a), packed(b)) && same(rows.values) && same(rows.ids) &&
+         same(part.bytes);
 }
 
 void RequireOneRowAQuery(const Dataset::Part& part, const DataSlot& slot, const Dataset& data,
@@ -79,13 +84,17 @@ void MatchQueries(const Network& network, const std::vector<RowLayout>& layouts,
 
 }  // namespace
 
-void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed, const Table& table,
-                        Dataset& data) {
+void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed,
+                        const std::vector<RowLayout>& layouts, const Table& table, Dataset& data) {
   const auto has_cells = [](const auto& part) { return part && part->has_sequence_cells(); };
   const Graph& graph = network.graph();
-  if (!graph.takes_sequences() && std::ranges::none_of(data.parts, has_cells)) return;
-  const std::vector<RowLayout> layouts = LayOutRows(network);
   if (!data.queries.empty()) return MatchQueries(network, layouts, table, data);
+
+  if (std::ranges::none_of(data.parts, has_cells) &&
+      std::ranges::none_of(graph.nodes(), [&](const Graph::Node& node) {
+        return needed[&node - graph.nodes().data()] && node.takes_sequences();
+      }))
+    return;
 
   const std::map<int, int> askers = GroupsInSequences(graph, needed, layouts);
   std::map<int, size_t> leaders;  // For each group, its first part with sequences.
@@ -110,13 +119,12 @@ void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed,
            " has one for each row of the file. Pool the first with average, max or seqlastins, or "
            "give the second the encoder \"tokens\".");
     } else if (askers.contains(layout.group)) {
-      Fail(
-          data.path, ": ", graph.Describe(askers.at(layout.group)),
-          " needs rows grouped into queries or sequences. Give each libsvm line a qid:, or put the "
-          "size of each query in ",
-          data.path,
-          ".query; arrays need a column qid. For text, use the format \"conll\", or give layer ",
-          Quote(slot.name), " the encoder \"words\".");
+      Fail(data.path, ": ", graph.Describe(askers.at(layout.group)),
+           " needs rows grouped into queries or sequences. In a table, name their column with "
+           "--query_column, or call it qid; in libsvm, give each line a qid:; or put the size of "
+           "each query in ",
+           data.path, ".query. For text, use the format \"conll\", or give layer ",
+           Quote(slot.name), " the encoder \"words\".");
     }
   }
 }

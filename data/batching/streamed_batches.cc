@@ -1,7 +1,6 @@
 #include "data/batching/streamed_batches.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace paddle_mini {
 namespace {
@@ -12,14 +11,10 @@ int SamplesOf(const Table& table, bool whole_queries) {
 
 // Leaves the first `count` samples in `table`, and returns the rest.
 Table SplitOff(Table& table, int count, bool whole_queries) {
-  std::vector<int> rows(table.num_rows);
-  std::iota(rows.begin(), rows.end(), 0);
-  const size_t kept = whole_queries && !table.queries.empty()
-                          ? std::ranges::lower_bound(table.queries, count) - table.queries.begin()
-                          : count;
-  Table rest = table.Take(std::span(rows).subspan(kept));
-  table = table.Take(std::span(rows).first(kept));
-  return rest;
+  const bool by_query = whole_queries && !table.queries.empty();
+  return table.SplitOff(by_query ? static_cast<int>(std::ranges::lower_bound(table.queries, count) -
+                                                    table.queries.begin())
+                                 : count);
 }
 
 }  // namespace
@@ -106,7 +101,9 @@ void StreamedBatches::Load(int buffer) {
   const bool is_own = stream_.readers().all.count > 1;
   batcher_.emplace(data_, settings_.whole_queries, settings_.batch_size, host_,
                    is_own ? Share() : settings_.share);
-  batcher_->Shuffle(SubKey(SubKey(key_, buffer), stream_.readers().all.index));
+  const bool is_whole =
+      settings_.may_shuffle_as_held && !is_own && batches_in_buffer_ >= num_batches();
+  batcher_->Shuffle(is_whole ? key_ : SubKey(SubKey(key_, buffer), stream_.readers().all.index));
 }
 
 void StreamedBatches::Shuffle(uint64_t key) {

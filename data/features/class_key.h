@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cmath>
-#include <variant>
+#include <compare>
+#include <set>
 
+#include "data/io/cell_text.h"
 #include "paddle_mini/base/text.h"
 
 namespace paddle_mini {
@@ -10,17 +12,39 @@ namespace paddle_mini {
 // What marks a label in fastText's lines.
 constexpr std::string_view kLabelPrefix = "__label__";
 
-// "+1", "1" and "1.0" are one class. Numbers sort by value, and before words.
-using ClassKey = std::variant<double, std::string_view>;
+// Numbers sort by value, and before words.
+struct ClassKey {
+  double number;              // Infinity for a word.
+  std::string_view spelling;  // Empty if only the number counts.
 
-inline ClassKey KeyOf(std::string_view label) {
-  const std::optional<double> number = Parse<double>(label);
-  return number && std::abs(*number) < 0x1p53 ? ClassKey(*number) : ClassKey(label);
+  auto operator<=>(const ClassKey&) const = default;
+};
+
+// By value, "+1", "1", "1.0" and "true" are one class.
+inline ClassKey KeyOf(std::string_view label, bool by_value = true) {
+  const double number = ParseNumber(label).value_or(NAN);
+  if (!(std::abs(number) < kExactWholeNumbers)) return {INFINITY, label};
+  return {number, by_value ? std::string_view() : label};
+}
+
+// Whether labels are codes, whose spelling counts: as they are if any is no number, or if both of
+// 250.1 and 250.10, or of 7 and 007, are among them.
+bool AreCodes(const auto& labels, int count) {
+  std::set<double> plain, others;
+  for (int i = 0; i < count; ++i) {
+    const double number = KeyOf(labels(i)).number;
+    if (std::isinf(number)) return true;
+    const bool may_be_code = number != std::floor(number) || HasLeadingZero(labels(i));
+    if (others.contains(number) || (may_be_code && plain.contains(number))) return true;
+    (may_be_code ? others : plain).insert(number);
+  }
+  return false;
 }
 
 // The same for all spellings of a class.
 inline std::string ClassNameOf(std::string_view label) {
-  return std::visit([](auto key) { return Cat(key); }, KeyOf(label));
+  const ClassKey key = KeyOf(label);
+  return std::isinf(key.number) ? std::string(label) : Cat(key.number);
 }
 
 }  // namespace paddle_mini

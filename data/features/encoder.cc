@@ -4,24 +4,31 @@
 
 namespace paddle_mini {
 
-int FitCall::DeclaredWidth() const {
+std::vector<MaybeBorrowed<TextColumn>> FeedColumns::Texts() const {
+  std::vector<MaybeBorrowed<TextColumn>> columns(size());
+  for (int index = 0; index < size(); ++index) columns[index] = column(index).Text();
+  return columns;
+}
+
+std::vector<MaybeBorrowed<NameColumn>> FeedColumns::Names() const {
+  std::vector<MaybeBorrowed<NameColumn>> columns(size());
+  ForEachColumn([&](int index) {
+    columns[index] = column(index).Names(type(index).type() == ColumnSchema::LIST);
+  });
+  return columns;
+}
+
+int DeclaredWidthOf(const Graph& graph, int node) {
   const Graph::Node& config = graph.node(node);
+  const InputKind kind = graph.KindOf(node);
   // Legacy configs give a label size 1 to mean one id a row.
-  if (config.size > (kind() == InputKind::kClassLabel ? 1 : 0)) return config.size;
+  if (config.size > (kind == InputKind::kClassLabel ? 1 : 0)) return config.size;
   int width = 0;
   for (const Graph::Use use : config.uses) {
-    if (graph.node(use.node).inputs[use.input].spec->kind == kind())
+    if (graph.node(use.node).inputs[use.input].spec->kind == kind)
       width = std::max(width, graph.DeclaredWidth(use));
   }
   return width;
-}
-
-std::string FitCall::Consumer() const {
-  for (const Graph::Use use : graph.node(node).uses) {
-    if (graph.node(use.node).inputs[use.input].spec->kind == kind())
-      return graph.Describe(use.node);
-  }
-  return graph.Describe(node);
 }
 
 void FitCall::CountRanges(Tally& tally, const std::function<void(int, int, Tally&)>& count) const {
@@ -36,34 +43,54 @@ void FitCall::CountRanges(Tally& tally, const std::function<void(int, int, Tally
   for (Tally& more : later) tally.Merge(std::move(more));
 }
 
-std::vector<const TextColumn*> EncodeCall::texts() const {
-  std::vector<const TextColumn*> columns(fitted.column_size());
-  for (int col = 0; col < fitted.column_size(); ++col) columns[col] = &text(col);
-  return columns;
+void FitCall::CountNames(const std::function<void(int, std::string_view, int64_t)>& count) const {
+  const std::vector<MaybeBorrowed<NameColumn>> columns = Names();
+  std::vector<std::vector<int>> uses(size());
+  ForEachColumn([&](int index) { uses[index] = columns[index]->CountUses(); });
+  for (int row = 0; row < table.num_rows; ++row) {
+    for (int index = 0; index < size(); ++index) {
+      const NameColumn& cells = *columns[index];
+      if (cells[row].empty()) count(index, "", 1);
+      for (const int code : cells[row]) {
+        if (uses[index][code] > 0)
+          count(index, cells.name(code), std::exchange(uses[index][code], 0));
+      }
+    }
+  }
 }
 
-Rows EncodeCall::SparseRows(const std::function<int64_t(int, int, Rows&)>& add,
-                            int64_t& unknown) const {
-  constexpr size_t kFirstIds = 256;  // Spares a request of one row several reallocations.
+void EncodeCall::Surprise(int index, int64_t count, std::string_view noun,
+                          std::string_view what) const {
+  data.num_surprises += count;
+  if (count > 0 && data.takes_notes)
+    data.notes.AddCountIn(names[index], table.path + ": ", count, Cat(noun), Cat(what));
+}
+
+int64_t EncodeCall::SparseRows(const std::function<int64_t(int, int, Rows&)>& add,
+                               Rows& out) const {
   const RowRanges ranges(host, table.num_rows, table.Bytes());
-  std::pair<Rows, int64_t> first;
+  int64_t sum = 0;
   std::vector<std::pair<Rows, int64_t>> later(ranges.count() - 1);
   ranges.ForEach([&](int range, int begin, int end) {
-    Rows own{.form = Form::kSparse, .width = fitted.width(), .count = end - begin};
+    Rows own = range == 0 ? std::move(out) : Rows();
+    ResetRows(Form::kSparse, fitted.width(), own);
+    own.count = end - begin;
     own.row_starts.reserve(own.count + 1);
-    own.row_starts.push_back(0);
-    own.ids.reserve(kFirstIds);
-    const int64_t own_unknown = add(begin, end, own);
+    (range == 0 ? sum : later[range - 1].second) = add(begin, end, own);
     RequireFewEnoughValues(own.ids.size(), table.path);
-    (range == 0 ? first : later[range - 1]) = std::pair(std::move(own), own_unknown);
+    (range == 0 ? out : later[range - 1].first) = std::move(own);
   });
-  Rows rows = std::move(first.first);
-  unknown = first.second;
-  for (auto& [more, more_unknown] : later) {
-    AppendAllRows(std::exchange(more, {}), table.path, rows);
-    unknown += more_unknown;
+  for (auto& [more, more_sum] : later) {
+    AppendAllRows(std::exchange(more, {}), table.path, out);
+    sum += more_sum;
   }
-  return rows;
+  return sum;
+}
+
+bool MayLackLabel(const Schema& schema, const std::string& column) {
+  return schema[column].role() == ColumnSchema::LABEL &&
+         std::ranges::count(schema.stored().columns(), ColumnSchema::LABEL, &ColumnSchema::role) >
+             1;
 }
 
 }  // namespace paddle_mini

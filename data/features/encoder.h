@@ -2,52 +2,66 @@
 
 #include "data/batching/dataset.h"
 #include "data/features/buckets.h"
+#include "data/features/schema.h"
 #include "data/features/tally.h"
 #include "data/io/parts.h"
-#include "data/table.h"
+#include "data/typed_columns.h"
 #include "paddle_mini/graph/data_slot.h"
 #include "paddle_mini/graph/graph.h"
-#include "proto/model_file.pb.h"
 
 // An encoder turns columns into one data layer's rows, in three steps. Counting adds each piece of
 // the training data to a Tally, fitting makes of that whatever the model has to remember, and
-// encoding applies that to any file.
+// encoding applies that to any table.
 
 namespace paddle_mini {
 
-struct FitCall {
+// The columns of a table that one feed reads.
+struct FeedColumns {
+  Table& table;
+  const Schema& schema;
+  const google::protobuf::RepeatedPtrField<std::string>& names;
+  const std::string& consumer;  // The layer that wants them, described for a message.
+  const CpuDevice& host;
+
+  int size() const { return names.size(); }
+  ColumnRef column(int index = 0) const { return {table, names[index], consumer}; }
+  const ColumnSchema& type(int index = 0) const { return schema[names[index]]; }
+
+  std::vector<MaybeBorrowed<TextColumn>> Texts() const;
+  std::vector<MaybeBorrowed<NameColumn>> Names() const;
+
+  // Has the threads call work(index) for each column.
+  void ForEachColumn(const auto& work) const {
+    const size_t bytes = size_t{8} * table.num_rows * size();
+    RowRanges(host, size(), bytes).ForEach([&](int /*range*/, int begin, int end) {
+      for (int index = begin; index < end; ++index) work(index);
+    });
+  }
+};
+
+// The width that a data layer's size, or a layer that it feeds, binds it to; or 0.
+int DeclaredWidthOf(const Graph& graph, int node);
+
+// In counting, `table` is a piece of the data; in fitting, it is the first one.
+struct FitCall : FeedColumns {
   const Graph& graph;
   int node;
   const FeedConfig& config;  // Its columns include those of layers that share its table.
-  std::string where;         // Starts a message about `config`.
-  const Table& table;        // In counting, a piece; in fitting, the first one.
-  const CpuDevice& host = CallerOnly();
-  bool may_drop_buckets =
-      false;  // Whether the buckets that nothing falls into may go without rows.
+  const std::string& where;  // Starts a message about `config`.
+  bool may_drop_buckets;     // Whether the buckets that nothing falls into may go without rows.
 
   InputKind kind() const { return graph.KindOf(node); }
-  const TextColumn& text(int index = 0) const {
-    return table.Text(config.column(index), Consumer());
-  }
-  // Calls visit(index of the column, that column, row). It goes row by row, so that names are met
-  // in the same order however the data is cut into pieces.
-  void ForEachCell(const auto& visit) const { ForEachCell(0, table.num_rows, visit); }
-  void ForEachCell(int begin, int end, const auto& visit) const {
-    std::vector<const TextColumn*> columns(config.column_size());
-    for (int col = 0; col < config.column_size(); ++col) columns[col] = &text(col);
-    for (int row = begin; row < end; ++row) {
-      for (int col = 0; col < config.column_size(); ++col) visit(col, *columns[col], row);
-    }
-  }
+  int DeclaredWidth() const { return DeclaredWidthOf(graph, node); }
+
   // Has the threads call count(begin, end, tally) on ranges of the rows, and adds up their tallies.
   void CountRanges(Tally& tally, const std::function<void(int, int, Tally&)>& count) const;
-  // The width that the layer's size, or a layer that it feeds, binds it to; or 0.
-  int DeclaredWidth() const;
-  // Its most demanding consumer, described for a message.
-  std::string Consumer() const;
+
+  // Calls count(column, name, rows that have it) for each distinct name of each column. They come
+  // as a reading row by row meets them, so in the same order however the data is cut into pieces.
+  void CountNames(const std::function<void(int, std::string_view, int64_t)>& count) const;
 };
 
-// What encoding looks things up in. It is slow to build, so those who encode often keep it.
+// What encoding looks things up in. It is slow to build, so a Preprocessor keeps it.
 struct FeedIndex {
   explicit FeedIndex(const FittedFeed& feed) : classes(feed.classes()), buckets(feed) {}
 
@@ -55,41 +69,67 @@ struct FeedIndex {
   BucketRows buckets;
 };
 
-struct EncodeCall {
+struct EncodeCall : FeedColumns {
   const FittedFeed& fitted;
   const DataSlot& slot;
-  Table& table;  // For notes, and for taking a column that `may_take` allows.
-  bool may_take;
   const Vocabulary& known;  // The fitted classes, for looking up.
   const BucketRows& buckets;
-  const CpuDevice& host;
+  bool may_take;  // Whether it may empty the column that it reads.
+  Dataset& data;
 
-  const std::string& consumer() const {
-    return slot.rules.empty() ? slot.name : slot.rules[0].owner;
-  }
-  const TextColumn& text(int index = 0) const {
-    return table.Text(fitted.column(index), consumer());
-  }
-  std::vector<const TextColumn*> texts() const;
+  // Counts cells of a column that training did not prepare the model for. `what` follows "3 cells".
+  void Surprise(int index, int64_t count, std::string_view noun, std::string_view what) const;
 
   // Has the threads call add(begin, end, rows) on ranges of the table's rows, and joins the sparse
-  // rows that they make. Each returns how many values it found no place for, and `unknown` gets the
-  // sum.
-  Rows SparseRows(const std::function<int64_t(int, int, Rows&)>& add, int64_t& unknown) const;
+  // rows that they make in `out`. It returns the sum of what they return.
+  int64_t SparseRows(const std::function<int64_t(int, int, Rows&)>& add, Rows& out) const;
 };
 
+// Whether some rows may lack this label, as they may when the model has several tasks.
+bool MayLackLabel(const Schema& schema, const std::string& column);
+
+inline void MarkMissing(int row, Rows& rows) {
+  rows.missing.resize(rows.count);
+  rows.missing[row] = 1;
+}
+
 struct EncoderSpec {
+  enum class Reads { kText, kNames, kNumbers, kMatrix, kNothing };
+
   std::string type;
-  std::vector<std::string> settings;  // The fields of FeedConfig that it reads.
-  std::vector<std::string> scalings;
-  void (*count)(const FitCall&, Tally&);  // May be null.
-  void (*fit)(const FitCall&, const Tally&, FittedFeed&);
-  Dataset::Part (*encode)(const EncodeCall&);
+  Reads reads = Reads::kNothing;
+  std::vector<std::string> settings = {};  // The fields of FeedConfig that it reads.
+  std::vector<std::string> scalings = {};
+  bool takes_the_rest = false;  // Unless told, it reads all the columns of its kind that are left.
+  bool joins_columns = false;   // It reads several columns as one.
+  bool shares_vocabulary = false;  // Layers that pick rows of one table are fitted together.
+  bool makes_sequences = false;    // Each cell gives a row for each of its steps.
+  bool reads_label = false;        // It reads the label, whatever its layer is for.
+  bool is_sampled = false;         // Its rows are made for each batch, so it has no `encode`.
+
+  void (*count)(const FitCall&, Tally&) = nullptr;
+  void (*fit)(const FitCall&, const Tally&, FittedFeed&) = nullptr;
+  // The part comes with no rows, and with the memory of its last use.
+  void (*encode)(const EncodeCall&, Dataset::Part&) = nullptr;
   // Whether a feed from a model file has the form and the sizes that `fit` gives.
-  bool (*is_sound)(const FittedFeed&) = nullptr;
+  bool (*is_sound)(const FittedFeed&, const Schema&) = nullptr;
+  // Rewrites a feed from format version 1 or 2 as `fit` would now store it.
+  void (*upgrade)(FittedFeed&) = nullptr;
 };
 
 using EncoderRegistry = Registry<EncoderSpec>;
+
+// Of a FeedConfig or a FittedFeed.
+const EncoderSpec& EncoderOf(const auto& feed) {
+  return EncoderRegistry::Find(feed.encoder(), "the model has the unknown encoder");
+}
+
+// The role of a column that is read so for a layer of that kind.
+inline ColumnSchema::Role RoleOf(const EncoderSpec& encoder, InputKind kind) {
+  return IsLabel(kind) || encoder.reads_label ? ColumnSchema::LABEL
+         : kind == InputKind::kWeight         ? ColumnSchema::WEIGHT
+                                              : ColumnSchema::FEATURE;
+}
 
 struct RegisterEncoder {
   explicit RegisterEncoder(EncoderSpec spec) { EncoderRegistry::Add(std::move(spec)); }

@@ -6,6 +6,7 @@
 
 #include "data/features/buckets.h"
 #include "data/features/class_key.h"
+#include "data/features/encoder.h"
 #include "data/features/vocabulary.h"
 #include "paddle_mini/base/error.h"
 
@@ -78,12 +79,29 @@ void AddNewIds(const FittedFeed& earlier, const FittedFeed& fresh, bool is_label
   }
 }
 
+// What the new data has is no surprise from now on.
+void AddSeen(const FittedFeed& fresh, FittedFeed& feed) {
+  std::vector<int> hashes;
+  std::set_union(feed.seen_hashes().begin(), feed.seen_hashes().end(), fresh.seen_hashes().begin(),
+                 fresh.seen_hashes().end(), std::back_inserter(hashes));
+  if (!feed.seen_hashes().empty()) feed.mutable_seen_hashes()->Assign(hashes.begin(), hashes.end());
+  const bool are_alike = std::ranges::equal(feed.column(), fresh.column()) &&
+                         feed.numbers_size() == fresh.numbers_size();
+  for (int i = 0; are_alike && i < feed.numbers_size(); ++i) {
+    FittedNumber& number = *feed.mutable_numbers(i);
+    number.set_lowest(std::min(number.lowest(), fresh.numbers(i).lowest()));
+    number.set_highest(std::max(number.highest(), fresh.numbers(i).highest()));
+    number.set_had_gaps(number.had_gaps() || fresh.numbers(i).had_gaps());
+  }
+}
+
 // Numbered features grow at the end.
 void AddNewColumns(const FittedFeed& fresh, GrownFeed& grown) {
   FittedFeed& feed = grown.feed;
   const int shift = feed.first_index() - fresh.first_index();
   for (int col = feed.width() + shift; col < fresh.width(); ++col) {
     if (!fresh.center().empty()) feed.add_center(fresh.center(col));
+    if (!feed.exact_center().empty()) feed.add_exact_center(fresh.center(col));
     if (!fresh.scale().empty()) feed.add_scale(fresh.scale(col));
   }
   feed.set_width(std::max(feed.width(), fresh.width() - shift));
@@ -94,7 +112,7 @@ void AddNewColumns(const FittedFeed& fresh, GrownFeed& grown) {
 GrownFeed Grow(const FittedFeed& earlier, const FittedFeed& fresh, const DataSlot& slot,
                const std::string& where) {
   if (slot.kind == InputKind::kWeight || slot.kind == InputKind::kNegatives) return {fresh};
-  if (earlier.encoder() != fresh.encoder() || Meaning(earlier) != Meaning(fresh)) {
+  if (&EncoderOf(earlier) != &EncoderOf(fresh) || Meaning(earlier) != Meaning(fresh)) {
     if (!slot.is_model_input) return {fresh};
     Fail(where, "the earlier model read it with { ", Meaning(earlier), " }, but this one with { ",
          Meaning(fresh), " }, which would give its weights another meaning. Make the two agree.");
@@ -102,12 +120,13 @@ GrownFeed Grow(const FittedFeed& earlier, const FittedFeed& fresh, const DataSlo
   GrownFeed grown{earlier, earlier.width()};
   grown.feed.set_sequence(fresh.sequence());
   *grown.feed.mutable_settings() = fresh.settings();
-  // These two find their columns by name, and the order of those is part of what was learned.
-  if (fresh.encoder() != "numbers" && fresh.encoder() != "categories")
-    *grown.feed.mutable_column() = fresh.column();
+  // The order of a table's columns is part of what was learned.
+  if (!EncoderOf(fresh).takes_the_rest) *grown.feed.mutable_column() = fresh.column();
+
+  AddSeen(fresh, grown.feed);
 
   const bool is_label = IsLabel(slot.kind);
-  if (fresh.encoder() == "features") {
+  if (EncoderOf(fresh).reads == EncoderSpec::Reads::kMatrix) {
     if (!earlier.width_is_declared()) AddNewColumns(fresh, grown);
   } else if (!earlier.classes().empty() || earlier.has_num_buckets()) {
     AddNewIds(earlier, fresh, is_label, grown);

@@ -4,21 +4,29 @@
 
 namespace paddle_mini {
 
-void ValueSample::Halve(uint64_t draw) {
-  Random random(SubKey(draw, values_.size()));
-  std::erase_if(values_, [&](float /*value*/) { return random.Below(2) == 0; });
-  ++halvings_;
+void ValueSample::Thin() {
+  for (;; mask_ = 2 * mask_ + 1) {
+    std::erase_if(kept_, [&](const Entry& entry) { return (entry.draw & mask_) != 0; });
+    if (kept_.size() < kMostValues) return;
+  }
 }
 
-void ValueSample::Merge(ValueSample more) {
-  constexpr size_t kMostValues = 1 << 16;
-  while (values_.size() > kMostValues || halvings_ < more.halvings_) Halve(++draws_);
-  while (more.halvings_ < halvings_) more.Halve(++draws_);
-  values_.insert(values_.end(), more.values_.begin(), more.values_.end());
+void ValueSample::Add(double value) {
+  const uint64_t draw = SubKey(0, seen_++);
+  if ((draw & mask_) != 0) return;
+  kept_.push_back({value, draw});
+  if (kept_.size() == kMostValues) Thin();
 }
 
-std::vector<float> ValueSample::Sorted() const {
-  std::vector<float> sorted = values_;
+void ValueSample::Merge(const ValueSample& more) {
+  kept_.insert(kept_.end(), more.kept_.begin(), more.kept_.end());
+  mask_ |= more.mask_;
+  Thin();
+}
+
+std::vector<double> ValueSample::Sorted() const {
+  std::vector<double> sorted(kept_.size());
+  std::ranges::transform(kept_, sorted.begin(), &Entry::value);
   std::ranges::sort(sorted);
   return sorted;
 }
@@ -32,6 +40,7 @@ void Tally::Merge(Tally more) {
   names.Merge(more.names);
   texts.Merge(more.texts);
   buckets.Merge(more.buckets);
+  hashes.Merge(more.hashes);
   const auto merge_each = [](auto& own, auto& others, const auto& merge) {
     own.resize(std::max(own.size(), others.size()));
     for (size_t i = 0; i < others.size(); ++i) merge(own[i], others[i]);
@@ -39,7 +48,7 @@ void Tally::Merge(Tally more) {
   merge_each(counts, more.counts, [](int64_t& own, int64_t other) { own += other; });
   merge_each(moments, more.moments, [](Moments& own, const Moments& other) { own.Merge(other); });
   merge_each(samples, more.samples,
-             [](ValueSample& own, ValueSample& other) { own.Merge(std::move(other)); });
+             [](ValueSample& own, const ValueSample& other) { own.Merge(other); });
 }
 
 }  // namespace paddle_mini

@@ -6,24 +6,29 @@
 
 namespace paddle_mini {
 
-// Values to find quantiles of: all of them, until they come in several pieces and are many, and
-// from then on an even random sample.
+// Values to find quantiles of: all of them or, once there are many, an even random sample. Which
+// are kept follows from their places alone, so it is the same however they are cut into pieces.
 class ValueSample {
  public:
-  ValueSample() = default;
-  explicit ValueSample(std::vector<float> values) : values_(std::move(values)) {}
+  void Add(double value);
+  void Merge(const ValueSample& more);
+  std::vector<double> Sorted() const;
 
-  void Merge(ValueSample more);
-  std::vector<float> Sorted() const;
-
-  void Transfer(auto& wire) { wire(values_, halvings_, draws_); }
+  void Transfer(auto& wire) { wire(kept_, seen_, mask_); }
 
  private:
-  void Halve(uint64_t draw);
+  static constexpr size_t kMostValues = 1 << 16;
 
-  std::vector<float> values_;
-  int halvings_ = 0;
-  uint64_t draws_ = 0;
+  struct Entry {
+    double value;
+    uint64_t draw;
+  };
+
+  void Thin();
+
+  std::vector<Entry> kept_;  // Those whose draw has none of the mask's bits.
+  uint64_t seen_ = 0;
+  uint64_t mask_ = 0;
 };
 
 // All that fitting one feed needs to know of the training data. It is added up piece by piece, and
@@ -36,6 +41,7 @@ struct Tally {
   std::vector<std::string> places;  // If not empty: where each of those first came.
   Vocabulary texts;                 // How many texts have each word.
   BucketMap buckets;                // Those that were used; for idf, by how many texts.
+  BucketMap hashes;                 // Finer buckets, by which a new value is known.
   std::vector<int64_t> counts;
   std::vector<Moments> moments;
   std::vector<ValueSample> samples;
@@ -44,7 +50,7 @@ struct Tally {
   void Merge(Tally more);
 
   void Transfer(auto& wire) {
-    wire(rows, width, names, places, texts, buckets, counts, moments, samples);
+    wire(rows, width, names, places, texts, buckets, hashes, counts, moments, samples);
   }
 };
 

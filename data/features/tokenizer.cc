@@ -8,19 +8,32 @@
 namespace paddle_mini {
 namespace {
 
-enum class Role { kSpace, kLetter, kWord };
+enum class LetterKind { kSpace, kLetter, kSymbol, kWord };
 
-Role RoleOf(int32_t code) {
-  if (code < 0x80)
-    return (code >= 'a' && code <= 'z') || (code >= '0' && code <= '9') ? Role::kLetter
-                                                                        : Role::kSpace;
+LetterKind KindOfLetter(int32_t code) {
+  if ((code >= 'a' && code <= 'z') || (code >= '0' && code <= '9')) return LetterKind::kLetter;
+  if (code < 0x80) {
+    const bool is_symbol =
+        code > ' ' &&
+        std::string_view("#$%&*+<=>@|~").find(static_cast<char>(code)) != std::string_view::npos;
+    return is_symbol ? LetterKind::kSymbol : LetterKind::kSpace;
+  }
   const utf8proc_category_t category = utf8proc_category(code);
-  if (category == UTF8PROC_CATEGORY_SO) return Role::kWord;  // Emoji.
-  if (category < UTF8PROC_CATEGORY_LU || category > UTF8PROC_CATEGORY_NO) return Role::kSpace;
+  if (category == UTF8PROC_CATEGORY_SO) return LetterKind::kWord;  // Emoji.
+  if (category == UTF8PROC_CATEGORY_SM || category == UTF8PROC_CATEGORY_SC)
+    return LetterKind::kSymbol;
+  if (category < UTF8PROC_CATEGORY_LU || category > UTF8PROC_CATEGORY_NO) return LetterKind::kSpace;
   // Kana and Chinese characters.
   const bool stands_alone =
       (code >= 0x3040 && code <= 0x9fff) || (code >= 0x20000 && code <= 0x3ffff);
-  return stands_alone ? Role::kWord : Role::kLetter;
+  return stands_alone ? LetterKind::kWord : LetterKind::kLetter;
+}
+
+// The length of the :) or the like that starts the text, or 0.
+size_t FaceAt(std::string_view text) {
+  if (text[0] != ':' && text[0] != ';') return 0;
+  const size_t mouth = text.size() > 1 && text[1] == '-' ? 2 : 1;
+  return mouth < text.size() && (text[mouth] == ')' || text[mouth] == '(') ? mouth + 1 : 0;
 }
 
 const uint8_t* Bytes(const char* text) { return reinterpret_cast<const uint8_t*>(text); }
@@ -45,17 +58,24 @@ bool Tokenizer::Cut(std::string_view text) {
   }
   words_.clear();
   const char *start = folded_.data(), *end = start + folded_.size();
+  LetterKind run = LetterKind::kSpace;  // That of the characters from `start` on.
   for (const char* next = start; next < end;) {
     int32_t code = *Bytes(next);
     const char* here = next;
     next += code < 0x80 ? 1 : utf8proc_iterate(Bytes(next), end - next, &code);
-    const Role role = RoleOf(code);
-    if (role == Role::kLetter) continue;
-    if (start < here) words_.emplace_back(start, here);
-    if (role == Role::kWord) words_.emplace_back(here, next);
-    start = next;
+    LetterKind kind = KindOfLetter(code);
+    if (kind == LetterKind::kSymbol && !keeps_symbols_) kind = LetterKind::kSpace;
+    if (const size_t face =
+            kind == LetterKind::kSpace && keeps_symbols_ ? FaceAt({here, end}) : 0) {
+      kind = LetterKind::kWord;
+      next = here + face;
+    }
+    if (kind == run && kind != LetterKind::kWord) continue;
+    if (run != LetterKind::kSpace) words_.emplace_back(start, here);
+    start = here;
+    run = kind;
   }
-  if (start < end) words_.emplace_back(start, end);
+  if (run != LetterKind::kSpace) words_.emplace_back(start, end);
   return true;
 }
 

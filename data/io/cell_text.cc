@@ -78,11 +78,11 @@ bool TakeQuoted(std::string_view& text, std::string& item) {
 }  // namespace
 
 bool IsMissing(std::string_view cell) {
-  constexpr std::string_view kSpellings[] = {"",     "?",    "na",   "n/a", "#n/a", "#na", "nan",
-                                             "-nan", "null", "<na>", "nat", "none", "\\n"};
+  constexpr std::string_view kSpellings[] = {"",    "?",    "na",   "n/a",  "#n/a", "#na",
+                                             "nan", "-nan", "null", "<na>", "none", "\\n"};
   cell = Trim(cell);
-  return cell.size() <= 4 && (cell.empty() || cell.back() > '9') && cell != "Nat" &&
-         cell != "NAT" &&
+  if (cell == "NaT") return true;  // In any other case it is a word.
+  return cell.size() <= 4 && (cell.empty() || cell.back() > '9') &&
          std::ranges::any_of(kSpellings, [&](auto spelling) { return SameName(cell, spelling); });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/io/parts.h"
 #include "data/table.h"
 
 namespace paddle_mini {
@@ -12,7 +13,7 @@ struct Census {
   uint64_t hash = 0;
   uint64_t shift = 1;  // What appending these rows multiplies an earlier hash by.
 
-  static Census Of(const Table& table);
+  static Census Of(const Table& table, const CpuDevice& host);
 
   // `more` is of the rows that follow.
   void Merge(const Census& more);

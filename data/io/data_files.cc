@@ -8,6 +8,7 @@
 #include <set>
 
 #include "data/io/side_files.h"
+#include "data/typed_columns.h"
 
 namespace paddle_mini {
 namespace {
@@ -28,9 +29,9 @@ std::vector<std::string> Matches(const std::string& pattern) {
   return paths;
 }
 
-std::vector<std::string> PathsOf(const DataConfig& config, const std::string& name) {
-  if (!IsFileList(config, name))
-    return config.format() == "idx" ? std::vector{name} : Matches(name);
+std::vector<std::string> PathsOf(const ReaderSpec& reader, const std::string& name) {
+  if (reader.takes_file_pairs) return {name};
+  if (!IsFileList(name)) return Matches(name);
   if (name.find('{') < name.find(',') && name.find(',') < name.find('}') &&
       name.find('}') != name.npos)
     Fail(name, ": braces are not expanded here. Use [ ] or *, or list the files with commas.");
@@ -46,14 +47,25 @@ std::vector<std::string> PathsOf(const DataConfig& config, const std::string& na
   return paths.empty() ? std::vector{name} : paths;
 }
 
+// The last format that knows the file has it, so JSON or Parquet in a file named .csv is read too.
+const ReaderSpec& ReaderFor(const std::string& path, const ReaderSpec& configured) {
+  const ReaderSpec* found = &configured;
+  for (const std::string& type : ReaderRegistry::Types()) {
+    const ReaderSpec& other = ReaderRegistry::Find(type, "");
+    if (configured.is_table && other.recognizes && other.recognizes(path)) found = &other;
+  }
+  return *found;
+}
+
 }  // namespace
 
 DataFiles::DataFiles(const Config& config, std::string name, bool like_training_data)
-    : reader_(&ReaderOf(config)),
-      config_(config.proto.data_config()),
+    : config_(config.proto.data_config()),
       name_(std::move(name)),
       like_training_data_(like_training_data),
-      paths_(PathsOf(config_, name_)) {
+      paths_(PathsOf(ReaderOf(config), name_)) {
+  const ReaderSpec& configured = ReaderOf(config);
+  for (const std::string& path : paths_) readers_.push_back(&ReaderFor(path, configured));
   for (const LayerConfig& layer : config.proto.model_config().layers()) {
     if (layer.type() == "data") layer_names_.push_back(layer.name());
   }
@@ -72,10 +84,15 @@ size_t DataFiles::BytesOf(int file) const {
 }
 
 bool DataFiles::CanStream() const {
-  return reader_->read == nullptr && std::ranges::all_of(paths_, [](const std::string& path) {
+  return std::ranges::none_of(readers_, &ReaderSpec::read) &&
+         std::ranges::all_of(paths_, [](const std::string& path) {
            std::error_code ignored;
            return path != kStandardInput && fs::is_regular_file(path, ignored);
          });
+}
+
+bool DataFiles::MayScatterQueries() const {
+  return readers_[0]->is_table || readers_[0]->scatters_queries;
 }
 
 Table DataFiles::Head() const {
@@ -84,7 +101,7 @@ Table DataFiles::Head() const {
 }
 
 void DataFiles::ExpectColumnsOf(const Table& head) {
-  if (head.user_named) first_columns_ = head.names;
+  if (head.user_named) first_columns_ = OwnColumnsOf(head);
 }
 
 void DataFiles::RejectEmpty() const {
@@ -96,8 +113,10 @@ ReadCall DataFiles::CallFor(int file) const {
   ReadCall call{.path = paths_[file],
                 .config = config_,
                 .wanted_columns = {config_.label_column(), config_.user_column(),
-                                   config_.item_column(), "text"},
+                                   config_.item_column(), config_.query_column(),
+                                   config_.weight_column(), config_.time_column(), "text"},
                 .layer_names = layer_names_};
+  std::erase(call.wanted_columns, "");
   for (const FeedConfig& feed : config_.feeds())
     call.wanted_columns.insert(call.wanted_columns.end(), feed.column().begin(),
                                feed.column().end());
@@ -127,14 +146,40 @@ ReadCall Pieces::CallFor(int file) const {
 Pieces::OpenFile Pieces::Open(int file) {
   // A model keeps these from its training file, and they would spoil another without an error.
   const DataConfig& config = files_.config();
-  if (config.skip_rows() > 0) {
+  const ReaderSpec& reader = *files_.readers_[file];
+  if (config.skip_rows() > 0 && !reader.open_binary) {
     notes_.Add(Cat(files_.name(), ": skipped its first ", Count(config.skip_rows(), "line"),
                    ", as skip_rows says."));
   }
-  if (!config.encoding().empty() && !SameName(config.encoding(), "UTF-8"))
+  if (!config.encoding().empty() && !SameName(config.encoding(), "UTF-8") && !reader.open_binary)
     notes_.Add(Cat(files_.name(), ": read as ", config.encoding(), ", as encoding says."));
-  if (files_.reader_->open_binary) return {file, files_.reader_->open_binary(CallFor(file))};
-  return {file, files_.reader_->open ? files_.reader_->open(CallFor(file)) : nullptr};
+  if (reader.read) return {file, nullptr};
+  const auto open = [&reader, call = CallFor(file)]() -> std::unique_ptr<TableReader> {
+    if (reader.open_binary) return reader.open_binary(call);
+    return reader.open(call);
+  };
+  return {file, reader.is_table ? WithSideFiles(CallFor(file), open) : open()};
+}
+
+// It has no rows only at the end.
+Table Pieces::Read(OpenFile& file, size_t bytes) {
+  for (;;) {
+    Table table = file.reader ? file.reader->Read(bytes)
+                              : files_.readers_[file.file]->read(CallFor(file.file));
+    notes_.Merge(std::exchange(table.notes, {}));
+    if (file.reader && table.num_rows > 0) text_bytes_ += file.reader->piece_bytes();
+    if (files_.query_column_.empty()) return table;
+    if (table.num_rows == 0) return std::exchange(file.last_query, {});
+    table.queries.clear();
+    file.last_query.queries.clear();
+    file.last_query.Merge(std::move(table));
+    table = std::exchange(file.last_query, {});
+    GroupRows(files_.query_column_, table);
+    int end = table.num_rows;
+    while (end > 0 && table.queries[end - 1] == table.queries.back()) --end;
+    file.last_query = table.SplitOff(end);
+    if (end > 0) return table;
+  }
 }
 
 std::optional<Pieces::Piece> Pieces::Next(size_t bytes) {
@@ -143,17 +188,14 @@ std::optional<Pieces::Piece> Pieces::Next(size_t bytes) {
       open_.push_back(Open(waiting_.front()));
     OpenFile next = std::move(open_.front());
     open_.pop_front();
-    Piece piece{next.reader ? next.reader->Read(bytes) : files_.reader_->read(CallFor(next.file)),
-                next.file, next.samples};
+    Piece piece{Read(next, bytes), next.file, next.samples};
     Table& table = piece.table;
-    notes_.Merge(std::exchange(table.notes, {}));
     if (table.num_rows == 0) continue;
     if (files_.path(next.file) != files_.name()) {
       table.file_paths = {std::exchange(table.path, files_.name())};
       table.files.resize(table.num_rows);
     }
     if (next.reader) {
-      text_bytes_ += next.reader->piece_bytes();
       next.samples += table.NumSamples();
       open_.push_back(std::move(next));
     }
@@ -173,6 +215,14 @@ std::optional<Table> Pieces::Rest(size_t most_text) {
   }
   all.notes = notes_;
   return all;
+}
+
+std::vector<std::string> OwnColumnsOf(const Table& table) {
+  std::vector<std::string> own = table.names;
+  std::erase_if(own, [](const std::string& name) {
+    return name == kQueryFileColumn || name == kWeightFileColumn;
+  });
+  return own;
 }
 
 Table ReadTableOrNothing(const Config& config, const std::string& name, bool like_training_data,

@@ -26,6 +26,12 @@ class DataFiles {
   // Whether they can be read in pieces, and more than once.
   bool CanStream() const;
 
+  // Whether a query's rows may lie apart in one of them.
+  bool MayScatterQueries() const;
+
+  // Has the rows of each piece grouped by this column. A piece then ends between queries.
+  void GroupBy(std::string column) { query_column_ = std::move(column); }
+
   // The first piece that has rows.
   Table Head() const;
 
@@ -39,13 +45,14 @@ class DataFiles {
 
   ReadCall CallFor(int file) const;
 
-  const ReaderSpec* reader_;
   DataConfig config_;
   std::string name_;
   bool like_training_data_;
   std::vector<std::string> paths_;
-  std::vector<std::string> first_columns_;
+  std::vector<const ReaderSpec*> readers_;  // One for each.
   std::vector<std::string> layer_names_;
+  std::vector<std::string> first_columns_;
+  std::string query_column_;
 };
 
 // Goes through some of the files, a piece at a time.
@@ -78,9 +85,11 @@ class Pieces {
     int file;
     std::unique_ptr<TableReader> reader;  // Null for a format that is read whole.
     int64_t samples = 0;
+    Table last_query = {};  // The rows so far of one that the next piece may go on with.
   };
 
   OpenFile Open(int file);
+  Table Read(OpenFile& file, size_t bytes);
   ReadCall CallFor(int file) const;
 
   const DataFiles& files_;
@@ -92,6 +101,9 @@ class Pieces {
   size_t text_bytes_ = 0;
   Notes notes_;
 };
+
+// Those that are in its file, and not in a file beside that.
+std::vector<std::string> OwnColumnsOf(const Table& table);
 
 // All the rows of the files that `name` names.
 Table ReadTable(const Config& config, const std::string& name, bool like_training_data = true,

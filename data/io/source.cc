@@ -1,7 +1,7 @@
 #include "data/io/source.h"
 
+#include "data/typed_columns.h"
 #include "math/cpu/limits.h"
-#include "paddle_mini/distributed/wire.h"
 
 namespace paddle_mini {
 namespace {
@@ -26,7 +26,13 @@ std::optional<Table> ReadWhole(const DataFiles& files, const FileShare& share, s
 
 size_t MemoryOfRank(const Ranks& ranks) { return cpu::MemoryLimit() / ranks.local.count; }
 
-Source OpenSource(const Config& config, const Graph& graph, const std::string& name, Hold hold,
+void Source::GroupBy(const std::string& column) {
+  if (column.empty()) return;
+  GroupRows(column, table);
+  if (stream) stream->GroupBy(column);
+}
+
+Source OpenSource(const Config& config, bool whole_queries, const std::string& name, Hold hold,
                   const CpuDevice& host, Ranks& ranks) {
   DataFiles files(config, name);
   std::vector<size_t> sizes;
@@ -36,7 +42,7 @@ Source OpenSource(const Config& config, const Graph& graph, const std::string& n
   const bool can_stream = !ranks.Any(!files.CanStream());
   if (hold == Hold::kNever && !can_stream) {
     ReadTable(config, name);  // A missing file is the likeliest cause.
-    Fail(name, ": shuffle_buffer streams only text files, which can be read again. Remove it.");
+    Fail(name, ": shuffle_buffer streams only files that can be read again, in pieces. Remove it.");
   }
   FileShare share(files, ranks);
   const auto read_head = [&] {
@@ -56,7 +62,8 @@ Source OpenSource(const Config& config, const Graph& graph, const std::string& n
   }
   if (head.num_rows == 0) head = read_head();
   if (head.num_rows == 0) files.RejectEmpty();
-  Stream stream(std::move(files), head, std::move(share), graph.takes_sequences(), host);
+  Stream stream(std::move(files), head, std::move(share), whole_queries, host);
+  head.AddColumnsOf(stream.first_row());
   return {std::move(head), std::move(stream)};
 }
 

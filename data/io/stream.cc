@@ -4,6 +4,7 @@
 #include <array>
 
 #include "data/io/query_watch.h"
+#include "data/typed_columns.h"
 #include "math/random.h"
 #include "paddle_mini/distributed/wire.h"
 
@@ -32,7 +33,21 @@ Stream::Stream(DataFiles files, const Table& head, FileShare share, bool whole_q
       first_row_(head.Take(std::array{0})),
       share_(std::move(share)),
       whole_queries_(whole_queries),
-      host_(&host) {}
+      host_(&host) {
+  if (!first_row_.has_optional_columns) return;
+  // Any later row may bring another column.
+  for (Pieces pieces(files_, share_.files, host); const auto piece = pieces.Next();)
+    first_row_.AddColumnsOf(piece->table);
+  for (const Table& other :
+       GatherValues(readers(), std::exchange(first_row_, head.Take(std::array{0}))))
+    first_row_.AddColumnsOf(other);
+}
+
+void Stream::GroupBy(const std::string& column) {
+  files_.GroupBy(column);
+  GroupRows(column, first_row_);
+  survey_.reset();
+}
 
 Stream Stream::Only(Part part, uint64_t seed) const {
   Stream stream = *this;
@@ -43,12 +58,13 @@ Stream Stream::Only(Part part, uint64_t seed) const {
 }
 
 Table Stream::Select(Pieces::Piece piece) const {
-  const Table& table = piece.table;
+  Table& table = piece.table;
+  table.AddColumnsOf(first_row_);
   first_row_.RequireSameColumns(table);
   if (part_ == Part::kAll) return std::move(piece.table);
   const DataConfig& config = files_.config();
-  const TextColumn* groups =
-      config.has_split_by() ? &table.Text(config.split_by(), "the split") : nullptr;
+  const MaybeBorrowed<TextColumn> groups =
+      config.has_split_by() ? ColumnRef{table, config.split_by(), "the split"}.Text() : nullptr;
   std::vector<int> rows;
   for (int row = 0; row < table.num_rows; ++row) {
     const int64_t sample =
@@ -65,7 +81,8 @@ void Stream::Scan(const std::function<void(Table)>& visit) {
   QueryWatch watch;
   while (std::optional<Pieces::Piece> piece = pieces.Next()) {
     if (!survey_) {
-      whole.Merge(Census::Of(piece->table));
+      piece->table.AddColumnsOf(first_row_);
+      whole.Merge(Census::Of(piece->table, *host_));
       cuts.hash += SubKey(0, piece->file) * piece->table.num_rows;
       if (piece->samples_before == 0) watch = {};
       if (whole_queries_) watch.Add(piece->table);

@@ -28,6 +28,12 @@ class Stream {
   // The samples that valid_share holds out, or the others. Each is drawn on its own.
   Stream Only(Part part, uint64_t seed) const;
 
+  // As in DataFiles.
+  void GroupBy(const std::string& column);
+
+  // It has every column that any row has.
+  const Table& first_row() const { return first_row_; }
+
   Ranks& readers() const { return *share_.readers; }
 
   // Visits this rank's pieces in order.

@@ -138,7 +138,8 @@ class JsonLinesReader final : public PieceReader {
   JsonRows rows_{call().path};
 };
 
-// A broken object counts, so that it is reported and not read as a row of csv.
+// A broken object counts, so that it is reported and not read as a row of csv. Objects with
+// tabs between them are cells.
 bool StartsWithJsonObject(const std::string& path) {
   try {
     InputFile file(path);
@@ -146,7 +147,8 @@ bool StartsWithJsonObject(const std::string& path) {
       const std::string_view line = Trim(*text);
       if (line.empty()) continue;
       const std::string_view inside = Trim(line.substr(1));
-      return line.front() == '{' && line.back() == '}' && (inside[0] == '"' || inside == "}");
+      return line.front() == '{' && line.back() == '}' && line.find("}\t") == line.npos &&
+             (inside[0] == '"' || inside == "}");
     }
   } catch (const Error&) {
     return false;  // The reader that gets the file says what is wrong with it.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/features/vocabulary.h"
+#include "data/io/cell_text.h"
 #include "data/table.h"
 #include "proto/model_file.pb.h"
 
@@ -11,8 +12,9 @@ class Catalog {
  public:
   using Stored = google::protobuf::RepeatedPtrField<StoredColumn>;
 
-  // `noun` is "user" or "item". `columns` starts with the id's.
-  Catalog(const std::string& noun, const std::vector<std::string>& columns);
+  // `noun` is "user" or "item". `columns` starts with the id's. With `by_value`, 3 and 3.0 are one
+  // id.
+  Catalog(const std::string& noun, const std::vector<std::string>& columns, bool by_value);
   Catalog(const std::string& noun, const Stored& stored);
 
   // Whether it has columns of one length, of which the first has no id twice.
@@ -28,14 +30,21 @@ class Catalog {
   std::vector<int> RowsOf(const Table& source) const;
 
   int size() const { return ids_.size(); }
-  const std::string& id(int row) const { return ids_.name(row); }
+  bool by_value() const { return by_value_; }
+  const std::string& id(int row) const { return spellings_[row]; }
   const Table& table() const { return table_; }
   Stored Store() const;
 
  private:
+  std::string KeyOf(std::string_view id) const {
+    return by_value_ ? NameByValue(id) : std::string(id);
+  }
+
   std::string reader_;
+  bool by_value_;
   Table table_;
-  Vocabulary ids_;
+  Vocabulary ids_;                      // By their keys.
+  std::vector<std::string> spellings_;  // Of those, as they first came.
 };
 
 }  // namespace paddle_mini

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "data/features/column_survey.h"
+#include "data/io/data_files.h"
 #include "data/recommender/negative_sampler.h"
 
 namespace paddle_mini {
@@ -17,6 +19,9 @@ std::vector<std::string> ColumnsOfTower(const Graph& graph, const FittedFeeds& f
     if (own[node] && other[node])
       Fail(graph.Blame(node),
            "it feeds both the user and the item. Give each a data layer of its own.");
+    if (EncoderOf(feeds[i]).makes_sequences)
+      Fail(graph.Blame(node),
+           "a recommender's features cannot be sequences. Use the encoder \"text\".");
     for (const std::string& column : feeds[i].column()) {
       if (own[node] && std::ranges::count(columns, column) == 0) columns.push_back(column);
     }
@@ -24,20 +29,14 @@ std::vector<std::string> ColumnsOfTower(const Graph& graph, const FittedFeeds& f
   return columns;
 }
 
-Catalog FitCatalog(const std::string& noun, const std::vector<std::string>& columns,
-                   const Table& table, const Table& side) {
-  Catalog catalog(noun, columns);
-  catalog.AddFrom(table);
-  if (side.num_rows > 0) catalog.AddFrom(side);
-  return catalog;
-}
-
 void JoinSide(const std::string& noun, const std::string& id_column, const Table& side,
-              Table& table) {
+              bool by_value, Table& table) {
   if (side.num_rows == 0) return;
   std::vector<std::string> columns = side.names;
   std::swap(columns[0], columns[side.Find(id_column, noun + "_data")]);
-  Catalog catalog(noun, columns);
+  ColumnSurvey ids;
+  ids.Add(side.columns[side.Find(id_column, "")], side.num_rows);
+  Catalog catalog(noun, columns, by_value && ids.HasOnlyNumbers() && !ids.HasPaddedNumbers());
   catalog.AddFrom(side);
   if (catalog.size() < side.num_rows)
     Fail(side.path, ": some ", noun, " has more than one row. Keep one for each.");
@@ -45,17 +44,16 @@ void JoinSide(const std::string& noun, const std::string& id_column, const Table
   table.notes.Merge(side.notes);
 }
 
-std::shared_ptr<Retrieval> RetrievalOf(const Network& network, const FittedFeeds& feeds,
-                                       const Interactions& known, const Pairs& pairs,
-                                       const Rows& excluded) {
+std::shared_ptr<Retrieval> RetrievalOf(const Preprocessor& user_tower, const Interactions& known,
+                                       const Pairs& pairs, const Rows& excluded) {
   const Rows relevant = pairs.ByUser(known.users.size(), known.items.size());
   std::vector<int> users;
   for (int user = 0; user < relevant.count; ++user) {
     if (relevant.row_starts[user] < relevant.row_starts[user + 1]) users.push_back(user);
   }
   const Rows none{.form = Form::kSparse, .width = relevant.width};
-  auto retrieval = std::make_shared<Retrieval>(Retrieval{
-      EncodeTower(network, feeds, 0, known.users.table().Take(users)), nullptr, none, none});
+  auto retrieval = std::make_shared<Retrieval>(
+      Retrieval{user_tower.Encode(known.users.table().Take(users)), nullptr, none, none});
   AppendRows(relevant, users, retrieval->relevant);
   AppendRows(excluded, users, retrieval->excluded);
   return retrieval;
@@ -119,59 +117,75 @@ std::optional<Interactions> LoadInteractions(const StoredInteractions& stored) {
       static_cast<size_t>(stored.num_trained())};
 }
 
-SideTables::SideTables(const Config& config) {
+std::map<ColumnSchema::Role, std::string> RecommenderRoles(const Config& config,
+                                                           const Graph& graph) {
+  if (!graph.matcher()) return {};
   const DataConfig& data = config.proto.data_config();
-  if (!data.user_data().empty())
-    users = ReadTable(config, data.user_data(), /*like_training_data=*/false);
-  if (!data.item_data().empty())
-    items = ReadTable(config, data.item_data(), /*like_training_data=*/false);
+  return {{ColumnSchema::USER, data.user_column()}, {ColumnSchema::ITEM, data.item_column()}};
 }
 
-void SideTables::JoinTo(const DataConfig& config, Table& table) const {
-  JoinSide("user", config.user_column(), users, table);
-  JoinSide("item", config.item_column(), items, table);
+SideTables::SideTables(const Config& config, bool by_value)
+    : config_(config.proto.data_config()), by_value_(by_value) {
+  if (!config_.user_data().empty())
+    users_ = ReadTable(config, config_.user_data(), /*like_training_data=*/false);
+  if (!config_.item_data().empty())
+    items_ = ReadTable(config, config_.item_data(), /*like_training_data=*/false);
 }
 
-Interactions FitInteractions(const DataConfig& config, const Graph& graph, const FittedFeeds& feeds,
-                             const Table& table, const SideTables& sides) {
-  const auto columns = [&](int side, const std::string& id_column) {
-    return ColumnsOfTower(graph, feeds, side, table.names[table.Find(id_column, "a recommender")]);
+void SideTables::JoinTo(Table& table) const {
+  JoinSide("user", config_.user_column(), users_, by_value_, table);
+  JoinSide("item", config_.item_column(), items_, by_value_, table);
+}
+
+std::optional<Interactions> FitInteractions(const Graph& graph, const Schema& schema,
+                                            const FittedFeeds& feeds, const Table& table,
+                                            const SideTables& sides) {
+  if (!graph.matcher()) return std::nullopt;
+  const auto fit = [&](int side, const std::string& noun, ColumnSchema::Role role,
+                       const Table& more) {
+    const std::string& id = schema.ColumnOf(role);
+    Catalog catalog(noun, ColumnsOfTower(graph, feeds, side, id), schema[id].by_value());
+    catalog.AddFrom(table);
+    if (more.num_rows > 0) catalog.AddFrom(more);
+    return catalog;
   };
-  Interactions known{FitCatalog("user", columns(0, config.user_column()), table, sides.users),
-                     FitCatalog("item", columns(1, config.item_column()), table, sides.items),
+  Interactions known{fit(0, "user", ColumnSchema::USER, sides.users()),
+                     fit(1, "item", ColumnSchema::ITEM, sides.items()),
                      {},
                      static_cast<size_t>(table.num_rows)};
   known.pairs = known.PairsOf(table);
   return known;
 }
 
-Dataset EncodeTower(const Network& network, const FittedFeeds& feeds, int side, Table table) {
+Preprocessor TowerPreprocessor(const Schema& schema, const FittedFeeds& feeds,
+                               const Network& network, int side) {
   const Graph& graph = network.graph();
-  return Encode(network, feeds, std::move(table), {graph.node(*graph.matcher()).inputs[side].node});
+  return {schema, feeds, network, {graph.node(*graph.matcher()).inputs[side].node}};
 }
 
-Dataset EncodeInteractions(const Network& network, const FittedFeeds& feeds,
-                           const Interactions& known, Table table, const std::vector<int>& targets,
-                           Purpose purpose) {
-  Pairs pairs = known.PairsOf(table);
-  Dataset data = Encode(network, feeds, std::move(table), targets);
+void PairPreprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host,
+                              bool may_take) const {
+  known_.users.JoinTo(table);
+  known_.items.JoinTo(table);
+  Preprocessor::Encode(table, data, host, may_take);
+  const int matcher = *network_.graph().matcher();
+  if (!needed_[matcher]) return;
+
+  Pairs pairs = known_.PairsOf(table);
   for (int row = 0; row < data.num_rows; ++row)
     data.num_unknown_labels += pairs.users[row] < 0 || pairs.items[row] < 0 ? 1 : 0;
-
-  Rows liked = known.pairs.ByUser(known.users.size(), known.items.size(),
-                                  purpose == Purpose::kTesting ? SIZE_MAX : known.num_trained);
-  const auto items =
-      std::make_shared<const Dataset>(EncodeTower(network, feeds, 1, known.items.table()));
-  if (purpose != Purpose::kTraining) {
-    const std::shared_ptr<Retrieval> retrieval = RetrievalOf(network, feeds, known, pairs, liked);
+  Rows liked = known_.pairs.ByUser(known_.users.size(), known_.items.size(),
+                                   purpose_ == Purpose::kTesting ? SIZE_MAX : known_.num_trained);
+  const auto tower = [&](int side) { return TowerPreprocessor(schema_, feeds_, network_, side); };
+  const auto items = std::make_shared<const Dataset>(tower(1).Encode(known_.items.table()));
+  if (purpose_ != Purpose::kTraining) {
+    const std::shared_ptr<Retrieval> retrieval = RetrievalOf(tower(0), known_, pairs, liked);
     retrieval->items = items;
     data.retrieval = retrieval;
   }
-  const int slot =
-      network.node(network.graph().node(*network.graph().matcher()).inputs[2].node).slot;
-  data.add_negatives = NegativeSampler(feeds[slot], slot, known.Popularity(), std::move(liked),
+  const int slot = network_.node(network_.graph().node(matcher).inputs[2].node).slot;
+  data.add_negatives = NegativeSampler(feeds_[slot], slot, known_.Popularity(), std::move(liked),
                                        std::move(pairs), items);
-  return data;
 }
 
 }  // namespace paddle_mini

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "data/features/feeds.h"
+#include "data/features/preprocessor.h"
 #include "data/recommender/catalog.h"
+#include "paddle_mini/config/config.h"
 
 namespace paddle_mini {
 
@@ -32,18 +33,32 @@ struct Interactions {
   StoredInteractions Store() const;
 };
 
-// The config's user_data and item_data, or empty tables.
-struct SideTables {
-  Table users;
-  Table items;
+// The roles of a recommender's two columns. Other models have none.
+std::map<ColumnSchema::Role, std::string> RecommenderRoles(const Config& config,
+                                                           const Graph& graph);
 
-  explicit SideTables(const Config& config);
-  void JoinTo(const DataConfig& config, Table& table) const;
+// The config's user_data and item_data, if it has those.
+class SideTables {
+ public:
+  // With `by_value`, ids that are all numbers are matched as numbers.
+  SideTables(const Config& config, bool by_value);
+
+  const Table& users() const { return users_; }
+  const Table& items() const { return items_; }
+  void JoinTo(Table& table) const;
+
+ private:
+  DataConfig config_;
+  bool by_value_;
+  Table users_;
+  Table items_;
 };
 
-// `table` has been joined with `sides`, and `feeds` fitted on it.
-Interactions FitInteractions(const DataConfig& config, const Graph& graph, const FittedFeeds& feeds,
-                             const Table& table, const SideTables& sides);
+// Nothing unless it is a recommender. `table` has been joined with `sides`, and `feeds` fitted on
+// it.
+std::optional<Interactions> FitInteractions(const Graph& graph, const Schema& schema,
+                                            const FittedFeeds& feeds, const Table& table,
+                                            const SideTables& sides);
 
 // Nothing if `stored` does not make sense.
 std::optional<Interactions> LoadInteractions(const StoredInteractions& stored);
@@ -58,12 +73,23 @@ struct Retrieval {
 
 enum class Purpose { kTraining, kValidation, kTesting };
 
-// As Encode, with sampled negatives, and a Retrieval unless it is for training.
-Dataset EncodeInteractions(const Network& network, const FittedFeeds& feeds,
-                           const Interactions& known, Table table, const std::vector<int>& targets,
-                           Purpose purpose);
+// It gives a table the side features that it lacks. For the sampled cost it also adds the sampler
+// of negatives, and a Retrieval unless it is for training.
+class PairPreprocessor final : public Preprocessor {
+ public:
+  PairPreprocessor(const Schema& schema, const FittedFeeds& feeds, const Network& network,
+                   const std::vector<int>& targets, const Interactions& known, Purpose purpose)
+      : Preprocessor(schema, feeds, network, targets), known_(known), purpose_(purpose) {}
 
-// A tower's input for each row of `table`. Side 0 is the user's.
-Dataset EncodeTower(const Network& network, const FittedFeeds& feeds, int side, Table table);
+  void Encode(Table& table, Dataset& data, const CpuDevice& host, bool may_take) const override;
+
+ private:
+  const Interactions& known_;
+  Purpose purpose_;
+};
+
+// For one tower's input. Side 0 is the user's.
+Preprocessor TowerPreprocessor(const Schema& schema, const FittedFeeds& feeds,
+                               const Network& network, int side);
 
 }  // namespace paddle_mini

@@ -132,7 +132,7 @@ void NegativeSampler::operator()(uint64_t key, CpuDevice& host, Batch& batch) co
   shared_ ? DrawShared(batch, key, host, offsets) : DrawForEachRow(batch, key, host, offsets);
   for (size_t i = 0; i < items_->parts.size(); ++i) {
     if (!items_->parts[i]) continue;
-    AppendRows(items_->parts[i]->rows, batch.room.drawn, batch.feed[i]);
+    items_->parts[i]->AppendTo(batch.room.drawn, batch.feed[i]);
     batch.feed[i].numbers = {batch.first_sample, rows.count,
                              batch.all_samples + (shared_ ? 0 : batch.first_sample * count_)};
   }

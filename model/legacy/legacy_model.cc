@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "data/data_checks.h"
 #include "model/legacy/legacy_weights.h"
 #include "model/model_file.h"
 #include "model/prediction.h"
@@ -20,8 +21,7 @@ void RequireGivenMeaning(const Model& model, std::vector<std::string>& notes) {
     const DataSlot& slot = model.network.data()[i];
     const std::string where = model.network.graph().Blame(slot.node);
     const bool has_names = !feed.classes().empty() && !feed.settings().has_vocabulary_file();
-    const bool is_scaled =
-        !feed.scale().empty() && (feed.settings().has_scaling() || feed.encoder() != "features");
+    const bool is_scaled = HasFittedScaling(feed);
     if (is_scaled || (has_names && slot.is_model_input)) {
       Fail(where, "its ", is_scaled ? "scaling" : "vocabulary",
            " has to be the one that the weights were trained with. Set train_data in data_config, "
@@ -72,11 +72,10 @@ Model OpenLegacyModel(const Config& config, const std::string& data, Device& dev
   const std::string& weights = config.proto.init_model_path();
   if (IsModelFile(weights))
     Fail(weights, ": this model holds its own config. Give it as --model, and leave out --config.");
-  Graph graph(config);
-  CheckDataConfig(config, graph);
+  CheckDataConfig(config, Graph(config));
   const std::string& train_data = config.proto.data_config().train_data();
-  Table table = ReadTable(config, train_data.empty() ? data : train_data);
-  Model model = FitModel(config, std::move(graph), table, device);
+  Source rows{ReadTable(config, train_data.empty() ? data : train_data)};
+  Model model = FitModel(config, rows, device);
   if (train_data.empty()) RequireGivenMeaning(model, notes);
   model.weights = InitialWeights(device, model.network.parameters(), config.proto.seed());
   std::ranges::move(ReadLegacyWeights(weights, model), std::back_inserter(notes));

@@ -202,7 +202,8 @@ std::vector<std::string> WritePassFolder(const Model& model, const std::string& 
 
   std::vector<std::string> fitted;
   for (const FittedFeed& feed : model.feeds) {
-    if (!feed.classes().empty() || !feed.scale().empty()) fitted.push_back(Quote(feed.layer()));
+    if (!feed.classes().empty() || !feed.scale().empty() || HasFittedScaling(feed))
+      fitted.push_back(Quote(feed.layer()));
   }
   if (fitted.empty()) return {};
   return {Cat("a pass folder has no place for the names or scaling that were fitted for ",

@@ -128,10 +128,9 @@ Config ParseConfig(const std::string& contents, const std::string& name) {
   throw Error(Explain(is_bare ? bare : whole, WithNewlines(contents), name));
 }
 
-bool IsFileList(const DataConfig& config, const std::string& name) {
+bool IsFileList(const std::string& name) {
   std::error_code ignored;
-  return name.find(',') != std::string::npos && config.format() != "idx" &&
-         !std::filesystem::exists(name, ignored);
+  return name.find(',') != std::string::npos && !std::filesystem::exists(name, ignored);
 }
 
 Config ReadConfig(const std::string& path) {
@@ -146,11 +145,17 @@ Config ReadConfig(const std::string& path) {
   DataConfig& data = *config.proto.mutable_data_config();
   const auto each_beside_config = [&](const std::string& name) {
     if (name == "-") return name;
-    if (name.find(',') == std::string::npos || !IsFileList(data, beside_config(name)))
+    if (name.find(',') == std::string::npos || !IsFileList(beside_config(name)))
       return beside_config(name);
     std::vector<std::string> files;
     for (const std::string_view file : Split(name, ',')) {
-      if (!Trim(file).empty()) files.push_back(beside_config(std::string(Trim(file))));
+      const std::string own(Trim(file));
+      // The second of a pair of files, such as IDX's labels, may be named from the first's folder.
+      std::error_code ignored;
+      const bool is_partner =
+          files.size() == 1 && !std::filesystem::exists(beside_config(own), ignored) &&
+          std::filesystem::exists(std::filesystem::path(files[0]).parent_path() / own, ignored);
+      if (!own.empty()) files.push_back(is_partner ? own : beside_config(own));
     }
     return Join(files, ",");
   };

@@ -22,9 +22,9 @@ Config ReadConfig(const std::string& path);
 // The same from memory. `name` stands for the file in messages.
 Config ParseConfig(const std::string& contents, const std::string& name = "config");
 
-// Whether the commas in the value of a field such as train_data part several files. They may also
-// be in one's name, or part IDX's features from its labels.
-bool IsFileList(const DataConfig& config, const std::string& name);
+// Whether the commas in the value of a field such as train_data separate several files, and are not
+// in the name of one.
+bool IsFileList(const std::string& name);
 
 // Sets one field from "path=value". The path may leave out its leading parts and may name layers,
 // parameters and feeds: "opt_config.batch_size", "batch_size", "hidden.size", "layers[2].size".

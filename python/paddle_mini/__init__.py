@@ -6,7 +6,7 @@ from pathlib import Path
 from . import _core
 from ._core import Error
 from ._data import Data
-from ._model import Model
+from ._model import DataWarning, Model
 from ._training import Callback, GradientCheck, TrainState, check_gradients, train
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "PREFIX",
     "Callback",
     "Data",
+    "DataWarning",
     "Error",
     "GradientCheck",
     "Model",

@@ -1,7 +1,10 @@
-"""Turns what a caller has into the columns that python/inputs.h reads."""
+"""Turns what a caller has into the columns that python/inputs.cc reads."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -16,21 +19,31 @@ class Sparse(Protocol):
     def tocsr(self) -> Any: ...  # noqa: ANN401
 
 
-class Table(Protocol):
-    """Columns by name, as in a dict or a DataFrame."""
+class Columns(Protocol):
+    """Columns by name, as in a dict or a pandas DataFrame."""
 
     def items(self) -> Iterable[tuple[Any, Any]]: ...
 
 
+class ArrowStream(Protocol):
+    """A Polars DataFrame, an Arrow table, or anything else with Arrow's C interface."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
 FilePath: TypeAlias = str | os.PathLike[str]
+Table: TypeAlias = Columns | ArrowStream
 Values: TypeAlias = ArrayLike | Sparse
 Data: TypeAlias = FilePath | Table | Values
 """A file in the config's format, columns by name, or all of a model's inputs in one array."""
 
 Floats: TypeAlias = NDArray[np.float32]
-Csr: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], Floats, int]
-Contents: TypeAlias = list[str] | Floats | Csr
+Contents: TypeAlias = list[str] | NDArray[Any] | tuple[Any, ...]
+"""Text, numbers, or a tuple that starts with its kind: arrow, categories, sparse or times."""
 Column: TypeAlias = tuple[str | None, Contents]
+
+_READ_IN_PLACE = frozenset(map(np.dtype, (np.float32, np.float64, np.int32, np.int64, np.uint8)))
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def cell(value: object) -> str:
@@ -40,12 +53,15 @@ def cell(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return str(int(value))
     if isinstance(value, float | np.floating):
-        return str(value).removesuffix(".0")
+        return "" if np.isnan(value) else str(value).removesuffix(".0")
+    if isinstance(value, _LISTS):
+        items = [cell(item) for item in value]
+        return json.dumps(sorted(items) if isinstance(value, set | frozenset) else items)
     text = "" if value is None else str(value)
     return text.replace("\0", " ")  # It would end a C string.
 
 
-def _csr(matrix: Sparse) -> Csr:
+def _csr(matrix: Sparse) -> Contents:
     rows = matrix.tocsr()
     if rows.ndim != 2 or rows.nnz >= 2**31 or not 0 < rows.shape[1] < 2**31:
         raise Error("a sparse matrix needs two dimensions, and up to 2^31 columns and values.")
@@ -53,6 +69,7 @@ def _csr(matrix: Sparse) -> Csr:
         rows = rows.copy()
         rows.sum_duplicates()
     return (
+        "sparse",
         np.ascontiguousarray(rows.indptr, np.int32),
         np.ascontiguousarray(rows.indices, np.int32),
         np.ascontiguousarray(rows.data, np.float32),
@@ -60,61 +77,130 @@ def _csr(matrix: Sparse) -> Csr:
     )
 
 
-def contents(values: Any) -> Contents:  # noqa: ANN401
-    """One column: a cell for each row, or a matrix."""
-    try:
-        return _contents(values)
-    except ValueError as error:
-        raise Error(
-            f"the data is not one cell a row, nor a matrix of numbers: {error}. Give inputs and "
-            "labels as a tuple, and several sentences as one list of words with a column qid."
-        ) from error
-
-
-def _contents(values: Any) -> Contents:  # noqa: ANN401
-    if hasattr(values, "tocsr"):
-        return _csr(values)
-    # NumPy would pad every text to the length of the longest.
-    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
-        return [cell(value) for value in values]
-    array = np.asarray(values)
+def _numbers(array: NDArray[Any]) -> Contents:
     if array.ndim == 0 or 0 in array.shape[1:]:
         raise Error(f"found an array of shape {array.shape}, but needs values for each row.")
     if array.ndim > 2:
         array = array.reshape(len(array), np.prod(array.shape[1:]))
-    if array.ndim == 2 or array.dtype == np.float32:
-        return np.ascontiguousarray(array, np.float32)
-    return [cell(value) for value in array.tolist()]  # Ids and times need every digit.
+    kind = array.dtype.kind
+    if array.dtype not in _READ_IN_PLACE:
+        if kind in "mM":
+            seconds = (array - np.datetime64(0, "s") if kind == "M" else array) / np.timedelta64(
+                1, "s"
+            )
+            return ("times", seconds) if kind == "M" else seconds
+        if array.ndim == 1 and (kind not in "biuf" or array.dtype == np.uint64):
+            return [cell(value) for value in array.tolist()]
+        array = array.astype(np.int64 if kind in "biu" else np.float64)
+    has_plain_rows = array.flags.aligned and (array.ndim == 1 or array.strides[1] == array.itemsize)
+    return array if has_plain_rows else np.array(array, order="C")
 
 
-def columns(data: Any) -> list[Column]:  # noqa: ANN401
+def _has_names(data: object) -> bool:
     # A pandas Series and SciPy's DOK matrix have items too.
-    if hasattr(data, "items") and getattr(data, "ndim", 2) == 2 and not hasattr(data, "tocsr"):
-        return [(str(name), contents(values)) for name, values in data.items()]
-    return [(None, contents(data))]
+    return hasattr(data, "items") and getattr(data, "ndim", 2) == 2 and not hasattr(data, "tocsr")
 
 
-def source(data: Data) -> str | list[Column]:
-    if isinstance(data, np.ndarray):  # The usual case, and one where microseconds count.
-        return [(None, contents(data))]
-    return os.fspath(data) if isinstance(data, str | os.PathLike) else columns(data)
+@dataclass(frozen=True)
+class Reader:
+    """Reads data for a model."""
+
+    names: list[str] | None = None
+    """The columns that it reads, or None if it takes any."""
+    untyped: bool = False
+    """It began before format version 3, and knows times by their spelling."""
+
+    def source(self, data: Data) -> str | list[Column]:
+        if isinstance(data, np.ndarray):  # The usual case, and one where microseconds count.
+            return [(None, self.contents(data))]
+        return os.fspath(data) if isinstance(data, str | os.PathLike) else self.columns(data)
+
+    def columns(self, data: Any) -> list[Column]:  # noqa: ANN401
+        if _has_names(data):
+            return [(str(name), self.contents(values, True)) for name, values in data.items()]
+        # A table with none of the model's names stands for all its columns in order.
+        own = getattr(data, "column_names", getattr(data, "columns", None))
+        if (
+            own is not None
+            and self.names is not None
+            and not any(
+                name.lower().split(".")[0] in map(str.lower, own) or name in own
+                for name in self.names
+            )
+        ):
+            data = np.asarray(data)
+        return [(None, self.contents(data))]
+
+    def contents(self, values: Any, named: bool = False) -> Contents:  # noqa: ANN401
+        """One column, with a cell for each row or a matrix; or all of an Arrow table's."""
+        try:
+            return self._contents(values, named)
+        except ValueError as error:
+            raise Error(
+                f"the data is not one cell a row, nor a matrix of numbers: {error}. Give inputs "
+                "and labels as a tuple, and several sentences as one list of words with a column "
+                "qid."
+            ) from error
+
+    def _contents(self, values: Any, named: bool) -> Contents:  # noqa: ANN401
+        kind = getattr(getattr(values, "dtype", None), "kind", "-")
+        if self.untyped and kind in "mMO" and np.ndim(values) == 1:
+            return [cell(value) for value in np.asarray(values).tolist()]
+        if isinstance(values, np.ndarray):
+            return _numbers(np.asarray(values))
+        if hasattr(values, "tocsr"):
+            return _csr(values)
+        if isinstance(values, list | tuple) and values:
+            # NumPy would pad every text to the length of the longest.
+            if isinstance(values[0], str) or (named and _holds_lists(values)):
+                return [cell(value) for value in values]
+        elif kind == "O" and values.dtype.name == "category":
+            coded = getattr(values, "cat", values)
+            codes = np.add(np.asarray(coded.codes), 1, dtype=np.int32)
+            return ("categories", codes, ["", *map(cell, coded.categories.tolist())])
+        elif hasattr(values, "__arrow_c_stream__") and not _is_numpy(values):
+            # pandas needs pyarrow for this, and cannot do it for a column of mixed types.
+            with suppress(
+                *((ImportError, TypeError, ValueError, OverflowError) if kind != "-" else ())
+            ):
+                return ("arrow", values.__arrow_c_stream__())
+        return _numbers(np.asarray(values))
+
+
+def _is_numpy(values: Any) -> bool:  # noqa: ANN401
+    return isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind != "O"
+
+
+def _holds_lists(rows: Sequence[Any]) -> bool:
+    """Whether they are lists of names, or of different lengths, and so make no matrix."""
+    lists = [row for row in rows if isinstance(row, _LISTS)]
+    return bool(lists) and (
+        len(lists) < len(rows)
+        or len({len(row) for row in lists}) > 1
+        or any(isinstance(next(iter(row), ""), str) or isinstance(row, set) for row in lists)
+    )
 
 
 def training_columns(data: Table | tuple[Values | Table, Values], as_table: bool) -> list[Column]:
     """Gives a pair of inputs and labels the names that they would have in a file."""
     if not isinstance(data, tuple):
-        named = columns(data)
-        if any(name is None for name, _ in named):
+        if not _has_names(data) and (
+            hasattr(data, "dtype") or not hasattr(data, "__arrow_c_stream__")
+        ):
             raise Error("data to train on is a path, a pair (inputs, labels), or columns by name.")
-        return named
+        return Reader().columns(data)
     inputs, labels = data
-    named = []
-    for name, values in columns(inputs):
-        if name is not None or isinstance(values, list):
-            named.append((name or "text", values))
+    named: list[Column] = []
+    for name, values in Reader(None if as_table else []).columns(inputs):
+        is_arrow = isinstance(values, tuple) and values[0] == "arrow"
+        if name is not None or (is_arrow and not hasattr(inputs, "dtype")):
+            named.append((name, values))
+        elif isinstance(values, list) or is_arrow:
+            named.append(("text", values))
         elif as_table and isinstance(values, np.ndarray):
-            by_column = values.reshape(len(values), -1).T.copy()
+            by_column = values.reshape(len(values), -1).T
             named += [(f"x{place}", column) for place, column in enumerate(by_column, 1)]
         else:
             named.append(("features", values))
-    return [*named, ("label", contents(labels))]
+    is_frame = hasattr(labels, "columns")
+    return [*named, ("label", Reader().contents(np.asarray(labels) if is_frame else labels, True))]

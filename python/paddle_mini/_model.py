@@ -1,6 +1,7 @@
 """Predicts with a saved model."""
 
 import os
+import warnings
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,6 +9,15 @@ from numpy.typing import NDArray
 
 from . import _core, _data
 from ._data import Data, FilePath, Floats, Table
+
+
+class DataWarning(UserWarning):
+    """Some rows were skipped, or had values that training did not prepare the model for."""
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, DataWarning, stacklevel=3)
 
 
 class Model:
@@ -19,6 +29,7 @@ class Model:
         A large request is shared among `threads`, where 0 takes every core.
         """
         self._service = _core.Service(os.fspath(path), output_layer, threads)
+        self._reader = _data.Reader(self._service.columns(), self._service.untyped())
 
     @property
     def columns(self) -> list[str]:
@@ -27,11 +38,14 @@ class Model:
 
     def predict(self, data: Data) -> Floats:
         """A matrix with a row of scores for each row of `data`."""
-        return self._service.scores(_data.source(data))
+        scores, notes = self._service.scores(self._reader.source(data))
+        _warn(notes)
+        return scores
 
     def top_labels(self, data: Data, k: int = 1) -> tuple[NDArray[np.str_], Floats]:
         """Each row's `k` best labels, best first, and their scores."""
-        labels, scores = self._service.top_labels(_data.source(data), k)
+        labels, scores, notes = self._service.top_labels(self._reader.source(data), k)
+        _warn(notes)
         return np.array(labels, dtype=np.str_).reshape(scores.shape), scores
 
     def top_items(
@@ -43,7 +57,8 @@ class Model:
         """
         row = {name: [value] for name, value in user.items()} if hasattr(user, "items") else [user]
         excluded = [exclude] if isinstance(exclude, str) else map(_data.cell, exclude)
-        items, scores = self._service.top_items(_data.columns(row), list(excluded), k)
+        items, scores, notes = self._service.top_items(self._reader.columns(row), list(excluded), k)
+        _warn(notes)
         return items, scores[:, 0]
 
     def embeddings(self, layer: str = "") -> tuple[list[str], Floats]:

@@ -11,7 +11,7 @@ from . import _core, _data
 from ._data import FilePath, Table, Values
 
 TrainingData: TypeAlias = FilePath | Table | tuple[Values | Table, Values]
-Setting: TypeAlias = FilePath | int | float | bool
+Setting: TypeAlias = FilePath | int | float | bool | list[str] | tuple[str, ...]
 
 
 @dataclass
@@ -84,7 +84,10 @@ def _config(config: FilePath, has_own_data: bool, settings: dict[str, Setting]) 
         made.set("valid_data", "")
         made.set("test_data", "")
     for field, value in settings.items():
-        made.set(field, str(value).lower() if isinstance(value, bool) else str(value))
+        if isinstance(value, list | tuple):
+            made.set(field, ",".join(value))
+        else:
+            made.set(field, str(value).lower() if isinstance(value, bool) else str(value))
     return made
 
 
@@ -119,11 +122,11 @@ def train(
         elif data is not None:
             if field != "train_data" and not arrays:
                 raise _core.Error(f"{field} is in memory, so train_data has to be. Or use files.")
+            if not made.format():
+                made.set("format", "libsvm")
             name = f"<{field}>"
-            arrays[name] = _data.training_columns(data, as_table=made.format() == "csv")
+            arrays[name] = _data.training_columns(data, as_table=made.reads_tables())
             made.set(field, name)
-    if arrays and not made.format():
-        made.set("format", "libsvm")
     write = _write if verbose else len
     report: dict[str, Any] = json.loads(
         _core.train(made, arrays, _hooks(list(callbacks)), write, overwrite, resume)

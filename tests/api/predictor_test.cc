@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "api/service.h"
-#include "data/features/feeds.h"
+#include "data/features/preprocessor.h"
 #include "model/model_file.h"
 #include "model/prediction.h"
 #include "tests/support/runs.h"
@@ -36,7 +36,7 @@ struct Trained {
     const Model model = LoadModel(folder.path(), device);
     Prediction prediction(model, PredictionNode(model.config, model.network.graph()));
     const Dataset data =
-        Encode(model, ReadTable(model.config, path), prediction.targets(), Purpose::kTesting);
+        PreprocessorOf(model, prediction.targets())->Encode(ReadTable(model.config, path));
     Batcher batches(data, /*whole_queries=*/true, data.num_rows, device);
     const std::span<const float> scores = prediction.Values(batches.Get(0).feed);
     return {scores.begin(), scores.end()};
@@ -221,7 +221,7 @@ TEST(CInterface, ReportsMistakesQuietlyAndThenAnswers) {
       {{{nullptr, 1, &text}}, "needs a matrix"},
       {{{nullptr, -1, nullptr, x, width}}, "0 or more"},
       {{{nullptr, 1, nullptr, nullptr, width}}, "neither text nor values"},
-      {{{nullptr, 1, nullptr, bad_row.data(), width}}, "row 1: the value"},
+      {{{nullptr, 1, nullptr, bad_row.data(), width}}, "row 1: column 0"},
       {{{nullptr, 1, nullptr, x, width, starts, &width}}, Cat("has the index ", width)},
       {{{nullptr, 1, nullptr, x, width, falling, starts}}, "row_starts"},
       {{{"feature", 1, nullptr, x, width}}, "needs the column \"features\""},

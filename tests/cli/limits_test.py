@@ -25,7 +25,6 @@ TOO_LARGE = [
     (TREE, "0 1:1\n1 1:2\n", "", ["--set=y.size=1000000000"], "Huffman tree"),
     (TREE, "0 1:1\n999999999 1:2\n", "", ["--set=y.size=1000000000"], "counting its classes"),
     (TREE, "__label__a b\n__label__c d\n", TEXT, [], "fewer buckets"),
-    (LINEAR, "a,y\n" + "".join(f"{i},1\n" for i in range(200_000)), TABLE, [], "fewer bins"),
 ]
 
 
@@ -38,6 +37,12 @@ class LimitsTest(ProgramTest):
                 resource.setrlimit(self.cap[0], (self.cap[1], self.cap[1]))
 
         return super().run_program(*args, "--threads=1", preexec_fn=set_cap, timeout=60, **options)
+
+    def test_bins_take_no_memory_until_their_batch(self):
+        self.cap = resource.RLIMIT_RSS, 600 * MIB  # Written out, they would take 765 MiB.
+        rows = "a,y\n" + "".join(f"{i},1\n" for i in range(200_000))
+        self.train(LINEAR, rows, "--num_passes=1", "--set=batch_size=256", data_settings=TABLE)
+        self.assert_logged("1003 weights on 200000 rows")
 
     def assert_large_jobs_are_refused(self, kind):
         self.cap = kind, 600 * MIB

@@ -201,13 +201,15 @@ class CsvTest(ProgramTest):
             [self.held_out_error('split_by_time: "day"')["valid"]["rmse"]], [sqrt(10001 / 2)]
         )
         errors = {
-            self.held_out_error('split_by: "user"', f"--seed={seed}")["valid"]["mae"]
+            self.held_out_error('split_by: "user" ignore_columns: "day"', f"--seed={seed}")[
+                "valid"
+            ]["mae"]
             for seed in range(8)
         }
         self.assertEqual(errors, {50.5, 505})
 
     def test_early_stopping_and_refit(self):
-        kept = self.held_out_error("", "--set=patience=2", "--set=refit=true")
+        kept = self.held_out_error('ignore_columns: "day"', "--set=patience=2", "--set=refit=true")
         passes = [
             json.loads(line)
             for line in (self.folder / "run/metrics.jsonl").read_text().splitlines()

@@ -48,7 +48,7 @@ class StreamingTest(WideTest):
         self.write_job("fasttext")
         flags = ["--set=valid_share=0.2", "--set=early_stopping.refit=true"]
         self.fit("run", STREAM, "--train_data=part*", *flags, "--set=feeds.text.min_count=200")
-        self.assert_logged("were rare or unseen in training")
+        self.assert_logged("had been rare or unseen in training")
         self.assertRegex(self.log, r"(?s)on 33\d\d rows.*on 4200 rows")
         self.assertGreater(self.passes("run")[1]["valid"]["precision@1"], 0.9)
 

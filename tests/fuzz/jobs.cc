@@ -1,6 +1,7 @@
 #include "tests/fuzz/jobs.h"
 
 #include "paddle_mini/base/text.h"
+#include "tests/fuzz/table_jobs.h"
 
 namespace paddle_mini::fuzz {
 namespace {
@@ -85,7 +86,7 @@ const std::vector<Job>& Jobs() {
       "\x0f\x00\x00\x00\x24\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x80\x01"
       "\x00\x00\x00\x00\x61\x50\x4b\x05\x06\x00\x00\x00\x00\x01\x00\x01\x00\x2f\x00\x00\x00\x2e"
       "\x00\x00\x00\x00\x00"s;
-  static const std::vector<Job> kJobs = {
+  static const std::vector<Job> kTextJobs = {
       JobOf("libsvm", kSoftmax, "valid_share: 0.2",
             {"a 1:1\nb 2:1e-3 9:2\r\na 3:1\n\nb 1:2 # c\na 2:1\nb 2:2\n", "c 1:1 12:4\n"}),
       JobOf("libsvm", kLabelSets, R"(feeds { layer: "x" scaling: "max_abs" })",
@@ -106,8 +107,13 @@ const std::vector<Job>& Jobs() {
       JobOf("csv", kTable,
             table + R"(valid_share: 0.3 split_by_time: "day" encoding: "windows-1252" skip_rows: 1
                        separator: "|" decimal_mark: ",")",
-            {"Title\nday|a|b|y\n2024-01-31|1,5|\xe9|1\n2024-02-01|2|x|2\n7|?|x|3\n",
+            {"Title\nday|a|b|y\n2024-01-31|1,5|\xe9|1\n2024-02-01|2|x|2\n2024-02-01T08:00+01:00|?|"
+             "x|3\n",
              "\nday|a|b|y\n1|2|z|4\n"}),
+      JobOf("csv", kTable, table + R"(query_column: "q" weight_column: "w" day_first: true)",
+            {",q,w,price,on,tags,vector,y\n0,a,1,$1.5,01/02/2024,['x'],[0.5 1.0],1\n"
+             "1,b,0,\"$1,200\",3 Jan 2024 6:30 PM,\"[\"\"\\u00e9\"\", 2]\",[1.5 2.],2\n",
+             "price,on,tags,vector,y\n<NA>,,[],,1\n"}),
       JobOf("csv", kTable, table + R"(separator: "::" quoting: false)",
             {"a::b::y\n1::\"x::1\n2::z:z::2\n", "3::x::4\n"}),
       JobOf("csv", kTable, table + R"(separator: "space")",
@@ -135,6 +141,11 @@ const std::vector<Job>& Jobs() {
       JobOf("idx", kSoftmax, R"(feeds { layer: "x" scaling: "standard" })",
             {floats, floats, labels}),
   };
+  static const std::vector<Job> kJobs = [] {
+    std::vector<Job> jobs = kTextJobs;
+    for (Job& job : TableJobs()) jobs.push_back(std::move(job));
+    return jobs;
+  }();
   return kJobs;
 }
 

@@ -11,8 +11,8 @@ Job HomesJob(const std::string& format, std::vector<std::string> files) {
   return {format,
           Cat(R"(model_config {
       layers { name: "x" type: "data" }
-      layers { name: "c" type: "data" }
       layers { name: "y" type: "data" }
+      layers { name: "c" type: "data" }
       layers { name: "p" type: "fc" input: ["x", "c"] size: 1 }
       layers { name: "cost" type: "square_error" input: ["p", "y"] } }
     data_config {

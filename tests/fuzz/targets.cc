@@ -8,11 +8,14 @@
 #include <fstream>
 #include <numeric>
 
+#include "data/data_checks.h"
 #include "data/io/split.h"
 #include "data/reader.h"
+#include "data/readers/parquet/module_loader.h"
 #include "model/legacy/legacy_weights.h"
 #include "model/model_file.h"
 #include "model/prediction.h"
+#include "model/prediction_loop.h"
 #include "model/recommendation.h"
 #include "paddle_mini/base/files.h"
 #include "paddle_mini/base/memory.h"
@@ -81,15 +84,21 @@ std::vector<int> EveryNode(const Network& network) {
 
 // Does what `predict`, `test` and `recommend` do.
 void Use(const Model& model, const Table& table, CpuDevice& host) {
-  Prediction prediction(model, PredictionNode(model.config, model.network.graph()));
-  const Dataset inputs = Encode(model, table, prediction.targets(), Purpose::kTesting);
-  Batcher batches = BatchesForReading(model.network, inputs, host);
-  prediction.Values(batches.Get(0).feed);
-  if (prediction.width() > 1 && prediction.labels_per_row() == 0) {
-    for (const int id : prediction.Top(batches.Get(0).feed, 2).classes) prediction.ClassName(id);
-  }
+  const int node = PredictionNode(model.config, model.network.graph());
+  PredictionLoop loop(model, node, PreprocessorOf(model, TargetsFor(model.network, node)),
+                      {host, host});
+  const auto predict = [&](Question question) {
+    Table rows = table;
+    loop.Run(rows, question, [](auto&&...) {});
+  };
+  predict({});
+  if (loop.prediction().width() > 1 && loop.prediction().labels_per_row() == 0)
+    predict({Question::Kind::kTop, 2});
+  model.schema.Describe(model.feeds);
   Tester tester(model.network, model.weights, host);
-  tester.Run(Encode(model, table, tester.targets(), Purpose::kTesting));
+  Source rows{table};
+  rows.GroupBy(model.schema.QueryColumnOf(table));
+  tester.Run(PreprocessorOf(model, tester.targets())->Encode(rows.table));
   if (model.interactions)
     Recommender(model, std::nullopt, host).Recommend(table, table, 2, [](auto...) {});
 }
@@ -129,11 +138,13 @@ Model RunReader(const std::string& format, std::string_view input, CpuDevice& ho
   const std::vector<std::string_view> files = FilesOf(input.substr(1));
   const auto beside = std::span(files).subspan(std::min<size_t>(files.size(), 2));
   const std::string path = WriteData("train", files[0], beside, format);
-  Table table = ReadTable(config, path);
+  const Table table = ReadTable(config, path);
   ReadInPieces(config, path, table.num_rows);
+  Source rows{table};
+  const Blueprint blueprint = DrawBlueprint(config, rows, nullptr, host);
   if (config.proto.data_config().valid_share() > 0)
-    table = HoldOut(config.proto.data_config(), {table}, 1).train.table;
-  Model model = FitModel(config, Graph(config), table, host);
+    rows = HoldOut(config.proto.data_config(), blueprint.reading.schema, rows, 1).train;
+  Model model = FitModel(blueprint, rows, host, host);
   model.weights = InitialWeights(host, model.network.parameters(), 1);
   Use(model, table, host);
   if (files.size() > 1)
@@ -245,6 +256,7 @@ std::vector<std::string> ConfigSeeds() {
 
 std::vector<std::string> TargetNames() {
   std::vector<std::string> names = ReaderRegistry::Types();
+  if (!HasParquetModule()) std::erase(names, "parquet");
   names.insert(names.end(), {"config", "model", "legacy"});
   return names;
 }

@@ -1,5 +1,6 @@
 """What the tests that work outside the checkout share."""
 
+import importlib
 import os
 import shutil
 import subprocess
@@ -35,6 +36,17 @@ def enter_scratch_folder():
     unittest.addModuleCleanup(scratch.cleanup)
     os.chdir(scratch.name)
     return Path(scratch.name).resolve()
+
+
+def import_package():
+    """The Python package: as this build installs it or, with no PM_BUILD, as pip has."""
+    site = enter_scratch_folder() / "site"
+    if "PM_BUILD" in os.environ:
+        for part in ("Unspecified", "python"):
+            run("cmake", "--install", BUILD, "--prefix", site / "paddle_mini", "--component", part)
+        os.environ["PYTHONPATH"] = str(site)
+        sys.path.insert(0, str(site))
+    return importlib.import_module("paddle_mini")
 
 
 def build_project(source, *flags, also=(), **options):

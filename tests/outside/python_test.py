@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
-from outside import BUILD, build_project, enter_scratch_folder, main, run
+from outside import build_project, import_package, main, run
 from scipy import sparse
 
 RANDOM = np.random.default_rng(1)
@@ -32,13 +32,7 @@ CLASSIFIER = """
 
 def setUpModule():
     global pm
-    site = enter_scratch_folder() / "site"
-    if "PM_BUILD" in os.environ:
-        for part in ("Unspecified", "python"):
-            run("cmake", "--install", BUILD, "--prefix", site / "paddle_mini", "--component", part)
-        os.environ["PYTHONPATH"] = str(site)
-        sys.path.insert(0, str(site))
-    import paddle_mini as pm
+    pm = import_package()
 
 
 def train(config, *data, **settings):
@@ -88,7 +82,8 @@ class Training(unittest.TestCase):
         model = pm.Model("run")
         self.assertEqual(model.columns, ["size", "side"])
         self.assertLess(np.abs(model.predict(table)[:, 0] - table["price"]).mean(), 1)
-        self.assertTrue(np.isfinite(model.predict({"size": [None], "side": ["new"]})).all())
+        with self.assertWarns(pm.DataWarning):
+            self.assertTrue(np.isfinite(model.predict({"size": [None], "side": ["new"]})).all())
         train("regression_huber", (X, 50 + X[:, 3]))
         self.assertLess(np.abs(pm.Model("run").predict(X)[:, 0] - 50 - X[:, 3]).mean(), 0.4)
 
@@ -96,7 +91,8 @@ class Training(unittest.TestCase):
         texts = ["tea with milk", "café au lait"] * 40
         train("text_hsigmoid", (texts, ["en", "fr"] * 40))
         model = pm.Model("run")
-        self.assertEqual(model.top_labels(["un café", "milk"])[0].tolist(), [["fr"], ["en"]])
+        with self.assertWarnsRegex(pm.DataWarning, "1 word"):
+            self.assertEqual(model.top_labels(["un café", "milk"])[0].tolist(), [["fr"], ["en"]])
         words, vectors = model.embeddings()
         exported = program("export", "--model=run", "--format=tsv")
         self.assertIn("café", words)

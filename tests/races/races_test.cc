@@ -74,11 +74,14 @@ TEST_P(RacesAmong, ParsingFittingAndEncodingALargeFileHaveNone) {
     const std::string path = folder.path() + "/rows";
     for (std::ofstream rows(path); rows.tellp() < 500'000;)
       rows << std::ifstream(config.proto.data_config().train_data()).rdbuf();
-    Table table = ReadTable(config, path, /*like_training_data=*/true, team);
-    const int count = table.num_rows;
-    const Model model = FitModel(config, Graph(config), table, team, nullptr, team);
+    Source rows{ReadTable(config, path, /*like_training_data=*/true, team)};
+    const int count = rows.table.num_rows;
+    const Model model = FitModel(config, rows, team, team);
     const std::vector<int>& costs = model.network.graph().objective_nodes();
-    EXPECT_EQ(Encode(model, std::move(table), costs, Purpose::kTraining, team).num_rows, count);
+    EXPECT_EQ(PreprocessorOf(model, costs, Purpose::kTraining)
+                  ->Encode(std::move(rows.table), team)
+                  .num_rows,
+              count);
   }
 }
 
@@ -104,8 +107,7 @@ TEST_P(RacesAmong, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {
     const auto cost = [&] {
       Tester tester(model.network, model.weights, alone);
       Table rows = FirstRows(model.config, sample);
-      return tester.Run(Encode(model, std::move(rows), tester.targets(), Purpose::kTesting))[0]
-          .value;
+      return tester.Run(PreprocessorOf(model, tester.targets())->Encode(std::move(rows)))[0].value;
     };
     double other = 0;
     std::thread caller([&] { other = cost(); });

@@ -54,9 +54,8 @@ Metrics TestSavedModel(const Config& config, Device& device) {
   CpuDevice host;
   const Model model = LoadModel(config.proto.save_dir(), device);
   Tester tester(model.network, model.weights, host);
-  return tester.Run(Encode(model.network, model.feeds,
-                           ReadTable(config, config.proto.data_config().test_data()),
-                           tester.targets()));
+  return tester.Run(PreprocessorOf(model, tester.targets())
+                        ->Encode(ReadTable(config, config.proto.data_config().test_data())));
 }
 
 using Training = OnDevice;

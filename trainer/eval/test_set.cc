@@ -6,19 +6,19 @@ namespace paddle_mini {
 
 TestSet::TestSet(const Model& model, Tester& tester, Source source, Purpose purpose,
                  const CpuDevice& host)
-    : tester_(tester), stream_(std::move(source.stream)) {
-  if (stream_) {
-    encode_ = PieceEncoder(model, tester.targets(), purpose, host);
-  } else {
-    data_ = Encode(model, std::move(source.table), tester.targets(), purpose, host);
-  }
+    : tester_(tester),
+      host_(host),
+      stream_(std::move(source.stream)),
+      preprocessor_(PreprocessorOf(model, tester.targets(), purpose)) {
+  if (!stream_)
+    data_ = std::exchange(preprocessor_, nullptr)->Encode(std::move(source.table), host);
 }
 
 Metrics TestSet::Measure() {
   if (!stream_) return tester_.Run(data_);
   Notes notes;
   stream_->Scan([&](Table piece) {
-    const Dataset data = encode_(std::move(piece));
+    const Dataset data = preprocessor_->Encode(std::move(piece), host_);
     notes.Merge(data.notes);
     tester_.Add(data, /*is_own=*/stream_->readers().all.count > 1);
   });

@@ -18,9 +18,10 @@ class TestSet {
 
  private:
   Tester& tester_;
+  const CpuDevice& host_;
   Dataset data_;
   std::optional<Stream> stream_;
-  std::function<Dataset(Table)> encode_;
+  std::shared_ptr<const Preprocessor> preprocessor_;
 };
 
 }  // namespace paddle_mini

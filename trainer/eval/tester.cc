@@ -7,23 +7,6 @@
 
 namespace paddle_mini {
 
-Batcher BatchesForReading(const Network& network, const Dataset& data, CpuDevice& host) {
-  constexpr int kMostRows = 512, kMostValues = 1 << 22;
-  int widest = 1;
-  for (int i = 0; i < network.graph().num_nodes(); ++i) {
-    if (network.node(i).shape.form == Form::kDense)
-      widest = std::max(widest, network.node(i).shape.width);
-  }
-  const int rows = std::clamp(kMostValues / widest, 1, kMostRows);
-  int rows_a_sample =
-      data.queries.empty() ? 1 : data.num_rows / (std::ranges::max(data.queries) + 1);
-  for (const auto& part : data.parts) {
-    if (part && part->has_sequence_cells())
-      rows_a_sample = std::max(rows_a_sample, part->rows.count / data.num_rows);
-  }
-  return {data, /*whole_queries=*/true, std::max(rows / rows_a_sample, 1), host};
-}
-
 Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host, Ranks& ranks)
     : host_(host),
       ranks_(ranks),
@@ -49,7 +32,8 @@ void Tester::Rank(const Retrieval& retrieval) {
 
 void Tester::Add(const Dataset& data, bool is_own) {
   const Share share = is_own ? Share() : ranks_.all;
-  Batcher batches = BatchesForReading(workspace_.network(), data, host_);
+  Batcher batches(data, /*whole_queries=*/true, BatchSizeForReading(workspace_.network(), data),
+                  host_);
   for (int i = share.index; i < batches.num_batches(); i += share.count) {
     workspace_.Load(batches.Get(i).feed);
     workspace_.Forward();

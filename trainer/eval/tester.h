@@ -6,9 +6,6 @@
 
 namespace paddle_mini {
 
-// Batches of a size that suits testing and predicting. Queries and sequences stay whole.
-Batcher BatchesForReading(const Network& network, const Dataset& data, CpuDevice& host);
-
 // Measures a model on whole data sets, with dropout off.
 class Tester {
  public:

@@ -85,13 +85,11 @@ void RecordSettings(const Config& config, RunState& run) {
               " was saved (", first.substr(0, 200), ")."));
 }
 
-void RecordData(const std::string& field, Source& source, RunState& run) {
-  const Table& table = source.table;
-  const uint64_t hash = source.Hash(field == "train_data");
+void RecordData(const std::string& field, const std::string& path, uint64_t hash, RunState& run) {
   if (run.mutable_data()->insert({field, hash}).first->second == hash) return;
-  Changed(table.path.empty()
+  Changed(path.empty()
               ? Cat("the run that is being resumed had ", field, ", but this one has none.")
-              : Cat(table.path, ": this is not the ", field,
+              : Cat(path, ": this is not the ", field,
                     " of the run that is being resumed, or it has changed since."));
 }
 

@@ -20,8 +20,8 @@ PassReport ReportOf(const StoredReport& stored);
 bool HasSettings(const RunState& run, const Config& config);
 
 // These put something on the record of a new run, and throw ChangedRun if an older record differs.
-// `field` is the one that names the source's files.
+// `field` is the one that names the data, whose `path` is empty if there is none.
 void RecordSettings(const Config& config, RunState& run);
-void RecordData(const std::string& field, Source& source, RunState& run);
+void RecordData(const std::string& field, const std::string& path, uint64_t hash, RunState& run);
 
 }  // namespace paddle_mini

@@ -25,7 +25,8 @@ std::string Summary(const Model& model, TrainingSet& data, const std::string& ma
   int64_t weights = 0;
   for (const Parameter& parameter : model.network.parameters()) weights += parameter.size();
   const OptimizationConfig& opt = model.config.proto.opt_config();
-  const bool is_ranking = model.config.proto.data_config().format() == "libsvm";
+  const bool is_ranking = !model.schema.ColumnOf(ColumnSchema::QUERY).empty() ||
+                          ReaderOf(model.config).scatters_queries;
   const std::string batch = !model.network.graph().takes_sequences()
                                 ? Count(opt.batch_size(), "row")
                             : is_ranking ? Count(opt.batch_size(), "query", "queries")
@@ -158,46 +159,64 @@ class Run {
          "--init_model_path, or start again with --overwrite and no --resume.");
   }
 
-  // A resumed run holds or streams the data as it did before, whatever memory there is now.
+  std::optional<Table> InMemory(const std::string& name) const {
+    return options_.read ? options_.read(name) : std::nullopt;
+  }
+
+  // A resumed run reads the data as it did before: held or streamed, whatever memory there is now,
+  // and with the columns that it found.
   Source ReadTrainingData() {
-    const std::string& name = files().train_data();
-    if (options_.read) return {options_.read(config_, name)};
-    if (!run_.has_shuffle_buffer()) return OpenTrainingData(config_, graph_, host_, ranks_);
-    return OpenSource(config_, graph_, name,
+    if (std::optional<Table> table = InMemory(files().train_data())) return {std::move(*table)};
+    if (!resumed_) return OpenTrainingData(config_, graph_, host_, ranks_);
+    return OpenSource(resumed_->config, graph_.takes_sequences(), files().train_data(),
                       run_.shuffle_buffer() > 0 ? Hold::kNever : Hold::kAlways, host_, ranks_);
   }
 
   // Empty if there is no `name`, which a resumed run has to notice too.
   Source ReadTestData(const std::string& field, const Model& model, const std::string& name) {
-    Source source = name.empty()    ? Source()
-                    : options_.read ? Source{options_.read(model.config, name)}
-                                    : OpenTestData(model, name, host_, ranks_);
+    Source source;
+    if (std::optional<Table> table = InMemory(name)) {
+      source.table = std::move(*table);
+      source.GroupBy(model.schema.QueryColumnOf(source.table));
+    } else if (!name.empty()) {
+      source = OpenTestData(model, name, host_, ranks_);
+    }
     Record(field, source);
     return source;
   }
 
   void Record(const std::string& field, Source& source) {
-    RecordData(field, source, run_);
-    if (const uint64_t hash = run_.data().at(field);
-        ranks_.Any(GatherValues(ranks_, hash)[0] != hash))
+    const uint64_t hash = source.Hash(field == "train_data", host_);
+    // Before format version 3 arrays were hashed as text, so those cannot be compared.
+    if (began_untyped_ && InMemory(source.table.path)) run_.mutable_data()->erase(field);
+    RecordData(field, source.table.path, hash, run_);
+    if (ranks_.Any(GatherValues(ranks_, hash)[0] != hash))
       Fail(source.table.path, ": the ranks read different rows from it. Give all the same file.");
   }
 
-  PassReport FitAll() {
+  // Reads the training data, and finds what its columns are.
+  Source Prepare() {
+    const std::string& start = config_.proto.init_model_path();
+    if (!resumed_ && !start.empty() && IsModelFile(start)) earlier_ = LoadModel(start, host_);
+    const std::optional<Model>& before = resumed_ ? resumed_ : earlier_;
+    began_untyped_ = resumed_ && resumed_->schema.untyped();
     Source all = ReadTrainingData();
-    {
-      SideTables sides(config_);
-      Source users{std::move(sides.users)}, items{std::move(sides.items)};
-      Record("user_data", users);
-      Record("item_data", items);
-    }
-    // A stream is surveyed while it is fitted on, which saves reading it once more.
+    // Held rows are hashed before they are converted. A stream is hashed as it is read for more.
     if (!all.stream) Record("train_data", all);
+    blueprint_.emplace(DrawBlueprint(config_, all, before ? &before->schema : nullptr, host_));
+    Source users{blueprint_->sides.users()}, items{blueprint_->sides.items()};
+    Record("user_data", users);
+    Record("item_data", items);
+    return all;
+  }
+
+  PassReport FitAll() {
+    Source all = Prepare();
     if (!files().valid_data().empty() || files().valid_share() == 0)
       return Fit(std::move(all), {}, /*saves=*/true);
 
     if (run_.refit_passes() == 0) {
-      HeldOut parts = HoldOut(files(), all, config_.proto.seed());
+      HeldOut parts = HoldOut(files(), blueprint_->reading.schema, all, config_.proto.seed());
       const bool refits = config_.proto.early_stopping().refit();
       if (!refits) all = {};
       PassReport best = Fit(std::move(parts.train), std::move(parts.valid), /*saves=*/!refits);
@@ -211,23 +230,20 @@ class Run {
 
   // With its starting weights. It reads `valid`, unless that was held out of `train`.
   Model NewModel(Source& train, Source& valid) {
-    Model model = FitModel(config_, graph_, train.table, device_, train.stream_or_null(), host_);
+    Model model = FitModel(*blueprint_, train, device_, host_);
+    if (!std::exchange(showed_schema_, true)) log_ << model.schema.Describe(model.feeds);
+    Note(blueprint_->reading.notes.Lines());
     for (const std::string& warning : model.network.warnings())
       log_ << "warning: " << warning << '\n';
     const std::string& start = config_.proto.init_model_path();
-    std::optional<Model> earlier;
+    std::optional<Model> earlier = std::exchange(earlier_, std::nullopt);
     if (config_.proto.num_passes() > 0) RequireTrainingMemory(config_, model.network);
     if (!start.empty() && IsModelFile(start)) {
-      Note(StartFrom(earlier.emplace(LoadModel(start, host_)), model));
+      if (!earlier) earlier = LoadModel(start, host_);
+      Note(StartFrom(*earlier, model));
     } else {
       model.weights = InitialWeights(device_, model.network.parameters(), config_.proto.seed());
       Note(start.empty() ? ImportTables(model) : ReadLegacyWeights(start, model));
-    }
-    for (const FittedFeed& feed : model.feeds) {
-      if (!train.table.user_named || feed.column().empty()) continue;
-      Note({Cat("layer ", Quote(feed.layer()), " reads ",
-                Join(std::vector<std::string>(feed.column().begin(), feed.column().end()), ", "),
-                " as ", feed.encoder(), ".")});
     }
     ReadValidation(model, valid);
     if (!valid.empty() && model.interactions) model.interactions->AddHeldOut(valid.table);
@@ -241,7 +257,7 @@ class Run {
   }
 
   PassReport SaveUntrained() {
-    Source train = ReadTrainingData(), valid;
+    Source train = Prepare(), valid;
     const Model model = NewModel(train, valid);
     if (!ranks_.leads()) return {};
     SaveModel(model, folder_.model());
@@ -379,6 +395,10 @@ class Run {
   RunLog run_log_;
   SaveSchedule schedule_;
   std::optional<Model> resumed_;  // The checkpoint's, until a fit takes it.
+  std::optional<Model> earlier_;  // The one to fine-tune, until a fit takes it.
+  std::optional<Blueprint> blueprint_;
+  bool began_untyped_ = false;
+  bool showed_schema_ = false;
   std::set<std::string> noted_;
 };
 

@@ -22,8 +22,9 @@ struct TrainOptions {
   std::vector<Callback*> callbacks = {};  // Run after the pass is tested, and before it is saved.
   bool resume = false;  // Whether to go on from the checkpoint in save_dir, if there is one.
   std::function<bool()> interrupted = {};  // Asked after each batch.
-  // Gives the table for train_data, valid_data or test_data, in place of reading a file.
-  std::function<Table(const Config& config, const std::string& path)> read = {};
+  // Gives the table for train_data, valid_data or test_data, in place of reading a file; or else
+  // nothing, if the path is a file's.
+  std::function<std::optional<Table>(const std::string& path)> read = {};
   Ranks* ranks = &Ranks::Alone();  // All call Train. Only the first logs and saves.
   // The seconds by which checkpoints are spaced out.
   std::function<double()> clock = [watch = Stopwatch()] { return watch.seconds(); };

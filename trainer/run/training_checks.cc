@@ -1,5 +1,6 @@
 #include "trainer/run/training_checks.h"
 
+#include "data/data_checks.h"
 #include "model/prediction.h"
 #include "paddle_mini/config/legacy_limits.h"
 #include "trainer/eval/evaluator_choice.h"

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <ostream>
 
+#include "data/data_checks.h"
 #include "model/model.h"
 
 namespace paddle_mini {
@@ -13,11 +14,10 @@ Trial PrepareTrial(const Config& config, int samples, Devices& devices, std::ost
   if (path.empty()) return {Network(std::move(graph), {}, devices.main()), std::nullopt};
   CheckDataConfig(config, graph);
   Source source = OpenTrainingData(config, graph);
-  Model model =
-      FitModel(config, std::move(graph), source.table, devices.main(), source.stream_or_null());
+  Model model = FitModel(config, source, devices.main());
   std::vector<int> every_node(model.network.graph().num_nodes());
   std::iota(every_node.begin(), every_node.end(), 0);
-  const Dataset data = Encode(model, std::move(source.table), every_node, Purpose::kTesting);
+  const Dataset data = PreprocessorOf(model, every_node)->Encode(std::move(source.table));
   for (const std::string& note : data.notes.Lines()) log << "note: " << note << '\n';
   Batcher batches(data, model.network.graph().takes_sequences(), samples, devices.host());
   batches.Shuffle(config.proto.seed());

@@ -4,6 +4,8 @@
 
 #pragma once
 
+#include <stdint.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -44,6 +46,10 @@ void pm_close(PmPredictor* predictor);
 
 // How many scores each row has.
 int pm_width(const PmPredictor* predictor);
+
+// How many values, in all calls so far, training did not prepare the model for: new categories, ids
+// and words, gaps where it had none, and numbers far outside its range.
+int64_t pm_surprises(const PmPredictor* predictor);
 
 // These write up to `room` results, and return how many. They fail if that is too little room.
 

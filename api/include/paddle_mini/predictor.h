@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -32,6 +33,10 @@ class Predictor {
 
   // How many scores each row has.
   int width() const;
+
+  // How many values, in all calls so far, training did not prepare the model for: new categories,
+  // ids and words, gaps where it had none, and numbers far outside its range.
+  int64_t surprises() const;
 
   void Scores(std::span<const Input> inputs, std::vector<float>& scores) const;
 

@@ -8,8 +8,9 @@ namespace paddle_mini::class_weights_encoder {
 namespace {
 
 void CountIn(const FitCall& call, Tally& tally) {
-  const TextColumn& labels = call.text();
-  for (int row = 0; row < labels.size(); ++row) tally.names.Add(ClassNameOf(labels[row]));
+  call.CountNames([&](int /*column*/, std::string_view label, int64_t rows) {
+    tally.names.Add(ClassNameOf(label), rows);
+  });
 }
 
 void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
@@ -34,24 +35,31 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   fitted.set_width(1);
 }
 
-Dataset::Part Encode(const EncodeCall& call) {
-  const Vocabulary known(call.fitted.classes());
-  const TextColumn& labels = call.text();
-  Rows rows{.width = 1, .count = labels.size()};
-  for (int row = 0; row < labels.size(); ++row) {
-    const int id = known.Find(ClassNameOf(labels[row]));
-    rows.values.push_back(id < 0 ? 1 : call.fitted.scale(id));
+void Encode(const EncodeCall& call, Dataset::Part& part) {
+  const MaybeBorrowed<NameColumn> labels = call.column().Names();
+  std::vector<float> weights;
+  for (int code = 0; code < labels->names->size(); ++code) {
+    const std::string_view label = labels->name(code);
+    const int id = std::max(call.known.Find(ClassNameOf(label)), call.known.Find(label));
+    weights.push_back(id < 0 ? 1 : call.fitted.scale(id));
   }
-  return {std::move(rows)};
+  part.rows.count = labels->size();
+  for (const int code : labels->codes) part.rows.values.push_back(weights[code]);
 }
 
-bool IsSound(const FittedFeed& fitted) {
+bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {
   return fitted.form() == FittedFeed::DENSE && fitted.width() == 1 && fitted.column_size() == 1 &&
          fitted.scale_size() == fitted.classes_size();
 }
 
-const RegisterEncoder kClassWeights(
-    {"class_weights", {"class_weight"}, {}, CountIn, Fit, Encode, IsSound});
+const RegisterEncoder kClassWeights({.type = "class_weights",
+                                     .reads = EncoderSpec::Reads::kNames,
+                                     .settings = {"class_weight"},
+                                     .reads_label = true,
+                                     .count = CountIn,
+                                     .fit = Fit,
+                                     .encode = Encode,
+                                     .is_sound = IsSound});
 
 }  // namespace
 }  // namespace paddle_mini::class_weights_encoder

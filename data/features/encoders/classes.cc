@@ -14,9 +14,14 @@ namespace paddle_mini::classes_encoder {
 namespace {
 
 std::optional<int64_t> WholeNumber(const ClassKey& key) {
-  const double* number = std::get_if<double>(&key);
-  return number && *number == std::floor(*number) ? std::optional(static_cast<int64_t>(*number))
-                                                  : std::nullopt;
+  const bool is_whole = std::isfinite(key.number) && key.number == std::floor(key.number);
+  return is_whole ? std::optional(static_cast<int64_t>(key.number)) : std::nullopt;
+}
+
+// What comes between a cell's labels in its format, if anything does.
+char SeparatorIn(const FeedColumns& call) {
+  const auto* text = std::get_if<TextColumn>(&call.column().column());
+  return text ? text->separator() : '\0';
 }
 
 // Each row's labels, as numbers for their distinct spellings.
@@ -25,35 +30,43 @@ struct Labels {
   std::vector<int> first_rows;  // For each spelling.
   Rows rows{.form = Form::kSparse, .row_starts = {0}};
 
-  Labels(const Table& table, const TextColumn& column, InputKind kind, bool several,
-         const std::string& consumer) {
-    const char separator = column.separator() == '\0' && several ? ',' : column.separator();
-    for (int row = 0; row < column.size(); ++row) {
-      const std::vector<std::string_view> parts = Split(column[row], separator);
-      if (kind != InputKind::kLabelSet && column[row].empty()) {
-        Fail(table.At(row), "the label is missing, but ", consumer, " needs one.",
-             separator == ' ' ? " A label starts with __label__." : "",
-             row == 0 ? " If this is a title, give --set=skip_rows=1." : "");
+  Labels(const FeedColumns& call, InputKind kind, bool several) {
+    const char separator = SeparatorIn(call) == '\0' && several ? ',' : SeparatorIn(call);
+    const MaybeBorrowed<NameColumn> cells =
+        call.column().Names(separator != '\0', separator, !call.schema.untyped());
+    const bool may_lack = MayLackLabel(call.schema, call.names[0]);
+    const std::vector<int> uses = cells->CountUses();
+    constexpr int kUnmet = -1, kGap = -2;
+    std::vector<int> ids(uses.size(), kUnmet);
+    for (rows.count = cells->size(); std::ssize(rows.row_starts) <= rows.count;) {
+      const auto row = static_cast<int>(rows.row_starts.size() - 1);
+      for (const int code : (*cells)[row]) {
+        if (ids[code] == kUnmet) {
+          // Among words, "None" and "NA" may well be classes.
+          const std::string_view label = Trim(cells->name(code));
+          const bool is_gap =
+              label.empty() ||
+              (IsMissing(label) && (may_lack || call.type().by_value() || Parse<double>(label)) &&
+               separator != ' ');
+          ids[code] = is_gap ? kGap : spellings.Add(label, uses[code]);
+          first_rows.resize(spellings.size(), row);
+        }
+        if (ids[code] != kGap) rows.ids.push_back(ids[code]);
       }
-      if (!several && parts.size() > 1) {
-        Fail(table.At(row), "found the labels ", Quote(column[row]), ", but ", consumer,
-             " needs one a row. For several, use multi_binary_label_cross_entropy.");
-      }
-      for (const std::string_view part : parts) {
-        if (Trim(part).empty()) continue;
-        rows.ids.push_back(spellings.Add(Trim(part)));
-        first_rows.resize(spellings.size(), row);
-      }
+      const int found = static_cast<int>(rows.ids.size()) - rows.row_starts.back();
       rows.row_starts.push_back(static_cast<int>(rows.ids.size()));
-    }
-    // fastText's labels are words, whatever they look like.
-    for (int id = 0; separator != ' ' && id < spellings.size(); ++id) {
-      const std::string& label = spellings.name(id);
-      if (const auto number = Parse<double>(label);
-          !number || (std::isfinite(*number) && *number == std::floor(*number)))
-        continue;
-      Fail(table.At(first_rows[id]), "label ", Quote(label), " does not suit ", consumer,
-           ", which needs classes. For real-valued targets use huber_regression or square_error.");
+      if (found > 1 && !several) {
+        Fail(call.table.At(row), "found the labels ", Quote((*call.column().Text())[row]), ", but ",
+             call.consumer, " needs one a row. For several, use multi_binary_label_cross_entropy.");
+      }
+      if (found > 0 || kind == InputKind::kLabelSet) continue;
+      if (!may_lack) {
+        Fail(call.table.At(row), "the label is missing, but ", call.consumer, " needs one.",
+             separator == ' ' ? " A label starts with __label__." : "",
+             row == 0 ? " If this is a title, give --set=skip_rows=1." : "",
+             call.table.advice.empty() ? "" : " ", call.table.advice);
+      }
+      MarkMissing(row, rows);
     }
   }
 };
@@ -69,11 +82,25 @@ using Classes = std::map<ClassKey, Seen>;
 // A file may hold only one of its two classes.
 void CompletePair(Classes& classes) {
   if (classes.size() != 1) return;
-  if (classes.contains(1.0)) {
-    classes[0.0].spelling = "0";
-  } else if (classes.contains(0.0) || classes.contains(-1.0)) {
-    classes[1.0].spelling = "1";
+  if (classes.contains(KeyOf("1"))) {
+    classes[KeyOf("0")].spelling = "0";
+  } else if (classes.contains(KeyOf("0")) || classes.contains(KeyOf("-1"))) {
+    classes[KeyOf("1")].spelling = "1";
   }
+}
+
+// Numbers with fractions are codes if they recur, as half stars do, and otherwise measurements.
+void RejectRealValues(const FitCall& call, const Tally& tally, const Classes& classes,
+                      bool binary) {
+  const auto is_number = [](const auto& entry) { return std::isfinite(entry.first.number); };
+  const auto is_whole = [](const auto& entry) { return WholeNumber(entry.first).has_value(); };
+  // fastText's labels are words, whatever they look like.
+  if (SeparatorIn(call) == ' ' || !std::ranges::all_of(classes, is_number)) return;
+  const auto real = std::ranges::find_if_not(classes, is_whole);
+  if (real == classes.end() || (!binary && 2 * std::ssize(classes) <= tally.rows)) return;
+  Fail(tally.places[real->second.first_name], "label ", Quote(real->second.spelling),
+       " does not suit ", call.consumer,
+       ", which needs classes. For real-valued targets use huber_regression or square_error.");
 }
 
 void CheckCount(const FitCall& call, const Tally& tally, const Classes& classes, int declared,
@@ -83,7 +110,7 @@ void CheckCount(const FitCall& call, const Tally& tally, const Classes& classes,
     for (const auto& [key, seen] : classes) by_row.push_back(seen);
     std::ranges::sort(by_row, {}, &Seen::first_name);
     Fail(tally.places[by_row[declared].first_name], "label ", Quote(by_row[declared].spelling),
-         " makes ", declared + 1, " classes, but ", call.Consumer(), " takes ", declared, ". ",
+         " makes ", declared + 1, " classes, but ", call.consumer, " takes ", declared, ". ",
          binary ? "For more use multi-class-cross-entropy, and for real-valued targets "
                   "huber_regression."
                 : "Leave the size out to have it fitted.");
@@ -91,7 +118,7 @@ void CheckCount(const FitCall& call, const Tally& tally, const Classes& classes,
   if (const size_t fewest = std::max(declared, call.kind() == InputKind::kLabelSet ? 1 : 2);
       classes.size() < fewest) {
     Fail(call.table.path, ": it has ", Count(classes.size(), "class", "classes"), ", but ",
-         call.Consumer(), " needs ", fewest, ". Check the labels",
+         call.consumer, " needs ", fewest, ". Check the labels",
          declared > 2 ? ", or leave the size out to have it fitted." : ".");
   }
 }
@@ -106,28 +133,29 @@ void CheckOtherUses(const FitCall& call, const Classes& classes) {
     const InputKind kind = call.graph.node(use.node).inputs[use.input].spec->kind;
     if (kind == call.kind() || (kind != InputKind::kTarget && kind != InputKind::kRelevance))
       continue;
-    Fail(call.graph.Blame(call.node), call.Consumer(), " reads it as classes and ",
+    Fail(call.graph.Blame(call.node), call.consumer, " reads it as classes and ",
          call.graph.Describe(use.node),
          " as numbers. Give each a data layer of its own; both will read the label column.");
   }
 }
 
 // The classes are there already, from a vocabulary_file.
-void CountListed(const Classes& seen, FittedFeed& fitted) {
+void CountListed(const Classes& seen, bool by_value, FittedFeed& fitted) {
   fitted.set_width(fitted.classes_size());
   for (const std::string& name : fitted.classes()) {
-    const auto found = seen.find(KeyOf(name));
+    const auto found = seen.find(KeyOf(name, by_value));
     fitted.add_class_counts(found == seen.end() ? 0 : found->second.count);
   }
 }
 
 bool TakesSeveral(const FitCall& call) {
   return call.kind() == InputKind::kLabelSet ||
-         (call.kind() == InputKind::kClassLabel && call.text().separator() == ' ');
+         (call.kind() == InputKind::kClassLabel &&
+          (SeparatorIn(call) == ' ' || call.type().type() == ColumnSchema::LIST));
 }
 
 void CountIn(const FitCall& call, Tally& tally) {
-  const Labels labels(call.table, call.text(), call.kind(), TakesSeveral(call), call.Consumer());
+  const Labels labels(call, call.kind(), TakesSeveral(call));
   for (int id = 0; id < labels.spellings.size(); ++id) {
     if (tally.names.Add(labels.spellings.name(id), labels.spellings.count(id)) ==
         std::ssize(tally.places))
@@ -140,20 +168,26 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   const bool binary = kind == InputKind::kBinaryLabel ||
                       (kind == InputKind::kSoftLabel && call.DeclaredWidth() <= 1);
   const int declared = binary ? 2 : call.DeclaredWidth();
+  const bool by_value =
+      call.schema.untyped() ||
+      !AreCodes([&](int id) -> const std::string& { return tally.names.name(id); },
+                tally.names.size());
   Classes classes;
   for (int id = 0; id < tally.names.size(); ++id) {
     const std::string& label = tally.names.name(id);
-    classes.try_emplace(KeyOf(label), Seen{label, id}).first->second.count += tally.names.count(id);
+    classes.try_emplace(KeyOf(label, by_value), Seen{label, id}).first->second.count +=
+        tally.names.count(id);
   }
   fitted.set_form(TakesSeveral(call) ? FittedFeed::SPARSE : FittedFeed::IDS);
-  if (call.config.has_vocabulary_file()) return CountListed(classes, fitted);
+  if (call.config.has_vocabulary_file()) return CountListed(classes, by_value, fitted);
+  RejectRealValues(call, tally, classes, binary);
 
   const auto is_id = [](const auto& entry) { return WholeNumber(entry.first).value_or(-1) >= 0; };
   if (declared > 0 && !binary && std::ranges::all_of(classes, is_id)) {
     fitted.set_width(declared);
     for (const auto& [key, seen] : classes) {
       if (*WholeNumber(key) >= declared) break;  // Encoding reports it.
-      RequireRoom(std::get<double>(key) * sizeof(int64_t), call.where + "counting its classes",
+      RequireRoom(key.number * sizeof(int64_t), call.where + "counting its classes",
                   "Leave the size out to have it fitted.");
       fitted.mutable_class_counts()->Resize(static_cast<int>(*WholeNumber(key)), 0);
       fitted.add_class_counts(seen.count);
@@ -174,16 +208,19 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
 // The id of each spelling.
 std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
   const FittedFeed& fitted = call.fitted;
+  const bool by_value = call.schema.untyped() ||
+                        !AreCodes([&](int id) -> const std::string& { return fitted.classes(id); },
+                                  fitted.classes_size());
   std::map<ClassKey, int> known;
   for (int id = 0; id < fitted.classes_size(); ++id)
-    known.emplace_hint(known.end(), KeyOf(fitted.classes(id)), id);
+    known.emplace_hint(known.end(), KeyOf(fitted.classes(id), by_value), id);
   // Files write the negative of two classes as 0 or as -1.
-  if (fitted.form() == FittedFeed::IDS && known.size() == 2 && known.contains(1.0) &&
-      (known.contains(0.0) || known.contains(-1.0))) {
-    known[0.0] = known[-1.0] = 1 - known[1.0];
+  if (fitted.form() == FittedFeed::IDS && known.size() == 2 && known.contains(KeyOf("1")) &&
+      (known.contains(KeyOf("0")) || known.contains(KeyOf("-1")))) {
+    known[KeyOf("0")] = known[KeyOf("-1")] = 1 - known[KeyOf("1")];
   }
   const DataRule rule = call.slot.rules.empty()
-                            ? DataRule{call.slot.kind, call.consumer(), fitted.width()}
+                            ? DataRule{call.slot.kind, call.consumer, fitted.width()}
                             : std::ranges::min(call.slot.rules, {}, &DataRule::num_ids);
   std::vector<int> ids;
   int64_t unknown = 0;
@@ -199,7 +236,7 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
       if (*number < 0 || *number >= rule.num_ids)
         Fail(call.table.At(row), IdProblem(rule, *number));
       ids.push_back(static_cast<int>(*number));
-    } else if (const auto found = known.find(KeyOf(label)); found != known.end()) {
+    } else if (const auto found = known.find(KeyOf(label, by_value)); found != known.end()) {
       ids.push_back(found->second);
     } else {
       ids.push_back(Rows::kUnknownId);
@@ -207,14 +244,14 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
       unknown += labels.spellings.count(spelling);
     }
   }
-  call.table.notes.AddCount(
-      " is a class that training never saw. There are ", unknown, "such label",
-      ": left out of the cost, and misses in accuracy and precision.", example);
+  call.data.notes.AddCount(" is a class that training never saw. There are ", unknown, "such label",
+                           ": left out of the cost, and misses in accuracy and precision.",
+                           example);
   return ids;
 }
 
 // "Spam" and "spam." may be meant as one class or as two, so they are reported and kept apart.
-void NoteLookAlikes(const Labels& labels, Table& table) {
+void NoteLookAlikes(const Labels& labels, const Table& table, Notes& notes) {
   Tokenizer tokenizer;
   Vocabulary plain;
   for (int id = 0; id < labels.spellings.size(); ++id) {
@@ -224,22 +261,21 @@ void NoteLookAlikes(const Labels& labels, Table& table) {
     name.remove_suffix(folds && name.ends_with('.') ? 1 : 0);
     const int first = plain.Add(name);
     if (first == id) continue;
-    table.notes.Add(" but is read as another class. If they are one, spell them alike.",
-                    Cat(table.At(labels.first_rows[id]), "the label ", Quote(label), " looks like ",
-                        Quote(labels.spellings.name(first)), ","));
+    notes.Add(" but is read as another class. If they are one, spell them alike.",
+              Cat(table.At(labels.first_rows[id]), "the label ", Quote(label), " looks like ",
+                  Quote(labels.spellings.name(first)), ","));
     return;
   }
 }
 
-Dataset::Part Encode(const EncodeCall& call) {
+void Encode(const EncodeCall& call, Dataset::Part& part) {
   const bool several = call.fitted.form() == FittedFeed::SPARSE;
-  const Labels labels(call.table, call.text(), call.slot.kind, several, call.consumer());
-  NoteLookAlikes(labels, call.table);
+  const Labels labels(call, call.slot.kind, several);
+  NoteLookAlikes(labels, call.table, call.data.notes);
   const std::vector<int> ids = IdsOf(call, labels);
-  Rows rows{.form = several ? Form::kSparse : Form::kIds,
-            .width = call.fitted.width(),
-            .count = call.table.num_rows};
-  if (several) rows.row_starts = {0};
+  Rows& rows = part.rows;
+  rows.count = call.table.num_rows;
+  rows.missing = labels.rows.missing;
   for (int row = 0; row < rows.count; ++row) {
     for (int entry = labels.rows.row_starts[row]; entry < labels.rows.row_starts[row + 1];
          ++entry) {
@@ -250,17 +286,23 @@ Dataset::Part Encode(const EncodeCall& call) {
         continue;
       rows.ids.push_back(id);
     }
+    if (!rows.missing.empty() && rows.missing[row] != 0) rows.ids.push_back(0);
     if (several) rows.row_starts.push_back(static_cast<int>(rows.ids.size()));
   }
-  return {std::move(rows)};
 }
 
-bool IsSound(const FittedFeed& fitted) {
+bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {
   return fitted.form() != FittedFeed::DENSE && fitted.column_size() == 1 &&
          fitted.classes_size() <= fitted.width();
 }
 
-const RegisterEncoder kClasses({"classes", {"vocabulary_file"}, {}, CountIn, Fit, Encode, IsSound});
+const RegisterEncoder kClasses({.type = "classes",
+                                .reads = EncoderSpec::Reads::kNames,
+                                .settings = {"vocabulary_file"},
+                                .count = CountIn,
+                                .fit = Fit,
+                                .encode = Encode,
+                                .is_sound = IsSound});
 
 }  // namespace
 }  // namespace paddle_mini::classes_encoder

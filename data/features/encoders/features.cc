@@ -1,4 +1,4 @@
-// libsvm's and IDX's features: a column of many numbers.
+// A column of many numbers: libsvm's or IDX's features, or a matrix.
 
 #include <algorithm>
 #include <atomic>
@@ -14,35 +14,42 @@ namespace {
 // From this share of non-zeros, a matrix product beats a sparse one.
 constexpr double kDenseEnough = 0.2;
 
-bool IsSparse(const Column& column) {
-  const Rows* rows = std::get_if<Rows>(&column);
-  return rows && rows->form == Form::kSparse;
-}
+// The feed's column: sparse rows, or else dense ones.
+struct Features {
+  const Rows* sparse = nullptr;
+  NumberColumn dense;
 
-int WidthOf(const Column& column) {
-  const Rows* rows = std::get_if<Rows>(&column);
-  return rows ? rows->width : std::get<ByteColumn>(column).width;
-}
-
-// Calls visit(row, index in the file, value) for each value that is written down.
-template <class Visit>
-void ForEachValue(const Column& column, int begin, int end, const Visit& visit) {
-  const Rows* rows = std::get_if<Rows>(&column);
-  const auto* bytes = std::get_if<ByteColumn>(&column);
-  const size_t width = WidthOf(column);
-  for (int row = begin; row < end; ++row) {
-    if (IsSparse(column)) {
-      for (int i = rows->row_starts[row]; i < rows->row_starts[row + 1]; ++i)
-        visit(row, rows->ids[i], rows->values[i]);
-      continue;
+  Features(const FeedColumns& call, int width) {
+    const Column& column = call.column().column();
+    sparse = std::get_if<Rows>(&column);
+    if (sparse && sparse->form == Form::kSparse) return;
+    sparse = nullptr;
+    if (width == 0 || (!IsMatrix(column) && call.type().type() != ColumnSchema::VECTOR)) {
+      Fail(call.table.path, ": the column ", Quote(call.names[0]), " holds one cell a row, but ",
+           call.consumer,
+           " needs many numbers. Check that it is the right file, or use another encoder.");
     }
-    for (size_t col = 0; col < width; ++col) {
-      visit(row, static_cast<int>(col),
-            rows ? rows->values[row * width + col]
-                 : static_cast<float>(bytes->values[row * width + col]));
+    dense = call.column().Numbers(call.type(), width, "Mend the row.");
+  }
+
+  int width() const { return sparse ? sparse->width : dense.width; }
+
+  // Calls visit(row, index in the file, value) for each value that is written down.
+  void ForEachValue(const FeedColumns& call, int begin, int end, const auto& visit) const {
+    for (int row = begin; row < end; ++row) {
+      for (int i = sparse ? sparse->row_starts[row] : 0; sparse && i < sparse->row_starts[row + 1];
+           ++i)
+        visit(row, sparse->ids[i], double{sparse->values[i]});
+      for (int col = 0; col < dense.width; ++col) {
+        const double value = dense(row, col);
+        if (!FitsFloat(value))
+          Fail(call.table.At(row), "column ", col, " of ", Quote(call.names[0]), " is ", value,
+               ", but needs a finite number.");
+        visit(row, col, value);
+      }
     }
   }
-}
+};
 
 void RequireRoom(const Table& table, double bytes, int width, std::string_view purpose) {
   paddle_mini::RequireRoom(
@@ -54,14 +61,11 @@ enum Counted { kEntries, kEntriesAtZero, kNumCounted };
 
 // Moments go by the file's indices, as it is not yet known which of those is the first.
 void CountIn(const FitCall& call, Tally& tally) {
-  const Column& column =
-      call.table.columns[call.table.Find(call.config.column(0), call.Consumer())];
-  if (std::holds_alternative<TextColumn>(column))
-    Fail(call.where, "its column holds one cell a row. Use another encoder.");
-  tally.width = std::max(tally.width, WidthOf(column));
+  const Features features(call, call.type().width());
+  tally.width = std::max(tally.width, features.width());
   tally.counts.resize(kNumCounted);
-  if (IsSparse(column)) {
-    const std::vector<int>& ids = std::get<Rows>(column).ids;
+  if (features.sparse) {
+    const std::vector<int>& ids = features.sparse->ids;
     tally.counts[kEntries] += std::ssize(ids);
     tally.counts[kEntriesAtZero] += std::ranges::count(ids, 0);
   }
@@ -70,7 +74,7 @@ void CountIn(const FitCall& call, Tally& tally) {
   RequireRoom(call.table, 1.0 * indices * sizeof(Moments), indices - 1, "scaling");
   tally.moments.resize(indices);
   const bool signed_log = call.config.scaling() == "log_standard";
-  ForEachValue(column, 0, call.table.num_rows, [&](int /*row*/, int index, float value) {
+  features.ForEachValue(call, 0, call.table.num_rows, [&](int /*row*/, int index, double value) {
     // Encoding reports one that is out of range.
     if (index < indices) tally.moments[index].Add(signed_log ? SignedLog(value) : value);
   });
@@ -81,7 +85,7 @@ void FitScaling(const std::string& scaling, const Tally& tally, FittedFeed& fitt
     Moments moments = tally.moments[col + fitted.first_index()];
     moments.Add(0, static_cast<double>(tally.rows) - moments.count());
     // A column that never varied has untrained weights, so it is silenced.
-    moments.Fit(scaling, 0, fitted);
+    AddScaling(moments.Fit(scaling, 0), scaling.ends_with("standard"), fitted);
   }
 }
 
@@ -109,9 +113,8 @@ void CheckIndex(const EncodeCall& call, int row, int index) {
 }
 
 void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
-  const Column& column =
-      call.table.columns[call.table.Find(call.config.column(0), call.Consumer())];
-  const bool sparse = IsSparse(column);
+  const Features features(call, call.type().width());
+  const bool sparse = features.sparse != nullptr;
   if (call.config.has_first_index() &&
       (!sparse || call.config.first_index() / 2 != 0 || call.config.first_index() < 0)) {
     Fail(call.where, "first_index needs to be 0 or 1, and is only for sparse features.");
@@ -145,20 +148,20 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   fitted.set_signed_log(scaling == "log_standard");
   if (IsScaled(call.config)) {
     FitScaling(scaling, tally, fitted);
-  } else if (scaling.empty() && std::holds_alternative<ByteColumn>(column)) {
-    fitted.mutable_scale()->Resize(WidthOf(column), 1 / 255.f);
+  } else if (scaling.empty() && std::holds_alternative<ByteColumn>(call.column().column())) {
+    fitted.mutable_scale()->Resize(features.width(), 1 / 255.f);
   }
 }
 
 // Calls put(row, column, scaled value) for those that the model has a place for, and counts the
-// rest.
-template <class Put>
-int64_t ScaleValues(const EncodeCall& call, const Column& column, int begin, int end,
-                    const Put& put) {
+// rest. Dense columns count from 0 whatever the training file did.
+int64_t ScaleValues(const EncodeCall& call, const Features& features, int begin, int end,
+                    const auto& put) {
   const FittedFeed& fitted = call.fitted;
+  const int first = features.sparse ? fitted.first_index() : 0;
   int64_t unseen = 0;
-  ForEachValue(column, begin, end, [&](int row, int index, float value) {
-    const int col = index - fitted.first_index();
+  features.ForEachValue(call, begin, end, [&](int row, int index, double value) {
+    const int col = index - first;
     if (col >= 0 && col < fitted.width()) return put(row, col, Scaled(fitted, col, value));
     CheckIndex(call, row, index);
     ++unseen;
@@ -166,86 +169,98 @@ int64_t ScaleValues(const EncodeCall& call, const Column& column, int begin, int
   return unseen;
 }
 
-Rows DenseRows(const EncodeCall& call, const Column& column, int64_t& unseen) {
-  Rows rows{.width = call.fitted.width(), .count = call.table.num_rows};
-  const size_t width = rows.width;
-  RequireRoom(call.table, 1.0 * rows.count * rows.width * sizeof(float), rows.width, "writing out");
-  rows.values.resize(rows.count * width);
-  std::vector<float> zeros(width);
-  for (int col = 0; col < rows.width; ++col) zeros[col] = Scaled(call.fitted, col, 0);
-  std::atomic<int64_t> total = 0;
-  const RowRanges ranges(call.host, rows.count, rows.values.size() * sizeof(float));
-  ranges.ForEach([&](int /*range*/, int begin, int end) {
-    for (int row = begin; row < end; ++row) std::ranges::copy(zeros, &rows.values[row * width]);
-    total += ScaleValues(call, column, begin, end, [&](int row, int col, float value) {
-      rows.values[row * width + col] = value;
-    });
-  });
-  unseen = total;
-  return rows;
+int64_t PutDenseRows(const EncodeCall& call, const Features& features, Rows& rows) {
+  const size_t width = rows.width, size = width * rows.count;
+  if (size > rows.values.capacity())
+    RequireRoom(call.table, 1.0 * rows.count * rows.width * sizeof(float), rows.width,
+                "writing out");
+  rows.values.resize(size);
+  std::atomic<int64_t> unseen = 0;
+  RowRanges(call.host, rows.count, size * sizeof(float))
+      .ForEach([&](int /*range*/, int begin, int end) {
+        float* const zeros = rows.values.data() + begin * width;
+        for (int col = 0; features.sparse && begin < end && col < rows.width; ++col)
+          zeros[col] = Scaled(call.fitted, col, 0);
+        for (int row = begin + 1; features.sparse && row < end; ++row)
+          std::copy_n(zeros, width, &rows.values[row * width]);
+        unseen += ScaleValues(call, features, begin, end, [&](int row, int col, float value) {
+          rows.values[row * width + col] = value;
+        });
+      });
+  return unseen;
 }
 
-int64_t AddSparseRows(const EncodeCall& call, const Column& column, int begin, int end,
+int64_t AddSparseRows(const EncodeCall& call, const Features& features, int begin, int end,
                       Rows& rows) {
   rows.row_starts.resize(rows.count + 1);
-  const int64_t unseen = ScaleValues(call, column, begin, end, [&](int row, int col, float value) {
-    if (value == 0) return;
-    rows.ids.push_back(col);
-    rows.values.push_back(value);
-    ++rows.row_starts[row - begin + 1];
-  });
+  const int64_t unseen =
+      ScaleValues(call, features, begin, end, [&](int row, int col, float value) {
+        if (value == 0) return;
+        rows.ids.push_back(col);
+        rows.values.push_back(value);
+        ++rows.row_starts[row - begin + 1];
+      });
   for (size_t i = 1; i < rows.row_starts.size(); ++i) rows.row_starts[i] += rows.row_starts[i - 1];
   return unseen;
 }
 
-Dataset::Part Encode(const EncodeCall& call) {
+// libsvm's values are held in 32 bits, which are too few for a Unix time.
+void NoteLostDigits(const EncodeCall& call) {
   const FittedFeed& fitted = call.fitted;
-  Column& stored = call.table.columns[call.table.Find(fitted.column(0), call.consumer())];
-  if (std::holds_alternative<TextColumn>(stored)) {
-    Fail(call.table.path, ": the column ", Quote(fitted.column(0)),
-         " holds one cell a row, but layer ", Quote(fitted.layer()),
-         " needs many numbers. Check that it is the right file.");
+  constexpr float kMostOffset = 1e5;  // In deviations.
+  for (int col = 0; col < fitted.center_size(); ++col) {
+    if (std::abs(fitted.center(col)) * ScaleOf(fitted, col) < kMostOffset) continue;
+    return call.data.notes.Add(
+        " varies only in digits that 32 bits lose. Take an offset off it, or use a table.",
+        Cat(call.table.path, ": feature ", col + fitted.first_index()));
   }
-  const Column& column = stored;
-  const int width = fitted.width(), count = call.table.num_rows;
-  if (!IsSparse(column) && WidthOf(column) != width) {
-    Fail(call.table.path, ": its rows have ", Count(WidthOf(column), "value"), ", but layer ",
-         Quote(fitted.layer()), " has size ", width, ". Check that it is the right file.");
-  }
-  const bool dense = fitted.form() == FittedFeed::DENSE;
+}
 
-  Dataset::Part part{
-      {.form = dense ? Form::kDense : Form::kSparse, .width = width, .count = count}};
+void Encode(const EncodeCall& call, Dataset::Part& part) {
+  const FittedFeed& fitted = call.fitted;
+  const Features features(call, fitted.width());
+  Column& stored = call.table.columns[call.table.Find(call.names[0], call.consumer)];
+  const bool dense = fitted.form() == FittedFeed::DENSE;
+  part.rows.count = call.table.num_rows;
   if (auto* bytes = std::get_if<ByteColumn>(&stored); bytes && dense && !fitted.signed_log()) {
     part.bytes = call.may_take ? std::move(bytes->values) : bytes->values;
-    for (int col = 0; col < width; ++col) {
+    for (int col = 0; col < fitted.width(); ++col) {
       part.center.push_back(CenterOf(fitted, col));
       part.scale.push_back(ScaleOf(fitted, col));
     }
-    return part;
+    return;
   }
 
-  int64_t unseen = 0;
   const auto add = [&](int begin, int end, Rows& rows) {
-    return AddSparseRows(call, column, begin, end, rows);
+    return AddSparseRows(call, features, begin, end, rows);
   };
-  part.rows = dense ? DenseRows(call, column, unseen) : call.SparseRows(add, unseen);
+  const int64_t unseen =
+      dense ? PutDenseRows(call, features, part.rows) : call.SparseRows(std::ref(add), part.rows);
+  if (call.data.takes_notes && features.sparse) NoteLostDigits(call);
   if (call.may_take) stored = Rows();
-  call.table.notes.AddCount(
+  if (unseen == 0) return;
+  call.data.num_surprises += unseen;
+  call.data.notes.AddCount(
       call.table.path + ": left out ", unseen, "value",
-      Cat(" of features above ", fitted.first_index() + width - 1, ", which training never saw.",
+      Cat(" of features above ", fitted.first_index() + fitted.width() - 1,
+          ", which training never saw.",
           fitted.first_index() == 0 ? " The model counts features from 0; does this file?" : ""));
-  return part;
 }
 
-bool IsSound(const FittedFeed& fitted) {
+bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {
   return fitted.form() != FittedFeed::IDS && fitted.column_size() == 1 &&
          (fitted.first_index() == 0 || fitted.first_index() == 1) &&
          ScalesFit(fitted, fitted.width());
 }
 
-const RegisterEncoder kFeatures(
-    {"features", {"scaling", "first_index"}, FeatureScalings(), CountIn, Fit, Encode, IsSound});
+const RegisterEncoder kFeatures({.type = "features",
+                                 .reads = EncoderSpec::Reads::kMatrix,
+                                 .settings = {"scaling", "first_index"},
+                                 .scalings = FeatureScalings(),
+                                 .count = CountIn,
+                                 .fit = Fit,
+                                 .encode = Encode,
+                                 .is_sound = IsSound});
 
 }  // namespace
 }  // namespace paddle_mini::features_encoder

@@ -6,8 +6,11 @@ namespace paddle_mini::ids_encoder {
 namespace {
 
 void CountIn(const FitCall& call, Tally& tally) {
-  call.ForEachCell([&](int /*col*/, const TextColumn& column, int row) {
-    if (!column[row].empty()) tally.names.Add(column[row]);
+  call.CountNames([&](int column, std::string_view name, int64_t rows) {
+    if (call.type(column).type() == ColumnSchema::LIST)
+      Fail(call.where, "the column ", Quote(call.names[column]),
+           " has lists, but this encoder takes one id a row. Use \"categories\" or \"tokens\".");
+    if (!name.empty()) tally.names.Add(KeyOfName(name, call.type(column)), rows);
   });
 }
 
@@ -21,27 +24,42 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   fitted.set_width(fitted.classes_size());
 }
 
-Dataset::Part Encode(const EncodeCall& call) {
-  const TextColumn& column = call.text();
-  Rows rows{.form = Form::kIds, .width = call.fitted.width(), .count = column.size()};
-  for (int row = 0; row < column.size(); ++row) rows.ids.push_back(call.known.Find(column[row]));
-  if (const auto unknown = std::ranges::count(rows.ids, Rows::kUnknownId); unknown > 0) {
-    call.table.notes.AddCount(
-        call.table.path + ": in ", unknown, "row",
-        Cat(" the ", Quote(call.fitted.column(0)), " was rare or unseen in training, so it is ",
-            FateOfUnknown(call)));
-    std::ranges::replace(rows.ids, Rows::kUnknownId, UnknownWordId(call));
+void Encode(const EncodeCall& call, Dataset::Part& part) {
+  const MaybeBorrowed<NameColumn> names = call.column().Names();
+  std::vector<int> ids = names->CountUses();
+  int64_t unknown = 0;
+  for (int code = 0; code < std::ssize(ids); ++code) {
+    const int uses = ids[code];
+    if (uses == 0) continue;
+    // A vocabulary_file spells its names as it likes.
+    ids[code] = call.known.Find(names->name(code));
+    if (ids[code] < 0) ids[code] = call.known.Find(KeyOfName(names->name(code), call.type()));
+    if (ids[code] >= 0) continue;
+    ids[code] = UnknownWordId(call);
+    unknown += uses;
   }
-  return {std::move(rows)};
+  part.rows.count = names->size();
+  for (const int code : names->codes) part.rows.ids.push_back(ids[code]);
+  call.data.num_surprises += unknown;
+  if (unknown == 0 || !call.data.takes_notes) return;
+  call.data.notes.AddCount(call.table.path + ": in ", unknown, "row",
+                           Cat(" the ", Quote(call.names[0]),
+                               " was rare or unseen in training, so it is ", FateOfUnknown(call)));
 }
 
-bool IsSound(const FittedFeed& fitted) {
+bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {
   return fitted.form() == FittedFeed::IDS && fitted.column_size() == 1 &&
          fitted.classes_size() <= fitted.width();
 }
 
-const RegisterEncoder kIds(
-    {"ids", {"min_count", "vocabulary_file", "unknown_word"}, {}, CountIn, Fit, Encode, IsSound});
+const RegisterEncoder kIds({.type = "ids",
+                            .reads = EncoderSpec::Reads::kNames,
+                            .settings = {"min_count", "vocabulary_file", "unknown_word"},
+                            .shares_vocabulary = true,
+                            .count = CountIn,
+                            .fit = Fit,
+                            .encode = Encode,
+                            .is_sound = IsSound});
 
 }  // namespace
 }  // namespace paddle_mini::ids_encoder

@@ -18,12 +18,15 @@ void Fit(const FitCall& call, const Tally& /*tally*/, FittedFeed& fitted) {
   fitted.set_width(count);
 }
 
-bool IsSound(const FittedFeed& fitted) {
+bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {
   return fitted.form() == FittedFeed::DENSE && IsValid(fitted.settings());
 }
 
-const RegisterEncoder kNegatives(
-    {"negatives", {"popularity", "shared"}, {}, nullptr, Fit, nullptr, IsSound});
+const RegisterEncoder kNegatives({.type = "negatives",
+                                  .settings = {"popularity", "shared"},
+                                  .is_sampled = true,
+                                  .fit = Fit,
+                                  .is_sound = IsSound});
 
 }  // namespace
 }  // namespace paddle_mini::negatives_encoder

@@ -1,184 +1,327 @@
-// A table's columns of numbers, with gaps.
+// A table's columns of numbers, times and vectors, with gaps.
 
-#include "data/features/encoders/numbers.h"
-
-#include <atomic>
+#include <array>
 
 #include "data/features/encoder.h"
 #include "data/features/encoders/scaling.h"
-#include "data/io/finite_float.h"
+#include "data/io/times.h"
 #include "paddle_mini/base/memory.h"
 
-namespace paddle_mini {
+namespace paddle_mini::numbers_encoder {
 namespace {
 
 constexpr int kMostBins = 1000;
+constexpr std::string_view kAdvice =
+    "Use a decimal point and no thousands marks, or leave it empty. For decimal commas give "
+    "--set=decimal_mark=, and for categories list the column in that feed.";
 
-// NaN if the cell is missing.
-float ReadCell(const Table& table, const std::string& name, const TextColumn& column, int row) {
-  if (IsMissing(column[row])) return NAN;
-  if (const std::optional<float> value = ParseFiniteFloat(column[row])) return *value;
-  Fail(table.At(row), "the column ", Quote(name), " is ", Quote(column[row]),
-       ", but needs a finite number, with a decimal point and no thousands marks or units. Mend "
-       "it or leave it empty. For decimal commas give --set=decimal_mark=, and for categories "
-       "list the column in that feed.");
+int ValuesOf(const ColumnSchema& type) { return std::max(type.width(), 1); }
+
+NumberColumn Read(const FeedColumns& call, int index) {
+  return call.column(index).Numbers(call.type(index), call.type(index).width(), kAdvice);
 }
 
-// Each column gives its scaled value, whether it is missing, and its ramps.
-int WidthOf(const Floats& knots) { return 2 + std::max(knots.value_size() - 1, 0); }
+double PartOf(double value, FittedNumber::Part part) {
+  if (part == FittedNumber::WHOLE || std::isnan(value)) return value;
+  const CalendarTime time = CalendarOf(value);
+  return part == FittedNumber::MONTH     ? time.month
+         : part == FittedNumber::DAY     ? time.day
+         : part == FittedNumber::WEEKDAY ? time.weekday
+                                         : time.second / 3600;
+}
+
+int WidthOf(const FittedNumber& number) {
+  return number.value_only() ? 1 : 2 + std::max(number.knots_size() - 1, 0);
+}
+
+// A layer with one place for each column, as in a legacy model, takes the values as they are.
+bool IsPlain(const FitCall& call) {
+  return call.config.bins() == 0 && call.graph.node(call.node).size == call.size();
+}
+
+std::string ScalingOf(const FitCall& call) {
+  return call.config.has_scaling() ? call.config.scaling() : IsPlain(call) ? "none" : "standard";
+}
+
+struct Planned {
+  int column;
+  int entry;  // Of its vector.
+  int place;
+  FittedNumber::Part part;
+};
+
+// A time gives its trend, and its place in the year, the month, the week and the day.
+std::vector<Planned> PlanNumbers(const FitCall& call) {
+  std::vector<Planned> plan;
+  for (int column = 0, place = 0; column < call.size(); ++column) {
+    const bool has_parts = call.type(column).type() == ColumnSchema::TIME && !IsPlain(call);
+    for (int entry = 0; entry < ValuesOf(call.type(column)); ++entry, ++place) {
+      for (int part = 0; part <= (has_parts ? FittedNumber::Part_MAX : 0); ++part)
+        plan.push_back({column, entry, place, static_cast<FittedNumber::Part>(part)});
+    }
+  }
+  return plan;
+}
+
+bool TakesLog(const FitCall& call, int column) {
+  return call.config.scaling() == "log_standard" &&
+         call.type(column).type() == ColumnSchema::NUMBER;
+}
 
 void CountIn(const FitCall& call, Tally& tally) {
-  const int bins = call.config.bins(), columns = call.config.column_size();
+  const int bins = call.config.bins();
   if (bins < 0 || bins > kMostBins)
     Fail(call.where, "bins is ", bins, ", but needs to be from 0 to ", kMostBins, ".");
-  const bool signed_log = call.config.scaling() == "log_standard";
-  tally.moments.resize(columns);
-  tally.samples.resize(columns);
+  const std::vector<Planned> plan = PlanNumbers(call);
+  tally.moments.resize(plan.size());
+  tally.samples.resize(plan.size());
   // Sums depend on the order of their terms, so threads take whole columns.
-  RowRanges(call.host, columns, call.table.Bytes()).ForEach([&](int /*range*/, int begin, int end) {
-    for (int col = begin; col < end; ++col) {
-      const TextColumn& column = call.text(col);
-      Moments moments = tally.moments[col];
-      std::vector<float> values;
-      for (int row = 0; row < column.size(); ++row) {
-        const float value = ReadCell(call.table, call.config.column(col), column, row);
+  call.ForEachColumn([&](int column) {
+    const NumberColumn values = Read(call, column);
+    const bool takes_log = TakesLog(call, column);
+    for (const Planned& own : std::ranges::equal_range(plan, column, {}, &Planned::column)) {
+      // With ramps a trend could stand in for the calendar, which fails once the dates are later.
+      const bool has_ramps = bins > 0 && call.type(column).width() == 0 &&
+                             values.is_time == (own.part != FittedNumber::WHOLE);
+      Moments moments = tally.moments[&own - plan.data()];
+      ValueSample sample = std::move(tally.samples[&own - plan.data()]);
+      for (int row = 0; row < values.count; ++row) {
+        const double value = PartOf(values(row, own.entry), own.part);
         if (std::isnan(value)) continue;
-        moments.Add(signed_log ? SignedLog(value) : value);
-        if (bins > 0) values.push_back(value);
+        if (!FitsFloat(value)) call.column(column).Reject(row, "a finite number", kAdvice);
+        moments.Add(takes_log ? SignedLog(value) : value);
+        if (has_ramps) sample.Add(value);
       }
-      tally.moments[col] = moments;
-      if (bins > 0) tally.samples[col].Merge(ValueSample(std::move(values)));
+      tally.moments[&own - plan.data()] = moments;
+      tally.samples[&own - plan.data()] = std::move(sample);
     }
   });
 }
 
-void FitKnots(const ValueSample& sample, int bins, Floats& knots) {
-  const std::vector<float> values = sample.Sorted();
+void FitKnots(const ValueSample& sample, int bins, FittedNumber& number) {
+  const std::vector<double> values = sample.Sorted();
   for (int bin = 0; !values.empty() && bin <= bins; ++bin) {
-    const float knot = values[(values.size() - 1) * bin / bins];
-    if (bin == 0 || knot > *knots.value().rbegin()) knots.add_value(knot);
+    const double knot = values[(values.size() - 1) * bin / bins];
+    if (bin == 0 || knot > *number.knots().rbegin()) number.add_knots(knot);
   }
 }
 
 void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
-  const int bins = call.config.bins();
-  // A layer with one place for each column, as in a legacy model, takes the values as they are.
-  const bool plain = bins == 0 && call.graph.node(call.node).size == call.config.column_size();
-  const std::string scaling = call.config.has_scaling() ? call.config.scaling()
-                              : plain                   ? "none"
-                                                        : "standard";
-  fitted.set_signed_log(scaling == "log_standard");
-  const int columns = call.config.column_size();
-  for (int col = 0; col < columns; ++col) {
-    if (scaling != "none") tally.moments[col].Fit(scaling, 0, fitted);
-    if (!plain) fitted.add_knots();
+  const std::vector<Planned> plan = PlanNumbers(call);
+  for (size_t i = 0; i < plan.size(); ++i) {
+    const Moments& moments = tally.moments[i];
+    FittedNumber& number = *fitted.add_numbers();
+    number.set_place(plan[i].place);
+    number.set_part(plan[i].part);
+    number.set_value_only(IsPlain(call));
+    number.set_signed_log(TakesLog(call, plan[i].column));
+    // Seconds since 1970 are no use to a network as they are.
+    const bool is_time = call.type(plan[i].column).type() == ColumnSchema::TIME;
+    const Scaling scaling = moments.Fit(is_time ? "standard" : ScalingOf(call), 0);
+    number.set_center(scaling.center);
+    number.set_scale(scaling.scale);
+    const auto unlogged = [&](double x) {
+      return number.signed_log() ? std::copysign(std::expm1(std::abs(x)), x) : x;
+    };
+    number.set_lowest(unlogged(moments.lowest()));
+    number.set_highest(unlogged(moments.highest()));
+    number.set_had_gaps(moments.count() < static_cast<double>(tally.rows));
   }
-  const size_t bytes = bins > 0 ? tally.rows * columns * sizeof(float) : 0;
-  RowRanges(call.host, fitted.knots_size(), bytes).ForEach([&](int /*range*/, int begin, int end) {
-    for (int col = begin; col < end; ++col)
-      FitKnots(tally.samples[col], bins, *fitted.mutable_knots(col));
-  });
-  int width = plain ? columns : 0;
-  for (const Floats& knots : fitted.knots()) width += WidthOf(knots);
+  const size_t bytes = call.config.bins() > 0 ? tally.rows * plan.size() * sizeof(double) : 0;
+  RowRanges(call.host, fitted.numbers_size(), bytes)
+      .ForEach([&](int /*range*/, int begin, int end) {
+        for (int i = begin; i < end; ++i)
+          FitKnots(tally.samples[i], call.config.bins(), *fitted.mutable_numbers(i));
+      });
+  int width = 0;
+  for (const FittedNumber& number : fitted.numbers()) width += WidthOf(number);
   fitted.set_width(std::max(width, 1));  // A table may have no numbers.
 }
 
-void PutRows(const EncodeCall& call, std::span<const TextColumn* const> columns, int begin, int end,
-             Rows& rows) {
-  const FittedFeed& fitted = call.fitted;
-  for (int col = 0, first = 0, width = 0; col < fitted.column_size(); ++col, first += width) {
-    for (int row = begin; row < end; ++row) {
-      const float value = ReadCell(call.table, fitted.column(col), *columns[col], row);
-      if (std::isnan(value) && GivesPlainValues(fitted)) {
-        Fail(call.table.At(row), "the column ", Quote(fitted.column(col)),
-             " is missing, but layer ", Quote(fitted.layer()),
-             " has no room to say so. Fill the cell, or leave its size out.");
-      }
-      width = PutNumber(fitted, col, value,
-                        &rows.values[static_cast<size_t>(row) * rows.width + first]);
-    }
-  }
+float ScaledValue(const FittedNumber& number, double value) {
+  if (!number.rounds())
+    return static_cast<float>(((number.signed_log() ? SignedLog(value) : value) - number.center()) *
+                              number.scale());
+  const auto rounded = static_cast<float>(value);
+  return ((number.signed_log() ? SignedLog(rounded) : rounded) -
+          static_cast<float>(number.center())) *
+         static_cast<float>(number.scale());
 }
-
-Dataset::Part Encode(const EncodeCall& call) {
-  const FittedFeed& fitted = call.fitted;
-  Rows rows{.width = fitted.width(), .count = call.table.num_rows};
-  RequireRoom(1.0 * rows.count * rows.width * sizeof(float),
-              call.table.path + ": writing out its numbers and their bins",
-              "Use fewer bins, or set a shuffle_buffer.");
-  rows.values.resize(static_cast<size_t>(rows.count) * rows.width);
-  const std::vector<const TextColumn*> columns = call.texts();
-  // A block stays in the cache, and within a column the branches are easy to predict.
-  constexpr int kBlockRows = 128;
-  const int blocks = (rows.count - 1) / kBlockRows + 1;
-  const RowRanges ranges(call.host, blocks, rows.values.size() * sizeof(float));
-  ranges.ForEach([&](int /*range*/, int begin, int end) {
-    for (int block = begin; block < end; ++block) {
-      const int first = block * kBlockRows;
-      PutRows(call, columns, first, first + std::min(kBlockRows, rows.count - first), rows);
-    }
-  });
-  return {std::move(rows)};
-}
-
-bool AreNumbersSound(const FittedFeed& fitted) {
-  int64_t width = GivesPlainValues(fitted) ? fitted.column_size() : 0;
-  for (const Floats& knots : fitted.knots()) width += WidthOf(knots);
-  return fitted.form() == FittedFeed::DENSE && fitted.width() == std::max<int64_t>(width, 1) &&
-         (GivesPlainValues(fitted) || fitted.knots_size() == fitted.column_size()) &&
-         ScalesFit(fitted, fitted.column_size());
-}
-
-const RegisterEncoder kNumbers(
-    {"numbers", {"scaling", "bins"}, FeatureScalings(), CountIn, Fit, Encode, AreNumbersSound});
-
-}  // namespace
 
 // Ramps let a layer bend its response anywhere along a column, much as a tree does (Gorishniy,
 // Rubachev and Babenko, 2022). They are scaled so that together they weigh about as much as one
 // value.
-int PutNumber(const FittedFeed& fitted, int col, float value, float* out) {
-  if (GivesPlainValues(fitted)) {
-    out[0] = Scaled(fitted, col, value);
-    return 1;
-  }
-  const auto& knots = fitted.knots(col).value();
-  if (std::isnan(value)) {
-    out[1] = 1;
-    return WidthOf(fitted.knots(col));
-  }
-  out[0] = Scaled(fitted, col, value);
-  const float height = 4 / std::sqrt(static_cast<float>(std::max(knots.size(), 4)));
-  for (int bin = 0; bin + 1 < knots.size(); ++bin) {
-    const double along = (double{value} - knots[bin]) / (double{knots[bin + 1]} - knots[bin]);
-    out[2 + bin] = height * static_cast<float>(std::clamp(along, 0.0, 1.0) - 0.5);
-  }
-  return WidthOf(fitted.knots(col));
+void PutRamps(std::span<const double> knots, double value, float* out) {
+  const float height = 4 / std::sqrt(static_cast<float>(std::max<size_t>(knots.size(), 4)));
+  size_t bin = 0;
+  for (size_t left = knots.size() - 1; left > 1; left -= left / 2)
+    bin += knots[bin + left / 2] <= value ? left / 2 : 0;
+  const double along = (value - knots[bin]) / (knots[bin + 1] - knots[bin]);
+  std::fill(out, out + bin, height / 2);
+  out[bin] = height * static_cast<float>(std::clamp(along, 0.0, 1.0) - 0.5);
+  std::fill(out + bin + 1, out + knots.size() - 1, -height / 2);
 }
 
-bool NamesAnId(const std::string& name) {
-  return SameName(name, "id") || name.ends_with("Id") ||
-         (name.size() > 3 && SameName(name.substr(name.size() - 3), "_id"));
-}
-
-bool HoldsNumbers(const std::string& name, const TextColumn& column, const CpuDevice& host) {
-  if (NamesAnId(name)) return false;
-  std::atomic<int> present = 0, numbers = 0;
-  RowRanges(host, column.size(), column.bytes()).ForEach([&](int /*range*/, int begin, int end) {
-    int own_present = 0, own_numbers = 0;
-    std::string digits;
-    for (int row = begin; row < end; ++row) {
-      if (IsMissing(column[row])) continue;
-      ++own_present;
-      // 1,234 and 1 234 are meant as numbers too.
-      digits = column[row];
-      std::erase_if(digits, [](char letter) { return letter == ',' || letter == ' '; });
-      own_numbers += Parse<double>(digits) ? 1 : 0;
+// The weights for a gap are untrained if training had none, so it is then read as a usual value.
+void Expand(const FittedFeed& fitted, const double* values, float* out) {
+  out[0] = 0;
+  for (const FittedNumber& number : fitted.numbers()) {
+    const std::span knots(number.knots().data(), number.knots().size());
+    double value = PartOf(values[number.place()], number.part());
+    if (number.rounds()) value = static_cast<float>(value);
+    if (std::isnan(value) && !number.had_gaps() && !knots.empty()) value = knots[knots.size() / 2];
+    if (std::isnan(value)) {
+      std::fill_n(out, WidthOf(number), 0);
+      out[1] = number.had_gaps() ? 1 : 0;
+    } else {
+      out[0] = ScaledValue(number, value);
+      if (!number.value_only()) out[1] = 0;
+      if (knots.size() > 1) PutRamps(knots, value, out + 2);
     }
-    present += own_present;
-    numbers += own_numbers;
-  });
-  return numbers >= 0.9 * present;
+    out += WidthOf(number);
+  }
 }
 
-}  // namespace paddle_mini
+// One of the feed's columns in some table.
+struct Values {
+  NumberColumn numbers;
+  int first_number = 0;  // Of the fitted ones.
+  int64_t new_gaps = 0;
+  int64_t far = 0;
+};
+
+void CountSurprises(const EncodeCall& call, int column, int entry, Values& values) {
+  constexpr double kLargest = std::numeric_limits<float>::max(), kRounding = 1e-6;
+  const FittedNumber& number = call.fitted.numbers(values.first_number + entry);
+  const double margin = number.highest() - number.lowest() + kRounding * std::abs(number.highest());
+  const double lowest = std::max(number.lowest() - margin, -kLargest);
+  const double highest = std::min(number.highest() + margin, kLargest);
+  for (int row = 0; row < values.numbers.count; ++row) {
+    const double value = values.numbers(row, entry);
+    if (value >= lowest && value <= highest) continue;
+    if (!std::isnan(value)) {
+      if (!FitsFloat(value)) call.column(column).Reject(row, "a finite number", kAdvice);
+      ++values.far;
+    } else if (number.value_only()) {
+      Fail(call.table.At(row), "the column ", Quote(call.names[column]), " is missing, but layer ",
+           Quote(call.fitted.layer()),
+           " has no room to say so. Fill the cell, or leave its size out.");
+    } else if (!number.had_gaps()) {
+      ++values.new_gaps;
+    }
+  }
+}
+
+// Sets some neighbouring columns in their places among the packed values.
+void Pack(const EncodeCall& call, int first, std::span<Values> columns, Dataset::Part& part) {
+  const size_t bytes = columns.size() * part.rows.count * sizeof(double);
+  RowRanges(call.host, static_cast<int>(columns.size()), bytes)
+      .ForEach([&](int /*range*/, int begin, int end) {
+        for (int i = begin; i < end; ++i) {
+          columns[i].numbers = Read(call, first + i);
+          for (int entry = 0; entry < ValuesOf(call.type(first + i)); ++entry)
+            CountSurprises(call, first + i, entry, columns[i]);
+        }
+      });
+  const int place = call.fitted.numbers(columns[0].first_number).place();
+  RowRanges(call.host, part.rows.count, bytes).ForEach([&](int /*range*/, int begin, int end) {
+    for (int row = begin; row < end; ++row) {
+      double* out = &part.packed[static_cast<size_t>(row) * part.packed_width + place];
+      for (const Values& column : columns) {
+        for (int entry = 0; entry < std::max(column.numbers.width, 1); ++entry)
+          *out++ = column.numbers(row, entry);
+      }
+    }
+  });
+  for (const Values& column : columns) {
+    call.Surprise(first, column.new_gaps, "cell",
+                  " had a gap where training had none, and got a usual value.");
+    call.Surprise(first++, column.far, "value", " lay far outside the range of the training data.");
+  }
+}
+
+// A data set keeps the 64-bit values. With their ramps they would be tens of times as large, so
+// those are made for each batch.
+void Encode(const EncodeCall& call, Dataset::Part& part) {
+  const FittedFeed& fitted = call.fitted;
+  const size_t rows = part.rows.count = call.table.num_rows;
+  part.packed_width = fitted.numbers().empty() ? 0 : fitted.numbers().rbegin()->place() + 1;
+  if (const size_t size = rows * part.packed_width; size > part.packed.capacity())
+    RequireRoom(8.0 * static_cast<double>(size), call.table.path + ": holding its numbers",
+                "Set a shuffle_buffer.");
+  part.packed.resize(rows * part.packed_width);
+  constexpr int kAtOnce = 8;  // They fill a cache line of each row.
+  for (int first = 0, number = 0; first < call.size(); first += kAtOnce) {
+    std::array<Values, kAtOnce> columns;
+    const int count = std::min(kAtOnce, call.size() - first);
+    for (int i = 0; i < count; ++i) {
+      columns[i].first_number = number;
+      number += ValuesOf(call.type(first + i));
+      while (number < fitted.numbers_size() && fitted.numbers(number).part() != FittedNumber::WHOLE)
+        ++number;
+    }
+    Pack(call, first, std::span(columns).first(count), part);
+  }
+  if (IsModelInput(call.slot.kind)) {
+    part.expand = [&fitted](const double* values, float* out) { Expand(fitted, values, out); };
+    return;
+  }
+  part.rows.values.resize(rows *
+                          fitted.width());  // A cost's rules for its labels are checked on these.
+  for (size_t row = 0; row < rows; ++row)
+    Expand(fitted, part.packed.data() + row * part.packed_width,
+           &part.rows.values[row * fitted.width()]);
+}
+
+bool IsSound(const FittedFeed& fitted, const Schema& schema) {
+  int64_t width = 0, places = 0, wanted_places = 0;
+  bool follows_time = false;
+  auto column = fitted.column().begin();
+  for (const FittedNumber& number : fitted.numbers()) {
+    if (number.part() == FittedNumber::WHOLE && places++ == wanted_places) {
+      if (column == fitted.column().end()) return false;
+      follows_time = schema[*column].width() == 0;
+      wanted_places += ValuesOf(schema[*column++]);
+    }
+    if (number.place() != places - 1 || (number.part() != FittedNumber::WHOLE && !follows_time) ||
+        (number.value_only() && (!number.knots().empty() || number.part() != FittedNumber::WHOLE)))
+      return false;
+    width += WidthOf(number);
+  }
+  return fitted.form() == FittedFeed::DENSE && fitted.width() == std::max<int64_t>(width, 1) &&
+         places == wanted_places && column == fitted.column().end();
+}
+
+void Upgrade(FittedFeed& fitted) {
+  if (!ScalesFit(fitted, fitted.column_size())) return;
+  for (int col = 0; col < fitted.column_size(); ++col) {
+    FittedNumber& number = *fitted.add_numbers();
+    number.set_place(col);
+    number.set_rounds(true);
+    number.set_signed_log(fitted.signed_log());
+    number.set_center(CenterOf(fitted, col));
+    number.set_scale(ScaleOf(fitted, col));
+    number.set_value_only(fitted.knots().empty());
+    if (col < fitted.knots_size())
+      number.mutable_knots()->Add(fitted.knots(col).value().begin(),
+                                  fitted.knots(col).value().end());
+  }
+  fitted.clear_signed_log();
+  fitted.clear_center();
+  fitted.clear_scale();
+  fitted.clear_knots();
+}
+
+const RegisterEncoder kNumbers({.type = "numbers",
+                                .reads = EncoderSpec::Reads::kNumbers,
+                                .settings = {"scaling", "bins"},
+                                .scalings = FeatureScalings(),
+                                .takes_the_rest = true,
+                                .count = CountIn,
+                                .fit = Fit,
+                                .encode = Encode,
+                                .is_sound = IsSound,
+                                .upgrade = Upgrade});
+
+}  // namespace
+}  // namespace paddle_mini::numbers_encoder

@@ -7,7 +7,12 @@
 
 namespace paddle_mini {
 
-inline float SignedLog(float x) { return std::copysign(std::log1p(std::abs(x)), x); }
+template <class T>
+T SignedLog(T x) {
+  return std::copysign(std::log1p(std::abs(x)), x);
+}
+
+inline bool FitsFloat(double x) { return std::abs(x) <= std::numeric_limits<float>::max(); }
 
 inline std::vector<std::string> FeatureScalings() {
   return {"none", "max_abs", "standard", "log_standard"};
@@ -16,6 +21,11 @@ inline std::vector<std::string> FeatureScalings() {
 inline bool IsScaled(const FeedConfig& config) {
   return config.has_scaling() && config.scaling() != "none";
 }
+
+struct Scaling {
+  double center = 0;
+  double scale = 1;
+};
 
 // What one column's scaling is fitted on.
 class Moments {
@@ -44,19 +54,22 @@ class Moments {
   }
 
   double count() const { return count_; }
+  double lowest() const { return lowest_; }
+  double highest() const { return highest_; }
 
-  // Appends this column's center and scale. One that never varied gets `scale_if_constant`.
-  void Fit(std::string_view scaling, float scale_if_constant, FittedFeed& fitted) const {
+  // A column that never varied gets `scale_if_constant`.
+  Scaling Fit(std::string_view scaling, double scale_if_constant) const {
+    if (scaling == "none") return {};
     const double mean = sum_ / std::max(count_, 1.0);
-    double spread = std::max(-lowest_, highest_);
+    double center = 0, spread = std::max(-lowest_, highest_);
     if (scaling == "min_max") {
-      fitted.add_center(static_cast<float>(lowest_));
+      center = lowest_;
       spread = highest_ - lowest_;
     } else if (scaling.ends_with("standard")) {
-      fitted.add_center(static_cast<float>(origin_ + mean));
+      center = origin_ + mean;
       spread = std::sqrt(std::max(squares_ / std::max(count_, 1.0) - mean * mean, 0.0));
     }
-    fitted.add_scale(spread > 1e-30 ? static_cast<float>(1 / spread) : scale_if_constant);
+    return {center, spread > 1e-30 ? 1 / spread : scale_if_constant};
   }
 
  private:
@@ -71,7 +84,15 @@ class Moments {
 // Whether there is a center and a scale for each of so many columns, or none.
 inline bool ScalesFit(const FittedFeed& fitted, int columns) {
   return (fitted.center().empty() || fitted.center_size() == columns) &&
-         (fitted.scale().empty() || fitted.scale_size() == columns);
+         (fitted.scale().empty() || fitted.scale_size() == columns) &&
+         (fitted.exact_center().empty() || fitted.exact_center_size() == columns);
+}
+
+// Appends a column's scaling.
+inline void AddScaling(Scaling scaling, bool centers, FittedFeed& fitted) {
+  if (centers) fitted.add_center(static_cast<float>(scaling.center));
+  if (centers) fitted.add_exact_center(scaling.center);
+  fitted.add_scale(static_cast<float>(scaling.scale));
 }
 
 inline float CenterOf(const FittedFeed& fitted, int col) {
@@ -81,9 +102,14 @@ inline float ScaleOf(const FittedFeed& fitted, int col) {
   return fitted.scale().empty() ? 1 : fitted.scale(col);
 }
 
-inline float Scaled(const FittedFeed& fitted, int col, float value) {
-  return ((fitted.signed_log() ? SignedLog(value) : value) - CenterOf(fitted, col)) *
-         ScaleOf(fitted, col);
+inline float Scaled(const FittedFeed& fitted, int col, double value) {
+  const auto centered = [&](auto x, auto center) {
+    return (fitted.signed_log() ? SignedLog(x) : x) - center;
+  };
+  return ScaleOf(fitted, col) *
+         (fitted.exact_center().empty()
+              ? centered(static_cast<float>(value), CenterOf(fitted, col))
+              : static_cast<float>(centered(value, fitted.exact_center(col))));
 }
 
 }  // namespace paddle_mini

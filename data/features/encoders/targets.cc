@@ -1,35 +1,37 @@
-// Text that spells numbers: targets, relevance and weights.
+// Numbers for a cost: targets, relevance and weights.
 
 #include "data/features/encoder.h"
 #include "data/features/encoders/scaling.h"
-#include "data/io/finite_float.h"
 
 namespace paddle_mini::targets_encoder {
 namespace {
 
-// Commas part the numbers only where the config asks for several, so 0,5 is never read as two.
-std::vector<float> ReadNumbers(const Table& table, const std::string& name, int width,
-                               const std::string& consumer) {
-  const TextColumn& column = table.Text(name, consumer);
-  std::vector<float> values;
-  for (int row = 0; row < column.size(); ++row) {
-    const std::vector<std::string_view> parts = Split(column[row], ',');
-    for (const std::string_view part : parts) {
-      const std::optional<float> value = ParseFiniteFloat(Trim(part));
-      if (parts.size() != static_cast<size_t>(width) || !value) {
-        Fail(table.At(row), "the column ", Quote(name), " is ",
-             column[row].empty() ? "missing" : Quote(column[row]), ", but ", consumer, " needs ",
-             Count(width, "finite number"), ". ",
-             width > 1          ? "Join them by commas, or change the size."
-             : parts.size() > 1 ? "Use no thousands marks, and a decimal point or, in csv, "
-                                  "--set=decimal_mark=, for a "
-                                  "comma; for several targets, give the data layer that size."
-                                : "Mend the row, or name another column with --label_column.");
-      }
-      values.push_back(*value);
+// Calls visit(row, value) for each value, in order. It is NaN where a row lacks this task's label.
+// Commas separate numbers only where the config asks for several, so 0,5 is never read as two.
+void ForEachValue(const FeedColumns& call, int width, const auto& visit) {
+  const std::string advice =
+      Cat(width > 1 ? "Join them by commas, or change the size."
+                    : "Mend the row, or name another column with --label_column. Use no thousands "
+                      "marks, and a "
+                      "decimal point or, in csv, --set=decimal_mark=, for a comma. For several "
+                      "targets, give the data layer that size.",
+          call.table.user_named || call.table.advice.empty() ? "" : " ",
+          call.table.user_named ? "" : call.table.advice);
+  const NumberColumn values =
+      call.column().Numbers(call.type(), width > 1 || call.type().width() > 0 ? width : 0, advice);
+  const bool may_lack = MayLackLabel(call.schema, call.names[0]);
+  for (int row = 0; row < values.count; ++row) {
+    for (int col = 0; col < width; ++col) {
+      const double value = values(row, col);
+      if (!FitsFloat(value) && !(may_lack && std::isnan(value) && std::isnan(values(row))))
+        call.column().Reject(row, Count(width, "finite number"), advice);
+      visit(row, value);
     }
   }
-  return values;
+}
+
+int WidthOf(const FitCall& call) {
+  return call.DeclaredWidth() > 0 ? call.DeclaredWidth() : std::max(call.type().width(), 1);
 }
 
 // All columns share one center and scale, so their errors keep their proportions.
@@ -38,30 +40,39 @@ void CountIn(const FitCall& call, Tally& tally) {
   if (!IsLabel(call.kind()))
     Fail(call.where, "only targets and features can be scaled. Remove scaling.");
   tally.moments.resize(1);
-  for (const float value : ReadNumbers(call.table, call.config.column(0),
-                                       std::max(call.DeclaredWidth(), 1), call.Consumer()))
-    tally.moments[0].Add(value);
+  ForEachValue(call, WidthOf(call), [&](int /*row*/, double value) {
+    if (!std::isnan(value)) tally.moments[0].Add(value);
+  });
 }
 
 void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
-  fitted.set_width(std::max(call.DeclaredWidth(), 1));
-  if (IsScaled(call.config)) tally.moments[0].Fit(call.config.scaling(), 1, fitted);
+  fitted.set_width(WidthOf(call));
+  if (IsScaled(call.config))
+    AddScaling(tally.moments[0].Fit(call.config.scaling(), 1), /*centers=*/true, fitted);
 }
 
-Dataset::Part Encode(const EncodeCall& call) {
-  Rows rows{.width = call.fitted.width(), .count = call.table.num_rows};
-  rows.values = ReadNumbers(call.table, call.fitted.column(0), rows.width, call.consumer());
-  for (float& value : rows.values) value = Scaled(call.fitted, 0, value);
-  return {std::move(rows)};
+void Encode(const EncodeCall& call, Dataset::Part& part) {
+  Rows& rows = part.rows;
+  rows.count = call.table.num_rows;
+  ForEachValue(call, rows.width, [&](int row, double value) {
+    if (std::isnan(value)) MarkMissing(row, rows);
+    rows.values.push_back(std::isnan(value) ? 0 : Scaled(call.fitted, 0, value));
+  });
 }
 
-bool IsSound(const FittedFeed& fitted) {
+bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {
   return fitted.form() == FittedFeed::DENSE && fitted.column_size() == 1 && ScalesFit(fitted, 1) &&
          fitted.center_size() == fitted.scale_size();
 }
 
-const RegisterEncoder kTargets(
-    {"targets", {"scaling"}, {"none", "standard", "min_max"}, CountIn, Fit, Encode, IsSound});
+const RegisterEncoder kTargets({.type = "targets",
+                                .reads = EncoderSpec::Reads::kNumbers,
+                                .settings = {"scaling"},
+                                .scalings = {"none", "standard", "min_max"},
+                                .count = CountIn,
+                                .fit = Fit,
+                                .encode = Encode,
+                                .is_sound = IsSound});
 
 }  // namespace
 }  // namespace paddle_mini::targets_encoder

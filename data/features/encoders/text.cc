@@ -15,7 +15,8 @@ constexpr int kLongestNgram = 16, kDefaultBuckets = 1 << 17;
 
 class Bagger {
  public:
-  Bagger(const FeedConfig& settings, int buckets) : settings_(settings), buckets_(buckets) {}
+  Bagger(const FeedConfig& settings, int buckets, const Schema& schema)
+      : settings_(settings), buckets_(buckets), tokenizer_(/*keeps_symbols=*/!schema.untyped()) {}
 
   // Calls add_word(word) for each word of a cell and, if there are buckets, then add_bucket(bucket)
   // for each n-gram that lies in that word or ends with it.
@@ -94,24 +95,28 @@ void CountIn(const FitCall& call, Tally& tally) {
   if (const std::string problem = NgramProblem(call.config); !problem.empty())
     Fail(call.where, problem);
   const bool idf = call.config.idf();
+  const std::vector<MaybeBorrowed<TextColumn>> columns = call.Texts();
   call.CountRanges(tally, [&](int begin, int end, Tally& own) {
-    Bagger bagger(call.config, idf || call.may_drop_buckets ? BucketsOf(call.config) : 0);
+    Bagger bagger(call.config, idf || call.may_drop_buckets ? BucketsOf(call.config) : 0,
+                  call.schema);
     std::vector<std::string_view> words;
     std::vector<int> buckets;
-    call.ForEachCell(begin, end, [&](int /*col*/, const TextColumn& column, int row) {
-      words.clear();
-      buckets.clear();
-      bagger.Cut(
-          call.table, column, row, [&](std::string_view word) { words.push_back(word); },
-          [&](int bucket) { buckets.push_back(bucket); });
-      for (const std::string_view word : words) own.names.Add(word);
-      if (idf) {
-        KeepDistinct(buckets);
-        KeepDistinct(words);
-        for (const std::string_view word : words) own.texts.Add(word);
+    for (int row = begin; row < end; ++row) {
+      for (const MaybeBorrowed<TextColumn>& column : columns) {
+        words.clear();
+        buckets.clear();
+        bagger.Cut(
+            call.table, *column, row, [&](std::string_view word) { words.push_back(word); },
+            [&](int bucket) { buckets.push_back(bucket); });
+        for (const std::string_view word : words) own.names.Add(word);
+        if (idf) {
+          KeepDistinct(buckets);
+          KeepDistinct(words);
+          for (const std::string_view word : words) own.texts.Add(word);
+        }
+        for (const int bucket : buckets) ++own.buckets[bucket];
       }
-      for (const int bucket : buckets) ++own.buckets[bucket];
-    });
+    }
   });
 }
 
@@ -142,9 +147,9 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   if (call.config.idf()) FitIdf(call, tally, fitted);
 }
 
-Dataset::Part Encode(const EncodeCall& call) {
+void Encode(const EncodeCall& call, Dataset::Part& part) {
   const FittedFeed& fitted = call.fitted;
-  const std::vector<const TextColumn*> columns = call.texts();
+  const std::vector<MaybeBorrowed<TextColumn>> columns = call.Texts();
   const auto add = [&](int begin, int end, Rows& rows) {
     int64_t unknown = 0;
     const auto add_word = [&](std::string_view word) {
@@ -152,9 +157,9 @@ Dataset::Part Encode(const EncodeCall& call) {
       id < 0 ? void(++unknown) : rows.ids.push_back(id);
     };
     const auto add_bucket = [&](int bucket) { rows.ids.push_back(call.buckets.Find(bucket)); };
-    Bagger bagger(fitted.settings(), NumBuckets(fitted));
+    Bagger bagger(fitted.settings(), NumBuckets(fitted), call.schema);
     for (int row = begin; row < end; ++row) {
-      for (const TextColumn* column : columns)
+      for (const MaybeBorrowed<TextColumn>& column : columns)
         bagger.Cut(call.table, *column, row, add_word, add_bucket);
       rows.row_starts.push_back(static_cast<int>(rows.ids.size()));
     }
@@ -162,30 +167,27 @@ Dataset::Part Encode(const EncodeCall& call) {
     for (size_t i = 0; i < rows.values.size(); ++i) rows.values[i] = fitted.scale(rows.ids[i]);
     return unknown;
   };
-  int64_t unknown_words = 0;
-  Rows rows = call.SparseRows(add, unknown_words);
-  if (call.fitted.settings().max_char_ngram() == 0) {
-    call.table.notes.AddCount(call.table.path + ": ", unknown_words, "word",
-                              Cat(" of ", Quote(call.fitted.column(0)),
-                                  " were rare or unseen in training, and have no vector."));
-  }
-  return {std::move(rows)};
+  const int64_t unknown = call.SparseRows(std::ref(add), part.rows);
+  if (fitted.settings().max_char_ngram() == 0)
+    call.Surprise(0, unknown, "word", " had been rare or unseen in training, and got no vector.");
 }
 
-bool IsSound(const FittedFeed& fitted) {
+bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {
   return fitted.form() == FittedFeed::SPARSE && NgramProblem(fitted.settings()).empty() &&
          NumBuckets(fitted) == BucketsOf(fitted.settings()) &&
          (fitted.scale().empty() || fitted.scale_size() == fitted.width());
 }
 
-const RegisterEncoder kText({"text",
-                             {"min_count", "buckets", "word_ngrams", "min_char_ngram",
-                              "max_char_ngram", "idf", "vocabulary_file"},
-                             {},
-                             CountIn,
-                             Fit,
-                             Encode,
-                             IsSound});
+const RegisterEncoder kText({.type = "text",
+                             .reads = EncoderSpec::Reads::kText,
+                             .settings = {"min_count", "buckets", "word_ngrams", "min_char_ngram",
+                                          "max_char_ngram", "idf", "vocabulary_file"},
+                             .joins_columns = true,
+                             .shares_vocabulary = true,
+                             .count = CountIn,
+                             .fit = Fit,
+                             .encode = Encode,
+                             .is_sound = IsSound});
 
 }  // namespace
 }  // namespace paddle_mini::text_encoder

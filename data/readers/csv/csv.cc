@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "data/io/extension.h"
 #include "data/reader.h"
 #include "data/readers/csv/csv_header.h"
 #include "data/readers/csv/csv_numbers.h"
@@ -122,6 +123,10 @@ const RegisterReader kCsv({.type = "csv",
                            .settings = {"encoding", "skip_rows", "separator", "decimal_mark",
                                         "quoting"},
                            .is_table = true,
+                           .recognizes =
+                               [](const std::string& path) {
+                                 return HasExtension(path, {".csv", ".tsv"});
+                               },
                            .takes_any_separator = true});
 
 }  // namespace

@@ -1,0 +1,159 @@
+#include "data/features/preprocessor.h"
+
+#include <algorithm>
+
+#include "data/batching/grouping.h"
+#include "data/io/side_files.h"
+
+namespace paddle_mini {
+namespace {
+
+int CountRowsWithNoLabel(const DataSlot& slot, const Dataset::Part& part, const Dataset& data) {
+  if (!IsLabel(slot.kind) || slot.kind == InputKind::kLabelSet) return 0;
+  const Rows& rows = part.rows;
+  int count = 0;
+  for (int row = 0, queries = 0; rows.form != Form::kDense && row < rows.count; ++row) {
+    if (part.once_a_query && data.queries[row] != queries) continue;
+    ++queries;
+    const bool has_none = rows.form == Form::kIds
+                              ? rows.ids[row] == Rows::kUnknownId
+                              : rows.row_starts[row] == rows.row_starts[row + 1];
+    count += has_none ? 1 : 0;
+  }
+  return count;
+}
+
+void CountUnknownLabels(const Network& network, Dataset& data) {
+  data.num_unknown_labels = 0;
+  const bool has_queries = network.graph().takes_sequences() && !data.queries.empty();
+  for (size_t i = 0; i < data.parts.size(); ++i) {
+    if (!data.parts[i]) continue;
+    const Dataset::Part& part = *data.parts[i];
+    const int count = CountRowsWithNoLabel(network.data()[i], part, data);
+    if (count <= data.num_unknown_labels) continue;
+    data.num_unknown_labels = count;
+    data.labels_steps = part.has_sequence_cells() || (has_queries && !part.once_a_query);
+  }
+}
+
+int FileRowOf(const Dataset::Part& part, int row) {
+  if (!part.has_sequence_cells()) return row;
+  const std::vector<int>& starts = part.rows.sequence_starts;
+  return static_cast<int>(std::ranges::upper_bound(starts, row) - starts.begin()) - 1;
+}
+
+}  // namespace
+
+std::map<std::string, Shape> ShapesOf(const FittedFeeds& feeds) {
+  std::map<std::string, Shape> shapes;
+  for (const FittedFeed& feed : feeds) {
+    const Form form = feed.form() == FittedFeed::DENSE ? Form::kDense
+                      : feed.form() == FittedFeed::IDS ? Form::kIds
+                                                       : Form::kSparse;
+    const float unit = ScalesTargets(feed) ? 1 / feed.scale(0) : 1;
+    shapes[feed.layer()] = {feed.width(),
+                            form,
+                            feed.sequence(),
+                            {feed.class_counts().begin(), feed.class_counts().end()},
+                            unit};
+  }
+  return shapes;
+}
+
+bool ScalesTargets(const FittedFeed& feed) {
+  return !feed.scale().empty() && EncoderOf(feed).reads == EncoderSpec::Reads::kNumbers;
+}
+
+bool HasFittedScaling(const FittedFeed& feed) {
+  const auto is_scaled = [](const FittedNumber& number) {
+    return number.scale() != 1 || number.center() != 0;
+  };
+  const bool only_divides_bytes =
+      EncoderOf(feed).reads == EncoderSpec::Reads::kMatrix && !feed.settings().has_scaling();
+  return std::ranges::any_of(feed.numbers(), is_scaled) ||
+         (!feed.scale().empty() && !only_divides_bytes);
+}
+
+Preprocessor::Preprocessor(const Schema& schema, const FittedFeeds& feeds, const Network& network,
+                           const std::vector<int>& targets)
+    : schema_(schema),
+      feeds_(feeds),
+      network_(network),
+      needed_(network.graph().Upstream(targets)),
+      reads_groups_(network.graph().ReadsSequences(targets)) {
+  Vocabulary columns;
+  for (int slot = 0; slot < std::ssize(feeds); ++slot) {
+    const EncoderSpec& encoder = EncoderOf(feeds[slot]);
+    if (!needed_[network.data()[slot].node] || encoder.is_sampled) continue;
+    steps_.push_back({slot, encoder, FeedIndex(feeds[slot]), false});
+    // A cell that is cut into words is a sequence by itself.
+    reads_groups_ &= !encoder.makes_sequences;
+    for (const std::string& column : feeds[slot].column()) {
+      if (columns.Add(column) == std::ssize(columns_)) columns_.push_back(column);
+    }
+  }
+  for (Step& step : steps_) {
+    const auto& own = feeds[step.slot].column();
+    step.is_only_reader = !own.empty() && columns.count(columns.Find(own[0])) == 1;
+  }
+  if (network.graph().takes_sequences() ||
+      std::ranges::any_of(steps_, [](const Step& step) { return step.encoder.makes_sequences; }))
+    layouts_ = LayOutRows(network);
+}
+
+// Rows with no weights weigh 1, and in some formats a row that lacks a column has a gap there.
+void Preprocessor::AddAbsentColumns(Table& table, Dataset& data) const {
+  const auto is_here = [&](const std::string& name) { return table.IndexOf(name).has_value(); };
+  const std::string& weights = schema_.ColumnOf(ColumnSchema::WEIGHT);
+  if (!weights.empty() && !is_here(weights) && std::ranges::count(columns_, weights) > 0) {
+    static constexpr double kOne = 1;
+    const std::optional<int> beside = table.IndexOf(Cat(kWeightFileColumn));
+    table.Add(weights, beside ? table.columns[*beside]
+                              : NumberColumn{.data = &kOne, .count = table.num_rows, .stride = 0});
+    if (!beside) data.notes.Add(table.path + ": it has no weights, so each row weighs 1.");
+  }
+  if (!table.has_optional_columns || std::ranges::none_of(columns_, is_here)) return;
+  for (const std::string& name : columns_) {
+    if (is_here(name)) continue;
+    table.AddGaps(name);
+    data.notes.AddCountIn(name, table.path + ": ", table.num_rows, "cell",
+                          " had no key in these lines, and counted as a gap.");
+  }
+}
+
+void Preprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host, bool may_take) const {
+  data.notes.Merge(std::exchange(table.notes, {}));
+  AddAbsentColumns(table, data);
+  data.path = table.path;
+  data.num_rows = table.num_rows;
+  data.queries = table.queries;
+  data.parts.resize(feeds_.size());
+  for (const Step& step : steps_) {
+    const FittedFeed& feed = feeds_[step.slot];
+    const DataSlot& slot = network_.data()[step.slot];
+    Dataset::Part& part =
+        data.parts[step.slot] ? *data.parts[step.slot] : data.parts[step.slot].emplace();
+    part.Reset(slot.shape.form, feed.width());
+    const std::string& consumer = slot.rules.empty() ? slot.name : slot.rules[0].owner;
+    step.encoder.encode({{table, schema_, feed.column(), consumer, host},
+                         feed,
+                         slot,
+                         step.index.classes,
+                         step.index.buckets,
+                         may_take && step.is_only_reader,
+                         data},
+                        part);
+    if (const auto bad = FindBadRow(slot, part.rows, /*allow_unknown_ids=*/true))
+      Fail(table.At(FileRowOf(part, bad->row)), bad->problem);
+  }
+  if (!layouts_.empty()) MatchPartsToLayers(network_, needed_, layouts_, table, data);
+  CountUnknownLabels(network_, data);
+}
+
+Dataset Preprocessor::Encode(Table table, const CpuDevice& host) const {
+  Dataset data;
+  Encode(table, data, host, /*may_take=*/true);
+  return data;
+}
+
+}  // namespace paddle_mini

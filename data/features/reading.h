@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "data/features/schema.h"
+#include "data/io/source.h"
+#include "paddle_mini/config/config.h"
+#include "paddle_mini/graph/graph.h"
+
+namespace paddle_mini {
+
+struct FeedChoice {
+  int node;
+  FeedConfig config;  // With its encoder, and its columns as the table names them.
+  std::string where;  // Starts a message about it.
+};
+
+// How the training data is to be read.
+struct Reading {
+  Schema schema;
+  std::vector<FeedChoice> feeds;  // One for each data layer.
+  Notes notes;
+};
+
+struct ReadingHints {
+  // Roles that the kind of model gives. With any, the layers that no name matches have to be told
+  // their columns.
+  std::map<ColumnSchema::Role, std::string> roles = {};
+  const Schema* earlier = nullptr;  // Of weights to go on from. Its features keep their types.
+};
+
+// Finds each column's type from all the rows, gives it its role, and decides what each data layer
+// reads: as the config says, or else by the rules in docs/data.md. The rows are then grouped into
+// queries and, if they are held, their columns are converted to those types.
+Reading InferReading(const Config& config, const Graph& graph, Source& source,
+                     const ReadingHints& hints, const CpuDevice& host);
+
+// The column of `table` that has the rows' weights whatever the layers are, or else an empty name.
+std::string WeightColumnOf(const DataConfig& config, const Table& table);
+
+std::string BlameFeed(const Config& config, int index, std::string_view field = "");
+
+}  // namespace paddle_mini

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "data/table.h"
+#include "proto/model_file.pb.h"
+
+namespace paddle_mini {
+
+using FittedFeeds = std::vector<FittedFeed>;
+
+// Each column's type and its one role. docs/data.md has the rules that find them.
+class Schema {
+ public:
+  Schema() = default;
+  explicit Schema(StoredSchema stored);
+
+  const StoredSchema& stored() const { return stored_; }
+  bool untyped() const { return stored_.untyped(); }
+
+  // A column that it does not have is unused text.
+  const ColumnSchema& operator[](const std::string& name) const;
+
+  // The name of the first column that has this role, or else an empty one.
+  const std::string& ColumnOf(ColumnSchema::Role role) const;
+
+  // The column of `table` that groups its rows into queries, or else an empty name.
+  std::string QueryColumnOf(const Table& table) const;
+
+  // Takes the other's columns that it does not have.
+  void AddAbsent(const Schema& other);
+
+  // A small table for people, with the layers that read each column.
+  std::string Describe(const FittedFeeds& feeds) const;
+
+ private:
+  StoredSchema stored_;
+  std::unordered_map<std::string, int> places_;
+};
+
+// Rows with the same value in this column become one query.
+constexpr const char* kQueryColumn = "qid";
+
+}  // namespace paddle_mini

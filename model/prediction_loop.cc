@@ -1,0 +1,176 @@
+#include "model/prediction_loop.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace paddle_mini {
+namespace {
+
+// So few rows never go to oneDNN, which allocates, and whose bits depend on the batch.
+constexpr int kRequestBatchRows = 30;
+
+// A query's rows may lie apart in a table.
+Answers InRowOrder(std::span<const Answers> parts) {
+  std::vector<std::tuple<int, size_t, size_t>> places;
+  for (size_t part = 0; part < parts.size(); ++part) {
+    for (size_t i = 0; i < parts[part].rows.size(); ++i)
+      places.emplace_back(parts[part].rows[i], part, i);
+  }
+  std::ranges::sort(places);
+  Answers sorted{parts[0].width};
+  for (const auto& [row, part, i] : places) {
+    const auto copy = [&, first = i * sorted.width](const auto& from, auto& to) {
+      if (!from.empty()) std::copy_n(&from[first], sorted.width, std::back_inserter(to));
+    };
+    sorted.rows.push_back(row);
+    copy(parts[part].classes, sorted.classes);
+    copy(parts[part].scores, sorted.scores);
+  }
+  return sorted;
+}
+
+}  // namespace
+
+PredictionLoop::PredictionLoop(const Model& model, int node,
+                               std::shared_ptr<const Preprocessor> preprocessor, Settings settings)
+    : model_(model),
+      node_(node),
+      preprocessor_(std::move(preprocessor)),
+      settings_(settings),
+      workers_(settings.team.threads()),
+      batcher_(data_, /*whole_queries=*/true, 1, settings.alone) {
+  workers_[0] = std::make_unique<Worker>(model, node);
+}
+
+void PredictionLoop::Begin(bool takes_notes) {
+  data_.takes_notes = takes_notes;
+  data_.notes = {};
+  data_.num_surprises = 0;
+}
+
+// Sizes do not follow the number of threads, because a row's rounding may follow the size.
+int PredictionLoop::BatchSize() {
+  if (settings_.serves_requests) return data_.queries.empty() ? kRequestBatchRows : 1;
+  const int samples = data_.queries.empty() ? data_.num_rows : std::ranges::max(data_.queries) + 1;
+  const int most = std::min(BatchSizeForReading(model_.network, data_), samples);
+  // A piece of a file has to give many threads a batch each.
+  constexpr int kWantedBatches = 16, kMostCuts = 8;
+  if (!model_.network.device().is_host()) return most;
+  return std::clamp(samples / kWantedBatches, (most - 1) / kMostCuts + 1, most);
+}
+
+void PredictionLoop::Predict(const Table& table, Question question, int batch, Worker& worker,
+                             Answers& answers) const {
+  batcher_.GetSlice(batch, {}, worker.batch);
+  Prediction& prediction = worker.prediction;
+  std::span<const int> classes;
+  std::span<const float> scores;
+  if (question.kind == Question::Kind::kLabels) {
+    classes = prediction.Labels(worker.batch.feed);
+    answers.width = prediction.labels_per_row();
+  } else if (question.kind == Question::Kind::kTop) {
+    const Prediction::Best& best = prediction.Top(worker.batch.feed, question.k);
+    classes = best.classes;
+    scores = best.scores;
+    answers.width = best.count;
+  } else {
+    scores = prediction.Values(worker.batch.feed);
+    answers.width = prediction.width();
+  }
+  const std::span<const int> rows = prediction.FileRows(worker.batch);
+  const auto bad =
+      std::ranges::find_if_not(scores, [](float score) { return std::isfinite(score); });
+  if (bad != scores.end()) {
+    Fail(table.At(rows[(bad - scores.begin()) / answers.width]),
+         "the prediction for this row is not finite. Check it for values far beyond those of the "
+         "training data.");
+  }
+  answers.rows.insert(answers.rows.end(), rows.begin(), rows.end());
+  answers.classes.insert(answers.classes.end(), classes.begin(), classes.end());
+  answers.scores.insert(answers.scores.end(), scores.begin(), scores.end());
+}
+
+void PredictionLoop::RunPiece(Table& table, Question question, const Take& take) {
+  preprocessor_->Encode(table, data_, settings_.team, /*may_take=*/!settings_.serves_requests);
+  batcher_.Reset(/*whole_queries=*/true, BatchSize());
+  const int batches = batcher_.num_batches(), threads = settings_.team.threads();
+  const bool is_scattered = !std::ranges::is_sorted(data_.queries);
+  // A thread takes a part at a time, and answers are given after each round of parts.
+  const int part_size = settings_.serves_requests ? 4 : 1;
+  const int round_size =
+      is_scattered ? batches : part_size * (threads == 1 ? 1 : 4 * part_size * threads);
+  for (int first = 0; first < batches; first += std::min(round_size, batches - first)) {
+    const int end = first + std::min(round_size, batches - first);
+    const int count = std::max((end - first) / part_size, 1);
+    if (std::ssize(parts_) < count) parts_.resize(count);
+    std::span<Answers> parts(parts_.data(), count);
+    std::atomic<int> failed = count;
+    const auto predict = [&](int part, int worker) {
+      try {
+        if (!workers_[worker]) workers_[worker] = std::make_unique<Worker>(model_, node_);
+        Answers answers = std::move(parts[part]);  // Side by side they would share cache lines.
+        answers.rows.clear();
+        answers.classes.clear();
+        answers.scores.clear();
+        const int last = part + 1 == count ? end : first + (part + 1) * part_size;
+        for (int batch = first + part * part_size; batch < last; ++batch)
+          Predict(table, question, batch, *workers_[worker], answers);
+        parts[part] = std::move(answers);
+      } catch (const Error&) {
+        for (int seen = failed; part < seen && !failed.compare_exchange_weak(seen, part);) continue;
+        throw;
+      }
+    };
+    try {
+      ForEachPart(settings_.team, count, std::ref(predict));
+    } catch (const Error&) {
+      if (!is_scattered) take(table, parts.first(failed));
+      throw;
+    }
+    if (is_scattered)
+      (parts = parts.first(1))[0] = InRowOrder({parts_.data(), static_cast<size_t>(count)});
+    take(table, parts);
+  }
+}
+
+void PredictionLoop::Run(Table& table, Question question, const Take& take) {
+  if (preprocessor_->reads_groups()) {
+    if (const std::string column = model_.schema.QueryColumnOf(table); !column.empty())
+      GroupRows(column, table);
+    if (settings_.serves_requests) table.queries.resize(table.num_rows);
+    return RunPiece(table, question, take);
+  }
+  if (!settings_.serves_requests) return RunPiece(table, question, take);
+  // A large request is encoded a part at a time, so that it is never copied whole.
+  constexpr size_t kSliceBytes = 1 << 22;
+  table.queries.clear();
+  const int slices =
+      static_cast<int>(std::min<size_t>(table.Bytes() / kSliceBytes + 1, table.num_rows));
+  if (slices == 1) return RunPiece(table, question, take);
+  data_.notes.Merge(table.notes);
+  const auto edge = [&](int slice) {
+    return static_cast<int>(int64_t{table.num_rows} * slice / slices);
+  };
+  for (int slice = 0; slice < slices; ++slice) {
+    table.Slice(edge(slice), edge(slice + 1), slice_);
+    RunPiece(slice_, question, take);
+  }
+}
+
+void PredictionLoop::Run(const std::string& path, Question question, const Take& take,
+                         const std::function<bool(const Notes&)>& goes_on) {
+  const DataFiles files(model_.config, path);
+  // Where a query's rows may lie apart, a model that reads queries whole gets each file whole.
+  const bool streams = !preprocessor_->reads_groups() || !files.MayScatterQueries();
+  Pieces pieces(files, files.All(), settings_.team, 1, /*eager=*/streams);
+  bool has_rows = false;
+  for (; !goes_on || goes_on(pieces.notes()); has_rows = true) {
+    std::optional<Pieces::Piece> piece = pieces.Next(streams ? Pieces::kBytes : SIZE_MAX);
+    if (!piece) break;
+    Run(piece->table, question, take);
+  }
+  if (!has_rows) files.RejectEmpty();
+  data_.notes.Merge(pieces.notes());
+}
+
+}  // namespace paddle_mini

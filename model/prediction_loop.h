@@ -1,0 +1,82 @@
+#pragma once
+
+#include "model/prediction.h"
+
+namespace paddle_mini {
+
+// What is asked of each row.
+struct Question {
+  enum class Kind { kScores, kTop, kLabels };
+
+  Kind kind = Kind::kScores;
+  int k = 0;  // For kTop.
+};
+
+// The answers for some of a table's rows, in its order.
+struct Answers {
+  int width = 0;              // The scores or classes in each answer.
+  std::vector<int> rows;      // Each answer's row. A cell that is a sequence has an answer a step.
+  std::vector<int> classes;   // Empty for kScores. For kLabels, some may be Decoder::kNoLabel.
+  std::vector<float> scores;  // Empty for kLabels.
+};
+
+// Every kind of prediction goes through this: it encodes a table, predicts its batches on the
+// team's threads, checks the results and gives them in the order of the rows. It keeps its buffers,
+// so each caller that shares a model needs its own.
+class PredictionLoop {
+ public:
+  using Take = std::function<void(const Table&, std::span<const Answers>)>;
+
+  struct Settings {
+    // A batch stays on one thread, so its bits are the same for any number of them. The model is
+    // on `alone`, or on a GPU.
+    CpuDevice& alone;
+    const CpuDevice& team;
+    // Batches are then small enough to allocate nothing and to give a row the same bits wherever it
+    // is, and rows that are in no queries are all one query.
+    bool serves_requests = false;
+  };
+
+  PredictionLoop(const Model& model, int node, std::shared_ptr<const Preprocessor> preprocessor,
+                 Settings settings);
+
+  const Prediction& prediction() const { return workers_[0]->prediction; }
+
+  // Starts counting notes and surprises afresh.
+  void Begin(bool takes_notes);
+  const Notes& notes() const { return data_.notes; }
+  int64_t num_surprises() const { return data_.num_surprises; }
+
+  // `take` gets the answers a part at a time, and so may have had some before an error is thrown.
+  void Run(Table& table, Question question, const Take& take);
+
+  // The same for files, a piece at a time; a pipe's rows are answered as they come. Before each
+  // piece it asks whether it `goes_on`, given the readers' notes so far.
+  void Run(const std::string& path, Question question, const Take& take,
+           const std::function<bool(const Notes&)>& goes_on = {});
+
+ private:
+  struct Worker {
+    Worker(const Model& model, int node) : prediction(model, node) {}
+
+    Prediction prediction;
+    Batch batch;
+  };
+
+  void RunPiece(Table& table, Question question, const Take& take);
+  int BatchSize();
+  void Predict(const Table& table, Question question, int batch, Worker& worker,
+               Answers& answers) const;
+
+  const Model& model_;
+  const int node_;
+  const std::shared_ptr<const Preprocessor> preprocessor_;
+  const Settings settings_;
+  std::vector<std::unique_ptr<Worker>> workers_;  // Each is made when it is first needed.
+  Table slice_;
+  Dataset data_;
+  Batcher batcher_;
+  std::vector<Answers> parts_;
+};
+
+}  // namespace paddle_mini
