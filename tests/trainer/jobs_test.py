@@ -15,6 +15,8 @@ JOBS = {
     "svm_hinge": ("synthetic_binary.txt", "accuracy", 0.95),
     "regression_huber": ("synthetic_table.csv", "mae", 12000),
     "click_through": ("synthetic_clicks.csv", "auc", 0.75),
+    "classify_table": ("synthetic_plans.csv", "accuracy", 0.85),
+    "rank_table": ("synthetic_searches.csv", "ndcg@10", 0.95),
     "tagger_crf": ("synthetic_tags.conll", "accuracy", 0.95),
     "multilabel": ("synthetic_multilabel.txt", "micro_f1", 0.9),
 }
@@ -42,6 +44,12 @@ class JobsTest(ProgramTest):
                 self.assertTrue(
                     found[metric] < bar if metric == "mae" else found[metric] > bar, found
                 )
+
+    def test_the_example_with_two_tasks_learns_both(self):
+        config = ROOT / "examples/two_tasks/two_tasks.pbtxt"
+        held_out = json.loads(self.run_program("train", f"--config={config}"))["valid"]
+        self.assertGreater(held_out["click_cost.auc"], 0.9)
+        self.assertLess(held_out["rating_cost.mae"], 0.55)
 
     def test_recommenders_find_each_users_own_group_of_items(self):
         choices = SAMPLES / "synthetic_choices.csv"
