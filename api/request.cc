@@ -148,7 +148,6 @@ Table& Request::Finish(std::span<const std::string> columns, std::span<const Fit
   for (size_t i = 0; i < size_ && table_.num_rows > 0; ++i) {
     if (const FittedFeed* feed = MatrixFeed(feeds, table_.names[i]))
       FitMatrixTo(*feed, table_.path, table_.columns[i]);
-    if (table_.names[i] == kQueryColumn) GroupRows(kQueryColumn, table_);
   }
   return table_;
 }

@@ -18,10 +18,14 @@ class Request {
   void Add(const Input& input);
   void Add(const char* name, int rows, Column column);
 
-  Notes& notes() { return table_.notes; }
+  // Takes what a reader found out about the columns that it gave.
+  void AddFindingsOf(const Table& table) {
+    table_.notes.Merge(table.notes);
+    table_.unnamed.insert(table_.unnamed.end(), table.unnamed.begin(), table.unnamed.end());
+  }
 
   // A lone input with no name stands for all of `columns`. `feeds` are those of the model, if it
-  // has been fitted. Rows with the same value in a column qid become a query.
+  // has been fitted.
   Table& Finish(std::span<const std::string> columns = {}, std::span<const FittedFeed> feeds = {});
 
  private:

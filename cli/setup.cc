@@ -12,9 +12,9 @@ namespace {
 
 // A trained model cannot be changed, but a file may have been saved in another way than its first.
 void ApplyFileSettings(const Arguments& arguments, Config& config) {
-  const std::vector<std::string> settings = {"format",       "encoding",       "separator",
-                                             "decimal_mark", "skip_rows",      "header",
-                                             "columns",      "shuffle_buffer", "quoting"};
+  const std::vector<std::string> settings = {"format",         "day_first", "encoding", "separator",
+                                             "decimal_mark",   "skip_rows", "header",   "columns",
+                                             "shuffle_buffer", "quoting"};
   for (const std::string& assignment : arguments.assignments) {
     std::string field = assignment.substr(0, assignment.find('='));
     if (field.starts_with("data_config.")) field.erase(0, field.find('.') + 1);
@@ -32,6 +32,10 @@ Model ModelFromFlags(const Arguments& arguments, const std::string& data, Device
       Fail("--init_model_path needs the --config that it goes with. Give a model file as --model.");
     Model model = LoadModel(Required("model"), device);
     ApplyFileSettings(arguments, model.config);
+    if (std::ranges::any_of(arguments.assignments, [](const std::string& given) {
+          return given.find("day_first") != given.npos;
+        }))
+      model.schema.SetDayFirst(model.config.proto.data_config().day_first());
     return model;
   }
   Config config = ConfigFromFlags(arguments);

@@ -78,6 +78,19 @@ void AppendNames(const NameColumn& from, const std::string& path, NameColumn& to
   to.is_categorical |= from.is_categorical;
 }
 
+bool IsCategorical(const Column& column) {
+  const auto* names = std::get_if<NameColumn>(&column);
+  return names && names->is_categorical && !names->has_lists();
+}
+
+NameColumn AsCategories(const Column& column) {
+  NameColumn names{.names = std::make_shared<TextColumn>(SpellColumn(column)),
+                   .is_categorical = true};
+  names.codes.resize(names.names->size());
+  std::iota(names.codes.begin(), names.codes.end(), 0);
+  return names;
+}
+
 std::string SpellValue(const NumberColumn& numbers, int row, int col) {
   const double value = numbers(row, col);
   if (std::isnan(value)) return "";
@@ -251,6 +264,10 @@ void AppendColumn(const Column& from, const std::string& path, Column& to) {
   if (const auto* more = std::get_if<NumberColumn>(&from);
       numbers && more && numbers->width == more->width && numbers->is_time == more->is_time)
     return AppendNumbers(*more, *numbers);
+  if (IsCategorical(from) != IsCategorical(to)) {  // One file's word is good for all.
+    if (!IsCategorical(to)) to = AsCategories(to);
+    return AppendNames(AsCategories(from), path, std::get<NameColumn>(to));
+  }
   auto* names = std::get_if<NameColumn>(&to);
   if (const auto* more = std::get_if<NameColumn>(&from);
       names && more && names->has_lists() == more->has_lists())

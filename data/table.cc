@@ -4,7 +4,9 @@
 #include <limits>
 #include <numeric>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "paddle_mini/base/memory.h"
 #include "paddle_mini/distributed/wire.h"
 
 namespace paddle_mini {
@@ -15,14 +17,18 @@ void Table::Add(std::string name, Column column) {
 }
 
 void Table::AddGaps(std::string name) {
+  RequireRoom(8.0 * num_rows * static_cast<double>(names.size() + 1),
+              path + ": giving every row every column", "Put keys that are data in a list.");
   TextColumn gaps;
   for (int row = 0; row < num_rows; ++row) gaps.Add("");
   Add(std::move(name), std::move(gaps));
 }
 
 void Table::AddColumnsOf(const Table& other) {
+  if (!has_optional_columns || names == other.names) return;
+  const std::unordered_set<std::string> own(names.begin(), names.end());
   for (const std::string& name : other.names) {
-    if (has_optional_columns && std::ranges::find(names, name) == names.end()) AddGaps(name);
+    if (!own.contains(name)) AddGaps(name);
   }
 }
 
@@ -138,10 +144,8 @@ void Table::Merge(Table more) {
   if (num_rows == 0) std::swap(*this, more);
   notes.Merge(more.notes);
   if (more.num_rows == 0) return;
-  if (names != more.names) {
-    AddColumnsOf(more);
-    more.AddColumnsOf(*this);
-  }
+  AddColumnsOf(more);
+  more.AddColumnsOf(*this);
   RequireSameColumns(more);
   if (more.num_rows > std::numeric_limits<int>::max() - num_rows)
     Fail(path, ": up to 2^31 rows can be held at once. Set a smaller shuffle_buffer.");

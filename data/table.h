@@ -28,7 +28,7 @@ struct Table {
   // Where `path` stands for several files: those, and which of them each row is from.
   std::vector<std::string> file_paths = {};
   std::vector<int> files = {};
-  std::vector<std::string> unnamed = {};  // The columns whose cell in the header is empty.
+  std::vector<std::string> unnamed = {};  // Columns with no name in the header, or an index.
   std::string query_column = {};          // What gave `queries`, unless the format itself did.
   bool has_optional_columns = false;      // A column that it lacks is one of gaps.
 

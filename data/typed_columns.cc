@@ -4,6 +4,7 @@
 
 #include "data/features/vocabulary.h"
 #include "data/io/cell_text.h"
+#include "data/io/side_files.h"
 #include "data/io/times.h"
 
 namespace paddle_mini {
@@ -41,7 +42,7 @@ std::optional<double> ReadValue(std::string_view cell, const ColumnSchema& type)
   const bool is_time = type.type() == ColumnSchema::TIME;
   std::optional<double> value = is_time ? ParseTime(cell, type.day_first()) : ParseNumber(cell);
   if (!value || std::isnan(*value)) {
-    if (IsMissing(cell) || cell == type.gap_word()) return NAN;
+    if (IsMissing(cell) || cell == type.gap_word() || (is_time && IsZeroDate(cell))) return NAN;
     const std::optional<Quantity> quantity = is_time ? std::nullopt : ParseQuantity(cell);
     if (quantity && (quantity->unit.empty() || quantity->unit == type.unit()))
       value = quantity->value;
@@ -168,22 +169,26 @@ std::string KeyOfName(std::string_view name, const ColumnSchema& type) {
   return type.by_value() ? NameByValue(name) : std::string(name);
 }
 
+bool SpansFiles(const std::string& query_column) {
+  return !query_column.empty() && query_column != kQueryFileColumn;
+}
+
 void GroupRows(const std::string& column, Table& table) {
   const ColumnRef ref{table, column, "grouping rows into queries"};
   const MaybeBorrowed<NameColumn> names = ref.Names();
+  const bool by_file = !table.files.empty() && !SpansFiles(column);
   Vocabulary queries;
   table.queries.resize(table.num_rows);
   for (int row = 0; row < table.num_rows; ++row) {
-    const int code = names->codes[row], file = table.files.empty() ? 0 : table.files[row];
-    if (row > 0 && code == names->codes[row - 1] &&
-        (table.files.empty() || file == table.files[row - 1])) {
+    const int code = names->codes[row];
+    if (row > 0 && code == names->codes[row - 1] && !by_file) {
       table.queries[row] = table.queries[row - 1];
       continue;
     }
     if (Trim(names->name(code)).empty())
       ref.Reject(row, "its query", "Fill it in, or remove the row.");
     table.queries[row] = queries.Add(
-        Cat(table.files.empty() ? "" : table.file_paths[file], '\0', names->name(code)));
+        Cat(by_file ? table.file_paths[table.files[row]] : "", '\0', IdByValue(names->name(code))));
   }
   table.query_column = column;
 }

@@ -38,7 +38,10 @@ struct ColumnRef {
 // What tells one name of the column from another.
 std::string KeyOfName(std::string_view name, const ColumnSchema& type);
 
-// Rows of one file that have the same value in `column` become a query.
+// Whether the queries that this column gives may go on in another file.
+bool SpansFiles(const std::string& query_column);
+
+// Rows that have the same value in `column` become a query.
 void GroupRows(const std::string& column, Table& table);
 
 }  // namespace paddle_mini

@@ -86,6 +86,33 @@ std::vector<GrownFeed> GrowFeeds(const Model& earlier, const Model& model) {
   return feeds;
 }
 
+// A table's layer goes on reading the columns that its weights were trained on, and no others.
+void KeepColumns(const FittedFeed& grown, const FittedFeed& fresh, const Model& earlier,
+                 Schema& schema, std::vector<std::string>& notes) {
+  const std::string start = Cat(earlier.config.source.At(), "its layer ", Quote(grown.layer()));
+  const auto lacks = [](const FittedFeed& feed, const std::string& name) {
+    return std::ranges::none_of(feed.column(),
+                                [&](const std::string& own) { return SameName(own, name); });
+  };
+  if (std::ranges::equal(grown.column(), fresh.column())) return;
+  for (const std::string& name : grown.column()) {
+    if (lacks(fresh, name) && schema[name].has_name() &&
+        schema[name].role() != ColumnSchema::FEATURE) {
+      Fail(start, " reads the column ", Quote(name),
+           ", which is no feature now. Keep it as one, or train from the start.");
+    }
+    if (!schema[name].has_name()) schema.Put(earlier.schema[name]);
+  }
+  for (const std::string& name : fresh.column()) {
+    if (!lacks(grown, name)) continue;
+    notes.push_back(
+        Cat(start, " has no weights for the column ", Quote(name), ", so that is unused."));
+    ColumnSchema column = schema[name];
+    column.set_role(ColumnSchema::UNUSED);
+    schema.Put(std::move(column));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> StartFrom(const Model& earlier, Model& model) {
@@ -93,6 +120,7 @@ std::vector<std::string> StartFrom(const Model& earlier, Model& model) {
   std::vector<std::string> notes;
   const std::vector<GrownFeed> feeds = GrowFeeds(earlier, model);
   for (size_t i = 0; i < feeds.size(); ++i) {
+    KeepColumns(feeds[i].feed, model.feeds[i], earlier, model.schema, notes);
     model.feeds[i] = feeds[i].feed;
     if (feeds[i].num_new() > 0) {
       notes.push_back(Cat(from, "layer ", Quote(model.feeds[i].layer()), " grows from ",
@@ -100,7 +128,6 @@ std::vector<std::string> StartFrom(const Model& earlier, Model& model) {
                           " for what is new."));
     }
   }
-  model.schema.AddAbsent(earlier.schema);
   Device& device = model.network.device();
   model.network = Network(model.network.graph(), ShapesOf(model.feeds), device);
   if (earlier.interactions && model.interactions) {

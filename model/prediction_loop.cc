@@ -135,8 +135,9 @@ void PredictionLoop::RunPiece(Table& table, Question question, const Take& take)
 
 void PredictionLoop::Run(Table& table, Question question, const Take& take) {
   if (preprocessor_->reads_groups()) {
-    if (const std::string column = model_.schema.QueryColumnOf(table); !column.empty())
-      GroupRows(column, table);
+    const std::string column = model_.schema.QueryColumnOf(table);
+    if (!column.empty() || (table.queries.empty() && table.IndexOf(kQueryColumn)))
+      GroupRows(column.empty() ? kQueryColumn : column, table);
     if (settings_.serves_requests) table.queries.resize(table.num_rows);
     return RunPiece(table, question, take);
   }
@@ -160,14 +161,20 @@ void PredictionLoop::Run(Table& table, Question question, const Take& take) {
 void PredictionLoop::Run(const std::string& path, Question question, const Take& take,
                          const std::function<bool(const Notes&)>& goes_on) {
   const DataFiles files(model_.config, path);
-  // Where a query's rows may lie apart, a model that reads queries whole gets each file whole.
+  // Where a query's rows may lie apart, a model that reads queries whole gets all the rows at once.
   const bool streams = !preprocessor_->reads_groups() || !files.MayScatterQueries();
   Pieces pieces(files, files.All(), settings_.team, 1, /*eager=*/streams);
   bool has_rows = false;
+  const auto next = [&]() -> std::optional<Table> {
+    if (!streams) return has_rows ? std::nullopt : pieces.Rest();
+    std::optional<Pieces::Piece> piece = pieces.Next();
+    return piece ? std::optional(std::move(piece->table)) : std::nullopt;
+  };
   for (; !goes_on || goes_on(pieces.notes()); has_rows = true) {
-    std::optional<Pieces::Piece> piece = pieces.Next(streams ? Pieces::kBytes : SIZE_MAX);
-    if (!piece) break;
-    Run(piece->table, question, take);
+    std::optional<Table> table = next();
+    if (!table || table->num_rows == 0) break;
+    table->notes = {};  // They are among the pieces'.
+    Run(*table, question, take);
   }
   if (!has_rows) files.RejectEmpty();
   data_.notes.Merge(pieces.notes());

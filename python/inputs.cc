@@ -54,7 +54,7 @@ void AddArrowStream(const char* name, nb::handle capsule, Request& request) {
     const nb::gil_scoped_release released;  // Its producer may be waiting on threads of its own.
     table = ImportArrowStream(*stream, name ? Cat("the column ", Quote(name)) : "the table");
   }
-  request.notes().Merge(table.notes);
+  request.AddFindingsOf(table);
   for (size_t i = 0; i < table.names.size(); ++i) {
     const std::string& own = table.names[i];
     const std::string whole = name == nullptr ? own : own.empty() ? name : Cat(name, ".", own);

@@ -103,6 +103,7 @@ Table TableOf(const std::string& name, const nb::list& columns, const Config& co
   AddColumns(columns, request);
   Table table = std::move(request.Finish());
   if (table.num_rows == 0) Fail(name, ": it has no rows.");
+  if (std::ranges::count(table.names, kQueryColumn) > 0) GroupRows(kQueryColumn, table);
   table.user_named = ReaderOf(config).is_table;
   return table;
 }

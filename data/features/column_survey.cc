@@ -23,6 +23,7 @@ bool IsNearlyAll(int64_t some, int64_t all) { return 10 * some >= 9 * all; }
 
 void ColumnSurvey::AddNumber(double value, int64_t times) {
   counts_.numbers += times;
+  counts_.zeros += value == 0 ? times : 0;
   counts_.fractions += value == std::floor(value) ? 0 : times;
   counts_.rises &= !(value <= counts_.last) && times == 1;
   counts_.last = value;
@@ -55,7 +56,7 @@ std::optional<double> ColumnSurvey::AddCell(std::string_view cell, int64_t times
     return std::abs(number) <= std::numeric_limits<float>::max() ? std::optional(number)
                                                                  : std::nullopt;
   }
-  if (IsMissing(cell)) {
+  if (IsMissing(cell) || IsZeroDate(cell)) {
     counts_.gaps += times;
     return NAN;
   }
@@ -66,6 +67,8 @@ std::optional<double> ColumnSurvey::AddCell(std::string_view cell, int64_t times
   if (std::vector<std::string> items; time || other_time) {
     counts_.times[0] += time ? times : 0;
     counts_.times[1] += other_time ? times : 0;
+    const std::string year = Cat(CalendarOf(time.value_or(other_time.value_or(0))).year);
+    counts_.short_years += cell.find(year) == cell.npos && cell.find(':') == cell.npos ? times : 0;
     counts_.two_way_times += time && other_time && time != other_time ? times : 0;
     KeepFew(time.value_or(other_time.value_or(0)), values_);
   } else if (ParseList(cell, items)) {
@@ -129,9 +132,10 @@ void ColumnSurvey::Add(const Column& column, int rows, std::optional<NumberColum
 void ColumnSurvey::Merge(const ColumnSurvey& more) {
   const Counts& other = more.counts_;
   for (const auto count :
-       {&Counts::rows, &Counts::gaps, &Counts::numbers, &Counts::fractions, &Counts::padded,
-        &Counts::quantities, &Counts::with_units, &Counts::two_way_times, &Counts::lists,
-        &Counts::empty_lists, &Counts::word_items, &Counts::fraction_items, &Counts::with_commas})
+       {&Counts::rows, &Counts::gaps, &Counts::numbers, &Counts::zeros, &Counts::short_years,
+        &Counts::fractions, &Counts::padded, &Counts::quantities, &Counts::with_units,
+        &Counts::two_way_times, &Counts::lists, &Counts::empty_lists, &Counts::word_items,
+        &Counts::fraction_items, &Counts::with_commas})
     counts_.*count += other.*count;
   for (const int order : {0, 1}) counts_.times[order] += other.times[order];
   counts_.shortest = std::min(counts_.shortest, other.shortest);
@@ -158,7 +162,12 @@ bool ColumnSurvey::InferNumbers(ColumnSchema& column, std::string& doubt) const 
   const int64_t all = counts_.numbers + counts_.quantities;
   const int64_t present = HasGapWord(all) ? all : counts_.rows - counts_.gaps;
   const bool are_many = values_.size() == kManyValues;
-  if (units_.size() == 1 && 2 * counts_.with_units >= all &&
+  // Beside 900, the K of 50K is no unit. A currency's sign or a % may well be left off.
+  const bool may_be_left_off =
+      !units_.empty() && units_[0].find_first_of("kKmMbB") == std::string::npos;
+  const bool is_one_unit =
+      units_.size() == 1 && (may_be_left_off || counts_.with_units + counts_.zeros == all);
+  if (is_one_unit && 2 * counts_.with_units >= all &&
       (all == present || (are_many && IsNearlyAll(all, present)))) {
     column.set_unit(units_[0]);
   } else if (!IsNearlyAll(all - counts_.with_units, present)) {
@@ -191,6 +200,8 @@ bool ColumnSurvey::InferTimes(const DataConfig& config, ColumnSchema& column,
     return false;
   }
   if (day_first) column.set_day_first(true);
+  if (counts_.short_years > 0)
+    column.set_remark("the year comes last, and 69 to 99 are 1969 to 1999");
   if (HasGapWord(times)) column.set_gap_word(words_[0]);
   return true;
 }
@@ -211,12 +222,17 @@ ColumnSchema ColumnSurvey::Infer(const std::string& name, const DataConfig& conf
   } else if (InferTimes(config, column, doubt)) {
     column.set_type(counts_.is_categorical ? ColumnSchema::CATEGORY : ColumnSchema::TIME);
   } else {
-    const bool are_codes = counts_.padded > 0 && counts_.fractions == 0;
+    const bool are_codes = counts_.fractions == 0 && counts_.padded > 0 &&
+                           (have_one_length || 20 * counts_.padded >= present);
     const bool are_numbers = InferNumbers(column, doubt);
     const bool are_names = counts_.is_categorical || NamesAnId(name) || are_codes;
     column.set_type(are_numbers && !are_names ? ColumnSchema::NUMBER : ColumnSchema::CATEGORY);
     if (are_numbers && are_codes) column.set_remark("its numbers have leading zeros");
     if (are_names) doubt.clear();
+    if (are_numbers && are_codes && HasManyValues() && !NamesAnId(name) && !counts_.is_categorical)
+      doubt =
+          "has numbers with leading zeros, so it is read as codes. If they are amounts, list it in "
+          "the feed of numbers.";
     // Padded numbers of one length cannot be mistaken for each other.
     if (HasOnlyNumbers() && (counts_.padded == 0 || have_one_length)) column.set_by_value(true);
   }
@@ -227,10 +243,19 @@ ColumnSchema ColumnSurvey::Infer(const std::string& name, const DataConfig& conf
   return column;
 }
 
-bool ColumnSurvey::CountsRows() const {
+bool ColumnSurvey::HasManyValues() const { return values_.size() + words_.size() >= kManyValues; }
+
+// pandas' own names for an index need no more proof, since its rows may have been shuffled.
+bool ColumnSurvey::IsIndex(const std::string& name) const {
   constexpr int64_t kEnoughRows = 20;
-  return counts_.rises && counts_.fractions == 0 && counts_.numbers == counts_.rows &&
-         counts_.rows >= kEnoughRows;
+  constexpr std::string_view kNames[] = {"index",    "idx",  "row", "rownum", "row_number",
+                                         "rownames", "...1", "_c0", "#",      "no."};
+  if (counts_.fractions > 0 || counts_.numbers < counts_.rows || counts_.rows < kEnoughRows ||
+      !HasManyValues())
+    return false;
+  const auto is_name = [&](std::string_view own) { return SameName(name, own); };
+  return name == "index" || name == "level_0" ||
+         (counts_.rises && (NamesAnId(name) || std::ranges::any_of(kNames, is_name)));
 }
 
 bool ColumnSurvey::NamesTwoClasses() const {
@@ -246,6 +271,7 @@ bool ColumnSurvey::HasFractionsOrSeveral() const {
 
 bool NamesAnId(const std::string& name) {
   return SameName(name, "id") || name.ends_with("Id") ||
+         (name.size() > 2 && name.ends_with("ID") && name[name.size() - 3] >= 'a') ||
          (name.size() > 3 && SameName(name.substr(name.size() - 3), "_id"));
 }
 

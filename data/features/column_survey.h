@@ -23,8 +23,10 @@ class ColumnSurvey {
   bool HasTimes() const { return counts_.times[0] + counts_.times[1] > 0; }
   bool HasOnlyNumbers() const { return counts_.numbers + counts_.gaps == counts_.rows; }
   bool HasPaddedNumbers() const { return counts_.padded > 0; }
-  // Whether each of many rows has a larger whole number than the one before.
-  bool CountsRows() const;
+  bool HasManyValues() const;
+  bool ShowsDateOrder() const { return counts_.times[0] != counts_.times[1]; }
+  // Whether a column of this name just numbers the rows.
+  bool IsIndex(const std::string& name) const;
   // Whether a few labels such as -1 and +1, or two words, cannot be probabilities.
   bool NamesTwoClasses() const;
   // Whether any cell has several numbers, or one with a fraction.
@@ -37,12 +39,14 @@ class ColumnSurvey {
     int64_t rows = 0;
     int64_t gaps = 0;
     int64_t numbers = 0;     // Plain ones.
+    int64_t zeros = 0;       // Among those.
     int64_t fractions = 0;   // Among those.
     int64_t padded = 0;      // Among those, with a leading zero.
     int64_t quantities = 0;  // Other numbers, such as 1,234 or 3 kg.
     int64_t with_units = 0;  // Among those.
     int64_t times[2] = {};   // If the month comes first, and if the day does.
     int64_t two_way_times = 0;
+    int64_t short_years = 0;
     int64_t lists = 0;
     int64_t empty_lists = 0;
     int64_t word_items = 0;  // In the lists.
@@ -75,7 +79,7 @@ class ColumnSurvey {
   std::vector<std::string> units_;
 };
 
-// id, user_id or userId.
+// id, user_id, userId or userID.
 bool NamesAnId(const std::string& name);
 
 }  // namespace paddle_mini

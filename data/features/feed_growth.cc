@@ -22,17 +22,19 @@ std::string Meaning(const FittedFeed& feed) {
   return settings.ShortDebugString();
 }
 
-std::string NameOf(const std::string& name, bool is_label) {
-  return is_label ? ClassNameOf(name) : name;
-}
-
 // Returns the ids that they have in `fresh`.
 std::vector<int> AddNewNames(const FittedFeed& fresh, bool is_label, FittedFeed& feed) {
+  Vocabulary both(feed.classes());
+  for (const std::string& name : fresh.classes()) both.Add(name);
+  const bool by_value =
+      is_label &&
+      !AreCodes([&](int id) -> const std::string& { return both.name(id); }, both.size());
+  const auto key = [&](const std::string& name) { return by_value ? ClassNameOf(name) : name; };
   Vocabulary known;
-  for (const std::string& name : feed.classes()) known.Add(NameOf(name, is_label));
+  for (const std::string& name : feed.classes()) known.Add(key(name));
   std::vector<int> added;
   for (int id = 0; id < fresh.classes_size(); ++id) {
-    if (known.Find(NameOf(fresh.classes(id), is_label)) >= 0) continue;
+    if (known.Find(key(fresh.classes(id))) >= 0) continue;
     feed.add_classes(fresh.classes(id));
     feed.set_width(feed.width() + 1);
     if (id < fresh.class_counts_size()) feed.add_class_counts(fresh.class_counts(id));

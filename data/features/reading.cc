@@ -16,14 +16,19 @@ bool IsReadAs(const ColumnDraft& column, Reads reads) {
       column.readers, [&](const FeedConfig* feed) { return EncoderOf(*feed).reads == reads; });
 }
 
-void KeepEarlierType(const ColumnSchema& earlier, ColumnDraft& column) {
+void KeepEarlierType(const ColumnSchema& earlier, const DataConfig& config, ColumnDraft& column) {
   const ColumnSchema::Role role = earlier.role();
   if (role != ColumnSchema::FEATURE && role != ColumnSchema::USER && role != ColumnSchema::ITEM)
     return;
   if (earlier.type() == ColumnSchema::VECTOR) return;  // Its width may grow.
-  const int64_t gaps = column.schema.gaps();
-  column.schema = earlier;
-  column.schema.set_gaps(gaps);
+  const ColumnSchema found = std::exchange(column.schema, earlier);
+  column.schema.set_gaps(found.gaps());
+  // These say how this data was saved.
+  if (found.type() == earlier.type() && found.has_gap_word())
+    column.schema.set_gap_word(found.gap_word());
+  if (earlier.type() == ColumnSchema::TIME &&
+      (config.has_day_first() || column.survey.ShowsDateOrder()))
+    column.schema.set_day_first(found.day_first());
   column.schema.clear_role();
   column.doubt.clear();
 }
@@ -41,7 +46,7 @@ void SettleType(const DataConfig& config, const std::string& path, ColumnDraft& 
     if (is_time && !column.doubt.empty())
       Fail(path, ": the column ", Quote(schema.name()), " ", column.doubt);
     schema.set_type(is_time ? ColumnSchema::TIME : ColumnSchema::NUMBER);
-    schema.clear_remark();
+    if (schema.type() != found) schema.clear_remark();
     return;
   }
   if (schema.role() == ColumnSchema::UNUSED) return;
@@ -65,6 +70,14 @@ void NoteDoubts(const ColumnDraft& column, bool guessed, const std::string& path
   if (guessed && !column.doubt.empty()) notes.Add(start + column.doubt);
   if (schema.role() == ColumnSchema::UNUSED && schema.remark() == "an index")
     notes.Add(start + "is an index of the rows, so it is unused. To use it, list it in a feed.");
+  if (schema.role() == ColumnSchema::LABEL &&
+      std::ranges::count(column.readers, false,
+                         [](const FeedConfig* feed) { return EncoderOf(*feed).reads_label; }) > 1)
+    notes.Add(start +
+              "is the label of several layers. For a task to read its own column, give its layer "
+              "that column's name.");
+  if (schema.role() == ColumnSchema::QUERY && schema.gaps() > 0 && column.survey.HasOnlyNumbers())
+    notes.Add(start + "has gaps, and all the rows that have one are read as one query.");
   if (schema.has_gap_word() && !column.readers.empty())
     notes.Add(
         Cat(start, "has ", Quote(schema.gap_word()), " among its values, which is read as a gap."));
@@ -116,7 +129,7 @@ Reading InferReading(const Config& config, const Graph& graph, Source& source,
   for (int i = 0; i < count; ++i) {
     columns[i].survey = std::move(surveys[i]);
     columns[i].schema = columns[i].survey.Infer(table.names[i], data, columns[i].doubt);
-    if (hints.earlier) KeepEarlierType((*hints.earlier)[table.names[i]], columns[i]);
+    if (hints.earlier) KeepEarlierType((*hints.earlier)[table.names[i]], data, columns[i]);
     if (stored.untyped()) columns[i].schema.clear_by_value();
   }
 

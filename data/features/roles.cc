@@ -15,12 +15,6 @@ bool IsRowIndex(const Table& table, const std::string& name) {
          name.starts_with("__index_level_");
 }
 
-bool MayNumberRows(const std::string& name) {
-  constexpr std::string_view kNames[] = {"index", "idx", "level_0", "row", "rownum", "rownames"};
-  return NamesAnId(name) ||
-         std::ranges::any_of(kNames, [&](auto own) { return SameName(name, own); });
-}
-
 class RoleAssigner {
  public:
   RoleAssigner(const Config& config, const Graph& graph, const Table& table,
@@ -112,6 +106,9 @@ class RoleAssigner {
       if (!index || (name == "query_id" && !graph_.takes_sequences())) continue;
       ColumnDraft& column = columns_[*index];
       if (!MayGuessAbout(column) && column.schema.role() != ColumnSchema::GROUP) continue;
+      // To a model that does not rank, a few values or some gaps make it an ordinary column.
+      const bool is_ordinary = !column.survey.HasManyValues() || column.schema.gaps() > 0;
+      if (is_ordinary && !graph_.takes_sequences() && name == kQueryColumn) continue;
       // Cells that hold sequences cannot be grouped into more of them.
       const bool has_sequence_cells = std::ranges::any_of(
           choices_, [](const FeedChoice& choice) { return SpecOf(choice).makes_sequences; });
@@ -119,8 +116,17 @@ class RoleAssigner {
       if (!std::exchange(has_query, true) && !has_sequence_cells)
         column.schema.set_role(ColumnSchema::QUERY);
     }
+    // A layer of ids that names no column may be meant for one that numbers the rows.
+    const bool has_ids_to_find = std::ranges::any_of(choices_, [](const FeedChoice& choice) {
+      return SpecOf(choice).reads == EncoderSpec::Reads::kNames &&
+             SpecOf(choice).shares_vocabulary && choice.config.column().empty();
+    });
     for (ColumnDraft& column : columns_) {
-      if (!MayGuessAbout(column) || !IsRowIndex(table_, column.schema.name())) continue;
+      const std::string& name = column.schema.name();
+      if (name == kWeightFileColumn && IsFree(column)) column.giver = "its name";
+      const bool is_index =
+          IsRowIndex(table_, name) || (!has_ids_to_find && column.survey.IsIndex(name));
+      if (!is_index || !MayGuessAbout(column)) continue;
       column.giver = "its name";
       column.schema.set_remark("an index");
     }
@@ -147,7 +153,9 @@ class RoleAssigner {
         !table_.user_named || data_.has_label_column() || table_.IndexOf(data_.label_column());
     std::string usual = data_.label_column();
     for (const ColumnDraft& column : columns_) {
-      if (!is_named && IsFree(column)) usual = column.schema.name();
+      // Keys that only later rows have come last.
+      const bool may_be_late = table_.has_optional_columns && column.schema.gaps() > 0;
+      if (!is_named && IsFree(column) && !may_be_late) usual = column.schema.name();
     }
     for (FeedChoice& choice : choices_) {
       const std::optional<int> own = Namesake(choice);
@@ -223,11 +231,6 @@ class RoleAssigner {
     if (!table_.user_named || !hints_.roles.empty())
       Fail(choice.where, "it needs its columns listed, as in column: [\"a\", \"b\"].");
     for (ColumnDraft& column : columns_) {
-      if (MayGuessAbout(column) && column.survey.CountsRows() &&
-          MayNumberRows(column.schema.name())) {
-        column.giver = "its values";
-        column.schema.set_remark("an index");
-      }
       const ColumnSchema::Type type = column.schema.type();
       const bool has_numbers = type == ColumnSchema::NUMBER || type == ColumnSchema::TIME ||
                                type == ColumnSchema::VECTOR;

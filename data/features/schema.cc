@@ -44,12 +44,9 @@ std::string Schema::QueryColumnOf(const Table& table) const {
   return "";
 }
 
-void Schema::AddAbsent(const Schema& other) {
-  for (const ColumnSchema& column : other.stored_.columns()) {
-    if (column.role() == ColumnSchema::FEATURE &&
-        places_.emplace(column.name(), stored_.columns_size()).second)
-      *stored_.add_columns() = column;
-  }
+void Schema::Put(ColumnSchema column) {
+  const auto [place, is_new] = places_.emplace(column.name(), stored_.columns_size());
+  *(is_new ? stored_.add_columns() : stored_.mutable_columns(place->second)) = std::move(column);
 }
 
 std::string Schema::Describe(const FittedFeeds& feeds) const {

@@ -27,8 +27,13 @@ class Schema {
   // The column of `table` that groups its rows into queries, or else an empty name.
   std::string QueryColumnOf(const Table& table) const;
 
-  // Takes the other's columns that it does not have.
-  void AddAbsent(const Schema& other);
+  // Replaces the column of that name, or adds it.
+  void Put(ColumnSchema column);
+
+  // For dates that were saved in another order than those of the training data.
+  void SetDayFirst(bool day_first) {
+    for (ColumnSchema& column : *stored_.mutable_columns()) column.set_day_first(day_first);
+  }
 
   // A small table for people, with the layers that read each column.
   std::string Describe(const FittedFeeds& feeds) const;

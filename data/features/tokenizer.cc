@@ -29,11 +29,19 @@ LetterKind KindOfLetter(int32_t code) {
   return stands_alone ? LetterKind::kWord : LetterKind::kLetter;
 }
 
-// The length of the :) or the like that starts the text, or 0.
-size_t FaceAt(std::string_view text) {
-  if (text[0] != ':' && text[0] != ';') return 0;
-  const size_t mouth = text.size() > 1 && text[1] == '-' ? 2 : 1;
-  return mouth < text.size() && (text[mouth] == ')' || text[mouth] == '(') ? mouth + 1 : 0;
+// The length of the punctuation at `at` that means something, or 0: a face such as :), the minus of
+// -5 or A-, or the point of .NET.
+size_t SignAt(std::string_view text, size_t at) {
+  const auto letter = [&](size_t place) { return place < text.size() ? text[place] : ' '; };
+  const char own = text[at], before = letter(at - 1), next = letter(at + 1);
+  if (own == '-') {
+    const bool is_grade = before >= 'a' && before <= 'z' && letter(at - 2) == ' ' && next == ' ';
+    return is_grade || (before == ' ' && next >= '0' && next <= '9') ? 1 : 0;
+  }
+  if (own == '.') return before == ' ' && next >= 'a' && next <= 'z' ? 1 : 0;
+  if (own != ':' && own != ';') return 0;
+  const size_t mouth = next == '-' ? 2 : 1;
+  return letter(at + mouth) == ')' || letter(at + mouth) == '(' ? mouth + 1 : 0;
 }
 
 const uint8_t* Bytes(const char* text) { return reinterpret_cast<const uint8_t*>(text); }
@@ -65,10 +73,11 @@ bool Tokenizer::Cut(std::string_view text) {
     next += code < 0x80 ? 1 : utf8proc_iterate(Bytes(next), end - next, &code);
     LetterKind kind = KindOfLetter(code);
     if (kind == LetterKind::kSymbol && !keeps_symbols_) kind = LetterKind::kSpace;
-    if (const size_t face =
-            kind == LetterKind::kSpace && keeps_symbols_ ? FaceAt({here, end}) : 0) {
+    if (const size_t sign = kind == LetterKind::kSpace && code != ' ' && keeps_symbols_
+                                ? SignAt(folded_, here - folded_.data())
+                                : 0) {
       kind = LetterKind::kWord;
-      next = here + face;
+      next = here + sign;
     }
     if (kind == run && kind != LetterKind::kWord) continue;
     if (run != LetterKind::kSpace) words_.emplace_back(start, here);

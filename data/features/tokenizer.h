@@ -8,7 +8,7 @@ namespace paddle_mini {
 
 // Cuts text into words: runs of letters, marks and digits, after NFKC normalisation and case
 // folding. Scripts that are written without spaces get a word for each character. A run of
-// symbols, such as the ++ of C++, is a word too, and so is :) or :(.
+// symbols, such as the ++ of C++, is a word too, and so is a face such as :) or the sign of -5.
 class Tokenizer {
  public:
   explicit Tokenizer(bool keeps_symbols = true) : keeps_symbols_(keeps_symbols) {}

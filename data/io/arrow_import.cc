@@ -10,6 +10,7 @@
 #include "data/features/vocabulary.h"
 #include "data/io/arrow_scalars.h"
 #include "data/io/cell_text.h"
+#include "data/io/pandas_index.h"
 
 namespace paddle_mini {
 namespace {
@@ -300,7 +301,9 @@ Table ImportArrowStream(ArrowArrayStream& stream, const std::string& path,
     if (batch.release == nullptr) break;
     batches.Add(batch);
   } while (!is_enough || !is_enough());
-  return batches.TakeTable();
+  Table table = batches.TakeTable();
+  table.unnamed = PandasIndexColumns(schema->metadata);
+  return table;
 }
 
 }  // namespace paddle_mini

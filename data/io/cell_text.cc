@@ -35,11 +35,40 @@ bool IsCurrency(std::string_view prefix) {
   return is_code || (bytes == std::ssize(sign) && utf8proc_category(code) == UTF8PROC_CATEGORY_SC);
 }
 
-// Whether every comma has three digits after it, and no point before it.
-bool GroupsThousands(std::string_view number) {
-  const std::vector<std::string_view> groups = Split(number.substr(0, number.find('.')), ',');
-  return groups[0].size() <= 3 && std::ranges::count(number, ',') + 1 == std::ssize(groups) &&
+// Whether each `mark` has three digits after it, as it does between thousands.
+bool GroupsThousands(std::string_view whole_part, char mark) {
+  const std::vector<std::string_view> groups = Split(whole_part, mark);
+  return groups.size() > 1 && groups[0].size() <= 3 && !groups[0].starts_with('0') &&
          std::all_of(groups.begin() + 1, groups.end(), [](auto part) { return part.size() == 3; });
+}
+
+// Digits with commas, points or spaces among them. It is NaN if they may mean two things, as 1,234
+// and €1.234 may. With no unit, a decimal comma is for decimal_mark to settle.
+std::optional<double> ParseMarkedNumber(std::string number, const std::string& unit) {
+  const size_t comma = number.rfind(','), point = number.rfind('.');
+  const bool has_comma = comma != number.npos, has_point = point != number.npos;
+  if (has_comma && !unit.empty() && (has_point ? point < comma : !GroupsThousands(number, ','))) {
+    std::erase_if(number, [](char letter) { return letter == '.' || letter == ' '; });
+    std::ranges::replace(number, ',', '.');
+    return Parse<double>(number);
+  }
+  const bool is_english =
+      has_point ? comma < point : unit == "$" || unit == "£" || number.find(',') < comma;
+  const bool is_clear =
+      number.find(' ') == number.npos &&
+      (has_comma ? is_english && GroupsThousands(std::string_view(number).substr(0, point), ',')
+                 : unit != "€" || !GroupsThousands(number, '.'));
+  std::erase_if(number, [](char letter) { return letter == ',' || letter == ' '; });
+  const std::optional<double> value = Parse<double>(number);
+  return value && !is_clear ? NAN : value;
+}
+
+// Python prints NumPy's values as np.str_('a') and np.int64(3), and once printed text as u'a'.
+bool TakeWrapper(std::string_view& text) {
+  if (text.starts_with("u'")) text.remove_prefix(1);
+  const size_t open = text.starts_with("np.") ? text.find('(') : text.npos;
+  if (open != text.npos) text.remove_prefix(open + 1);
+  return open != text.npos;
 }
 
 // Takes what follows a backslash. JSON writes a rare character as a pair of \uXXXX.
@@ -102,6 +131,12 @@ std::string NameByValue(std::string_view name) {
       name.substr(0, name.size() - (std::isfinite(number) && name.ends_with(".0") ? 2 : 0)));
 }
 
+std::string IdByValue(std::string_view name) {
+  const double number = ParseNumber(name).value_or(NAN);
+  return number == std::floor(number) && !HasLeadingZero(name) ? NameByValue(name)
+                                                               : std::string(name);
+}
+
 bool HasLeadingZero(std::string_view cell) {
   return cell.size() > 1 && cell[0] == '0' && cell.find_first_not_of(kDigits) == cell.npos;
 }
@@ -116,46 +151,46 @@ std::optional<Quantity> ParseQuantity(std::string_view cell) {
   Remove(after, "\xc2\xa0");  // A no-break space.
   const bool is_negative =
       Remove(before, "-") || Remove(before, "\xe2\x88\x92") ||
+      (after == "-" && Remove(after, "-")) ||
       (before.starts_with('(') && before.size() > 1 && Remove(after, ")") && Remove(before, "("));
   Remove(before, "+");
   if ((!before.empty() && !IsCurrency(before)) || after.size() > kLongestUnit) return std::nullopt;
 
-  const std::string_view number = cell.substr(first, end - first);
-  std::string digits(number);
-  std::erase_if(digits, [](char letter) { return letter == ',' || letter == ' '; });
-  const std::optional<double> size = Parse<double>(digits);
-  if (!size) return std::nullopt;
-  const bool has_english_marks = number.find('.') != number.npos || before == "$" ||
-                                 before == "£" || std::ranges::count(number, ',') > 1;
-  const bool is_clear =
-      digits.size() == number.size() ||
-      (has_english_marks && number.find(' ') == number.npos && GroupsThousands(number));
   if (Trim(after).size() > 3 && after.ends_with('s')) after.pop_back();  // 1 year, 2 years.
-  return Quantity{!is_clear ? NAN : is_negative ? -*size : *size, Cat(Trim(before), Trim(after))};
+  const std::string unit = Cat(Trim(before), Trim(after));
+  const std::optional<double> size =
+      ParseMarkedNumber(std::string(cell.substr(first, end - first)), unit);
+  if (!size) return std::nullopt;
+  return Quantity{is_negative ? -*size : *size, unit};
 }
 
 bool ParseList(std::string_view cell, std::vector<std::string>& items) {
   cell = Trim(cell);
+  const bool is_call = cell == "set()" || cell.starts_with("c(");
+  if (is_call) cell.remove_prefix(cell.find('('));
   if (cell.size() < 2) return false;
   const size_t bracket = std::string_view("[{(").find(cell.front());
   if (bracket == cell.npos || cell.back() != "]})"[bracket]) return false;
   std::string_view rest = Trim(cell.substr(1, cell.size() - 2));
   const auto is_quoted = [&] { return rest.starts_with('"') || rest.starts_with('\''); };
-  // Python's sets and tuples of strings count. Other text in such brackets is just text.
-  if (bracket > 0 && !is_quoted()) return false;
+  // A word or a number in round brackets is no tuple.
+  if (cell[0] == '(' && !is_call && !rest.empty() && rest.find(',') == rest.npos) return false;
   // NumPy puts only spaces between numbers.
   const bool are_spaced = rest.find_first_not_of("0123456789.e+- \n") == rest.npos;
   for (items.clear(); !rest.empty(); rest = Trim(rest.substr(rest.starts_with(',') ? 1 : 0))) {
+    const bool is_wrapped = TakeWrapper(rest);
     if (is_quoted()) {
       if (!TakeQuoted(rest, items.emplace_back())) return false;
-      rest = Trim(rest);
-      if (!rest.empty() && rest[0] != ',' && !is_quoted()) return false;
-      continue;
+    } else {
+      const std::string_view item = rest.substr(0, rest.find_first_of(is_wrapped   ? ")"
+                                                                      : are_spaced ? " \n"
+                                                                                   : ","));
+      if (item.find_first_of("[]{}") != item.npos) return false;
+      items.emplace_back(item == "null" || item == "None" ? "" : Trim(item));
+      rest.remove_prefix(item.size());
     }
-    const std::string_view item = rest.substr(0, rest.find_first_of(are_spaced ? " \n" : ","));
-    if (item.find_first_of("[]{}") != item.npos) return false;
-    items.emplace_back(item == "null" || item == "None" ? "" : Trim(item));
-    rest.remove_prefix(item.size());
+    rest = Trim(rest.substr(is_wrapped && rest.starts_with(')') ? 1 : 0));
+    if (!rest.empty() && rest[0] != ',' && !is_quoted() && !are_spaced) return false;
   }
   return true;
 }

@@ -22,6 +22,9 @@ std::string SpellNumber(float number);
 // The same for all spellings of a number, such as 3, 3.0 and +3. Other names are as they were.
 std::string NameByValue(std::string_view name);
 
+// The same for whole numbers alone, so 3.0 is 3, but the codes 007 and 1.10 stay as they are.
+std::string IdByValue(std::string_view name);
+
 // As in the postcode 02134.
 bool HasLeadingZero(std::string_view cell);
 
@@ -32,7 +35,7 @@ struct Quantity {
 };
 std::optional<Quantity> ParseQuantity(std::string_view cell);
 
-// Reads a list as JSON, Python or NumPy writes it. False if the cell is no list.
+// Reads a list as JSON, Python, NumPy, R or PostgreSQL writes it. False if the cell is no list.
 bool ParseList(std::string_view cell, std::vector<std::string>& items);
 std::string SpellList(std::span<const std::string> items);
 

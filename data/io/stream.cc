@@ -84,7 +84,7 @@ void Stream::Scan(const std::function<void(Table)>& visit) {
       piece->table.AddColumnsOf(first_row_);
       whole.Merge(Census::Of(piece->table, *host_));
       cuts.hash += SubKey(0, piece->file) * piece->table.num_rows;
-      if (piece->samples_before == 0) watch = {};
+      if (piece->samples_before == 0 && !SpansFiles(piece->table.query_column)) watch = {};
       if (whole_queries_) watch.Add(piece->table);
     }
     Table table = Select(std::move(*piece));

@@ -39,6 +39,12 @@ std::optional<double> TakeDate(const char*& text, std::initializer_list<const ch
   return std::nullopt;
 }
 
+const char* TakeFraction(const char* digits, double& fraction) {
+  const size_t count = std::strspn(digits, "0123456789");
+  fraction = Parse<double>(Cat("0.", std::string_view(digits, count))).value_or(0);
+  return digits + count;
+}
+
 // The seconds from midnight in UTC.
 std::optional<double> ParseClock(const char* text) {
   std::tm parts{}, zone{};
@@ -46,10 +52,10 @@ std::optional<double> ParseClock(const char* text) {
       !TakePattern(text, "%H:%M:%S", parts = {}) && !TakePattern(text, "%H:%M", parts = {}))
     return std::nullopt;
   double fraction = 0;
-  if (*text == '.') text = std::from_chars(text, text + std::strlen(text), fraction).ptr;
+  if (*text == '.' || *text == ',') text = TakeFraction(text + 1, fraction);
   if (!TakePattern(text, " UTC", zone) && !TakePattern(text, " GMT", zone))
     TakePattern(text, " %z", zone);
-  if (*text != '\0' || fraction >= 1) return std::nullopt;
+  if (*text != '\0') return std::nullopt;
   return static_cast<double>(3600 * parts.tm_hour + 60 * parts.tm_min + parts.tm_sec -
                              zone.tm_gmtoff) +
          fraction;
@@ -59,7 +65,8 @@ std::optional<double> ParseClock(const char* text) {
 
 std::optional<double> ParseTime(std::string_view cell, bool day_first) {
   char copy[48] = {};
-  if (cell.size() < 6 || cell.size() >= sizeof copy || cell.find_first_of("-/. ") == cell.npos ||
+  if (cell.size() < 6 || cell.size() >= sizeof copy ||
+      cell.find_first_of("-/. JFMASOND") == cell.npos ||
       cell.find_first_of("0123456789") == cell.npos)
     return std::nullopt;
   cell.copy(copy, cell.size());
@@ -72,7 +79,7 @@ std::optional<double> ParseTime(std::string_view cell, bool day_first) {
   }
   if (!date) {
     date = TakeDate(text, {"%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%b %d %Y",
-                           "%a, %d %b %Y", "%b-%Y", "%b %Y"});
+                           "%a, %d %b %Y", "%b-%Y", "%b %Y", "%d%b%Y"});
   }
   if (!date || *text == '\0') return date;
   const std::optional<double> clock = ParseClock(text + 1);

@@ -37,7 +37,7 @@ class Catalog {
 
  private:
   std::string KeyOf(std::string_view id) const {
-    return by_value_ ? NameByValue(id) : std::string(id);
+    return by_value_ ? IdByValue(id) : std::string(id);
   }
 
   std::string reader_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "data/features/column_survey.h"
 #include "data/io/data_files.h"
 #include "data/recommender/negative_sampler.h"
 
@@ -34,12 +33,18 @@ void JoinSide(const std::string& noun, const std::string& id_column, const Table
   if (side.num_rows == 0) return;
   std::vector<std::string> columns = side.names;
   std::swap(columns[0], columns[side.Find(id_column, noun + "_data")]);
-  ColumnSurvey ids;
-  ids.Add(side.columns[side.Find(id_column, "")], side.num_rows);
-  Catalog catalog(noun, columns, by_value && ids.HasOnlyNumbers() && !ids.HasPaddedNumbers());
+  Catalog catalog(noun, columns, by_value);
   catalog.AddFrom(side);
   if (catalog.size() < side.num_rows)
     Fail(side.path, ": some ", noun, " has more than one row. Keep one for each.");
+  const std::vector<int> rows = catalog.RowsOf(table);
+  const int64_t unmatched = std::ranges::count(rows, -1);
+  table.notes.AddCount(
+      table.path + ": in ", unmatched, "row",
+      Cat(" the ", noun, " is not in ", side.path, ", so its side features are gaps.",
+          unmatched == table.num_rows
+              ? " That is every row. Check that both files spell their ids alike."
+              : ""));
   catalog.JoinTo(table);
   table.notes.Merge(side.notes);
 }

@@ -40,7 +40,7 @@ std::map<ColumnSchema::Role, std::string> RecommenderRoles(const Config& config,
 // The config's user_data and item_data, if it has those.
 class SideTables {
  public:
-  // With `by_value`, ids that are all numbers are matched as numbers.
+  // With `by_value`, 3 and 3.0 are one id.
   SideTables(const Config& config, bool by_value);
 
   const Table& users() const { return users_; }

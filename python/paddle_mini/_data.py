@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -118,17 +119,11 @@ class Reader:
     def columns(self, data: Any) -> list[Column]:  # noqa: ANN401
         if _has_names(data):
             return [(str(name), self.contents(values, True)) for name, values in data.items()]
-        # A table with none of the model's names stands for all its columns in order.
+        # To a model that knows no names, a table of numbers is a matrix.
         own = getattr(data, "column_names", getattr(data, "columns", None))
-        if (
-            own is not None
-            and self.names is not None
-            and not any(
-                name.lower().split(".")[0] in map(str.lower, own) or name in own
-                for name in self.names
-            )
-        ):
-            data = np.asarray(data)
+        if own is not None and self.names is not None and not set(own) & set(self.names):
+            made_up = all(re.fullmatch(r"features|x?\d+", name) for name in self.names)
+            data = np.asarray(data) if made_up or self.untyped else data
         return [(None, self.contents(data))]
 
     def contents(self, values: Any, named: bool = False) -> Contents:  # noqa: ANN401
@@ -146,8 +141,12 @@ class Reader:
         kind = getattr(getattr(values, "dtype", None), "kind", "-")
         if self.untyped and kind in "mMO" and np.ndim(values) == 1:
             return [cell(value) for value in np.asarray(values).tolist()]
+        if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+            values = np.ma.filled(values.astype(float if kind in "biuf" else object), np.nan)
         if isinstance(values, np.ndarray):
             return _numbers(np.asarray(values))
+        if str(getattr(values, "dtype", "")).startswith("period"):
+            return _numbers(np.asarray(getattr(values, "dt", values).to_timestamp()))
         if hasattr(values, "tocsr"):
             return _csr(values)
         if isinstance(values, list | tuple) and values:

@@ -19,7 +19,7 @@ def judgements(queries=12):
 class IndexTest(TableTest):
     def test_an_index_is_no_feature(self):
         rows = [(i, i % 7, i) for i in range(60)]
-        for name in ("", "Unnamed: 0", "__index_level_0__", "index", "PassengerId"):
+        for name in ("", "Unnamed: 0", "__index_level_0__", "index", "PassengerID", "_c0"):
             with self.subTest(name):
                 self.train(MIXED, csv_text([name, "x", "y"], rows), data_settings=BOTH)
                 self.assertEqual(self.schema()[name or "1"][1], "unused")
@@ -27,6 +27,16 @@ class IndexTest(TableTest):
                 self.assertEqual(
                     self.scores("x\n3\n"), self.scores(csv_text([name, "x"], [(900, 3)]))
                 )
+
+    def test_an_index_is_no_label(self):
+        self.train(
+            MIXED,
+            csv_text(["a", "b", "id"], [(i % 7, i % 3, i) for i in range(60)]),
+            data_settings=BOTH,
+        )
+        self.assertEqual(
+            [role for _, role, _ in self.schema().values()], ["feature", "label", "unused"]
+        )
 
     def test_a_rising_column_of_another_name_is_a_feature(self):
         self.train(MIXED, csv_text(["year", "y"], [(i, i) for i in range(60)]), data_settings=BOTH)
@@ -91,6 +101,24 @@ class NamedRolesTest(TableTest):
         self.write("test.txt.weight", "3\n1\n")
         self.assert_near([self.measure("x,y\n0,0\n0,8\n")["mae"]], [3], 1e-3)
 
+    def test_a_weight_column_beats_a_file_of_weights(self):
+        self.write("train.txt.weight", "3\n1\n")
+        self.train(REGRESSION, "a,w,b\n1,1,2\n2,1,3\n", "--weight_column=w", data_settings=NUMBERS)
+        self.assertEqual(
+            [role for _, role, _ in self.schema().values()],
+            ["feature", "weight", "label", "unused"],
+        )
+
+    def test_fine_tuning_reads_the_columns_that_it_has_weights_for(self):
+        self.train(REGRESSION, "x,z,y\n1,2,3\n2,1,0\n", "--save_dir=first", data_settings=NUMBERS)
+        start, wider = "--init_model_path=first", "x,new,z,y\n1,5,2,3\n2,6,1,0\n"
+        self.train(REGRESSION, wider, start, data_settings=NUMBERS)
+        self.assertEqual(self.schema()["new"][1], "unused")
+        self.assert_logged('no weights for the column "new"')
+        for flag in ("--ignore_columns=z", "--label_column=z", "--weight_column=z"):
+            self.train(REGRESSION, wider, start, flag, data_settings=NUMBERS, status=1)
+            self.assert_logged('reads the column "z", which is no feature now')
+
     def test_a_column_that_is_only_called_weight_is_a_feature(self):
         self.train(REGRESSION, "weight,y\n70,1\n80,2\n", data_settings=NUMBERS)
         self.assertEqual(self.schema()["weight"][1], "feature")
@@ -123,6 +151,25 @@ class QueriesTest(TableTest):
         self.assertEqual(
             self.model_from(csv_text(["f", "label"], [row[1:] for row in rows])), expected
         )
+
+    def test_a_query_may_go_on_in_another_file(self):
+        rows, header = judgements(), ["qid", "f", "label"]
+        self.train(
+            RANKER, csv_text(header, [(q, -f, y) for q, f, y in rows]), data_settings=NUMBERS
+        )
+        for grade in range(3):
+            self.write(
+                f"part{grade}.csv",
+                csv_text(
+                    header, [(q * 1.0 if grade else q, f, y) for q, f, y in rows if y == grade]
+                ),
+            )
+        in_parts = self.run_program("test", "--model=run", "--test_data=part*.csv")
+        self.assertEqual(json.loads(in_parts), self.measure(csv_text(header, rows)))
+
+    def test_a_qid_with_few_values_is_a_feature_unless_the_model_ranks(self):
+        self.train(REGRESSION, "qid,y\n1,1\n2,4\n,2\n", data_settings=NUMBERS)
+        self.assertEqual(self.schema()["qid"][1], "feature")
 
     def test_a_query_id_never_moves_a_score(self):
         self.train_shipped("rank_table", csv_text(["qid", "f", "label"], judgements()))
@@ -180,6 +227,15 @@ class LabelsTest(TableTest):
         metrics = self.measure(text)
         self.assert_near([metrics["rating_cost.mae"]], [sum(errors) / len(errors)], 1e-4)
         self.assertNotIn("unknown_labels", metrics)
+
+    def test_two_tasks_on_one_column_are_pointed_out(self):
+        self.train_shipped(TWO_TASKS, "x,stars,click\n1,3,0\n2,4,1\n", "--set=valid_share=0")
+        self.assert_logged('the column "click" is the label of several layers')
+
+    def test_a_key_that_comes_late_is_no_label(self):
+        lines = '{"a": 1, "b": 2}\n{"a": 2, "promo": 1, "b": 3}\n'
+        self.train(REGRESSION, lines, data_settings=NUMBERS)
+        self.assertEqual(self.schema()["b"][1], "label")
 
     def test_the_only_task_needs_its_label(self):
         self.train(REGRESSION, "x,y\n1,2\n2,\n", data_settings=NUMBERS, status=1)

@@ -40,6 +40,8 @@ class NumbersTest(TableTest):
             (["3 kg", "4.5kg", "1e3 kg"], [3, 4.5, 1000]),
             (["1 year", "2 years"], [1, 2]),
             (["€5", "€1,000.25"], [5, 1000.25]),
+            (["809,36 €", "1.234,50 €", "900 €"], [809.36, 1234.5, 900]),
+            (["27.7-", "3"], [-27.7, 3]),
             (["True", "false", "TRUE"], [1, 0, 1]),
         ):
             with self.subTest(cells[0]):
@@ -55,8 +57,20 @@ class NumbersTest(TableTest):
         self.assert_logged('the column "c" is mostly numbers', '"lb" and "kg"', "one unit")
 
     def test_a_comma_that_may_be_a_decimal_mark_is_an_error(self):
-        self.column_of(["12,50 €", "3,20 €"], status=1)
-        self.assert_logged('train.txt:2: the column "c" is "12,50 €"', "decimal point")
+        for cell in ("12,50", "€2.000", "1,250 kg"):
+            self.column_of([cell, cell.replace("2", "3")], status=1)
+            self.assert_logged(f'train.txt:2: the column "c" is "{cell}"', "decimal point")
+
+    def test_a_multiplier_is_no_unit(self):
+        self.assertEqual(
+            self.column_of([f"{i}K" if i % 3 else f"{i}" for i in range(40)])[0], "category"
+        )
+        self.assert_logged("is mostly numbers")
+
+    def test_one_leading_zero_makes_no_codes(self):
+        self.assertEqual(self.column_of(["05", *map(str, range(100))])[0], "number")
+        self.assertEqual(self.column_of([f"{i:05}" for i in range(100)])[0], "category")
+        self.assert_logged("leading zeros", "list it in the feed of numbers")
 
     def test_codes_stay_names(self):
         for cells in (["02134", "10001"], ["1st", "2nd", "3rd"], ["1", "2", "5+"], ["10.0.0.1"]):
@@ -119,6 +133,7 @@ class TimesTest(TableTest):
             "3/5/2024 6:30 PM",
             "05.03.2024 18:30",
             "5 Mar 2024 18:30",
+            "05MAR2024 18:30:00,000",
             "March 5, 2024 6:30:00 PM",
             "Tue, 05 Mar 2024 18:30:00 GMT",
         ]
@@ -140,6 +155,12 @@ class TimesTest(TableTest):
         self.assert_logged('the column "c"', "--set=day_first=true")
         self.column_of(either, "--set=day_first=true")
         self.assertEqual(*self.values([either[0], "2024-02-01"]))
+        self.assertEqual(*self.scores("c\n01/02/2024\n2024-01-02\n", "--set=day_first=false"))
+
+    def test_zero_dates_are_gaps_and_short_years_are_explained(self):
+        cells = ["2024-01-05", "0001-01-01T00:00:00", "0000-00-00", "1/25/68"]
+        self.assertEqual(self.column_of(cells), ("time", "feature", "2"))
+        self.assert_logged("1969 to 1999")
 
     def test_the_latest_instant_is_held_out(self):
         # As text the second is the latest. The model says 0, so its error names the row.
@@ -159,6 +180,13 @@ class NamesTest(TableTest):
         self.assertEqual(found[:4], [found[0]] * 4)
         self.assertGreater(found[0], 0.95)
         self.assertLess(found[4], 0.05)
+        self.assertNotIn("unseen", self.log)
+
+    def test_a_whole_number_among_words_in_any_spelling(self):
+        self.column_of(["4", "other", "True"])
+        self.assertEqual(
+            self.values(["4.0", "1"], "categories"), self.values(["4", "True"], "categories")
+        )
         self.assertNotIn("unseen", self.log)
 
     def test_a_recommenders_ids_in_any_spelling(self):
@@ -193,6 +221,10 @@ class NamesTest(TableTest):
                 self.assertEqual([line[0] for line in found], labels)
                 self.assertEqual(self.measure(csv_text(["text", "label"], rows))["accuracy"], 1)
 
+    def test_a_label_that_may_mean_none_is_pointed_out(self):
+        self.train_shipped("text_softmax", "text,label\na,yes\nb,no\nc,NULL\n")
+        self.assert_logged('train.txt:4: the label "NULL" is read as a class')
+
     def test_measurements_are_no_classes(self):
         rows = csv_text(["text", "label"], [("a", i / 7) for i in range(40)])
         self.train_shipped("text_softmax", rows, status=1)
@@ -201,7 +233,7 @@ class NamesTest(TableTest):
     def test_symbols_tell_texts_apart(self):
         for texts in (
             ["learning C++", "learning C#", "learning C"],
-            ["ok :)", "ok :(", "5$", "5%"],
+            ["ok :)", "ok :(", "5$", "5%", "-5", "5", "A-", "A", ".NET", "NET"],
         ):
             rows = csv_text(["text", "label"], [(text, i) for i, text in enumerate(texts)] * 60)
             self.train_shipped("text_softmax", rows)
@@ -215,10 +247,17 @@ class ListsTest(TableTest):
             '["short","drama"]',
             "['short' 'drama']",
             "{'short', 'drama'}",
+            "{short,drama}",
+            "('short', 'drama')",
+            'c("short", "drama")',
+            "[np.str_('short'), u'drama']",
             "short, drama",
         ):
             with self.subTest(both):
-                rows = csv_text(["x", "label"], [(1, both), (2, "[]" if "[" in both else "")])
+                rows = csv_text(
+                    ["x", "label"],
+                    [(1, both), (2, "[]" if "[" in both else "set()" if "{" in both else "")],
+                )
                 model = REGRESSION.replace("size: 1", 'active_type: "sigmoid"')
                 model = model.replace("square_error", "multi_binary_label_cross_entropy")
                 self.train(model, rows, data_settings=NUMBERS)

@@ -83,6 +83,23 @@ class Frames(unittest.TestCase):
             self.assertEqual(model.columns, ["f"])
             self.assertEqual(*model.predict(pd.DataFrame({"qid": [1, 900], "f": 0.5})))
 
+    def test_a_named_index_is_unused_by_every_entrance(self):
+        frame = pd.DataFrame({"customer": [7, 3, 9], "x": [1, 2, 3], "y": [2, 4, 6]}).set_index(
+            "customer"
+        )
+        frame.to_parquet("indexed.parquet")
+        for data in (frame, pa.table(frame), "indexed.parquet"):
+            self.assertEqual(train("regression_huber", data, valid_share=0).columns, ["x"])
+
+    def test_wrong_names_are_refused_and_masks_are_gaps(self):
+        model = train("regression_huber", {"a": [1, None, 3], "y": [1, 2, 3]}, valid_share=0)
+        with self.assertRaisesRegex(pm.Error, 'needs the column "a"'):
+            model.predict(pl.DataFrame({"b": [1.0]}))
+        masked = np.ma.masked_equal([-9999], -9999)
+        assert_array_equal(
+            model.predict({"a": masked, "qid": [None]}), model.predict({"a": [None]})
+        )
+
     def test_surprises_are_counted(self):
         model = train("click_through", {"shop": ["a", "b"] * 20, "x": range(40), "y": [0, 1] * 20})
         with warnings.catch_warnings(record=True) as caught:

@@ -231,8 +231,6 @@ class Run {
   // With its starting weights. It reads `valid`, unless that was held out of `train`.
   Model NewModel(Source& train, Source& valid) {
     Model model = FitModel(*blueprint_, train, device_, host_);
-    if (!std::exchange(showed_schema_, true)) log_ << model.schema.Describe(model.feeds);
-    Note(blueprint_->reading.notes.Lines());
     for (const std::string& warning : model.network.warnings())
       log_ << "warning: " << warning << '\n';
     const std::string& start = config_.proto.init_model_path();
@@ -245,6 +243,8 @@ class Run {
       model.weights = InitialWeights(device_, model.network.parameters(), config_.proto.seed());
       Note(start.empty() ? ImportTables(model) : ReadLegacyWeights(start, model));
     }
+    if (!std::exchange(showed_schema_, true)) log_ << model.schema.Describe(model.feeds);
+    Note(blueprint_->reading.notes.Lines());
     ReadValidation(model, valid);
     if (!valid.empty() && model.interactions) model.interactions->AddHeldOut(valid.table);
     if (earlier) AddEarlierPairs(*earlier, model);

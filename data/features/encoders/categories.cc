@@ -3,6 +3,7 @@
 
 #include "data/features/encoders/hashing.h"
 #include "data/features/vocabulary.h"
+#include "data/io/cell_text.h"
 
 namespace paddle_mini::categories_encoder {
 namespace {
@@ -18,7 +19,9 @@ bool IsUntypedGap(std::string_view cell) {
 std::string NameOf(const FeedColumns& call, int column, std::string_view cell) {
   if (call.schema.untyped()) return Cat(call.names[column], "=", IsUntypedGap(cell) ? "" : cell);
   return Cat(call.names[column], "=",
-             IsMissing(cell) ? "" : KeyOfName(Trim(cell), call.type(column)));
+             IsMissing(cell)                ? ""
+             : call.type(column).by_value() ? NameByValue(cell)
+                                            : IdByValue(Trim(cell)));
 }
 
 // From other bits than those that pick the bucket.

@@ -44,10 +44,10 @@ struct Labels {
         if (ids[code] == kUnmet) {
           // Among words, "None" and "NA" may well be classes.
           const std::string_view label = Trim(cells->name(code));
-          const bool is_gap =
-              label.empty() ||
-              (IsMissing(label) && (may_lack || call.type().by_value() || Parse<double>(label)) &&
-               separator != ' ');
+          const bool is_gap = label.empty() || (IsMissing(label) &&
+                                                ((may_lack && !SameName(label, "none")) ||
+                                                 call.type().by_value() || Parse<double>(label)) &&
+                                                separator != ' ');
           ids[code] = is_gap ? kGap : spellings.Add(label, uses[code]);
           first_rows.resize(spellings.size(), row);
         }
@@ -256,6 +256,10 @@ void NoteLookAlikes(const Labels& labels, const Table& table, Notes& notes) {
   Vocabulary plain;
   for (int id = 0; id < labels.spellings.size(); ++id) {
     const std::string& label = labels.spellings.name(id);
+    if (IsMissing(label) && !SameName(label, "none")) {
+      notes.Add(" is read as a class. If it marks a row with no label, remove such rows.",
+                Cat(table.At(labels.first_rows[id]), "the label ", Quote(label)));
+    }
     const bool folds = !Parse<double>(label) && tokenizer.Cut(label);
     std::string_view name = folds ? tokenizer.folded() : label;
     name.remove_suffix(folds && name.ends_with('.') ? 1 : 0);

@@ -94,7 +94,7 @@ class ParquetStream {
       if (arrow::is_dictionary(*written->field(i)->type()) && !arrow::is_dictionary(*type))
         fields[i] = fields[i]->WithType(arrow::dictionary(arrow::int32(), type));
     }
-    schema_ = arrow::schema(std::move(fields));
+    schema_ = arrow::schema(std::move(fields), stored_->metadata());  // It names pandas' index.
     return arrow::Status::OK();
   }
 
