@@ -1,4 +1,5 @@
-"""Times reading libsvm beside scikit-learn, and trains on a file larger than a memory cap."""
+"""Times reading libsvm beside scikit-learn and a DataFrame beside LightGBM, and trains on a file
+larger than a memory cap."""
 
 import json
 import random
@@ -88,6 +89,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         compare_parsing(Path(scratch) / "rows.txt")
         train_under_cap(Path(scratch) / "rows.txt")
+    # On its own, since a child's peak memory starts from that of its parent.
+    sys.stdout.flush()
+    subprocess.run([sys.executable, "-B", str(ROOT / "bench/frames.py")], check=True)
 
 
 if __name__ == "__main__":

@@ -20,14 +20,18 @@ FASHION = Data(
 RANKING = Data("ranking/rank.train", "ranking/rank.test")
 CITEULIKE = Data("citeulike/train.csv", "citeulike/test.csv", test_lines=1200)
 CLICKS = ROOT / "configs/samples/synthetic_clicks.csv"
+PLANS = ROOT / "configs/samples/synthetic_plans.csv"
+SEARCHES = ROOT / "configs/samples/synthetic_searches.csv"
 
 DATA_OF_CONFIG = {
+    "classify_table": Data(PLANS, PLANS),
     "click_through": Data(CLICKS, CLICKS),
     "fashion_cnn": FASHION,
     "fashion_mlp": FASHION,
     "multilabel": Data("yeast/yeast_train.txt", "yeast/yeast_test.txt"),
     "rank_lambda": RANKING,
     "rank_pairwise": RANKING,
+    "rank_table": Data(SEARCHES, SEARCHES),
     "recommend_bpr": CITEULIKE,
     "recommend_softmax": CITEULIKE,
     "regression_huber": Data(

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from hardware import describe_cpu
 from measure import BenchError, run_child
-from real_data import DATA_OF_CONFIG, Data
+from real_data import DATA_OF_CONFIG, RANKING, Data
 from wordnet import write_task
 from workloads import ROOT, WORDNET
 
@@ -60,7 +60,7 @@ def time_two_at_once(job: Job, threads: int) -> float:
 
 def make_job(config: str, data_dir: Path) -> Job:
     """With as many passes as make a run long enough to time."""
-    data = YANDEX if config.startswith("rank_") else DATA_OF_CONFIG[config]
+    data = YANDEX if DATA_OF_CONFIG[config] is RANKING else DATA_OF_CONFIG[config]
     path = data_dir / data.train
     if not path.exists():
         raise BenchError(f"{config} needs {path}. docs/performance.md says where it comes from.")

@@ -197,6 +197,22 @@ std::optional<Column> ImportArrowCells(const ArrowSchema& type, ArrowChunks chun
   return ImportArrowScalars(type.format, chunks);
 }
 
+// Strings that repeat a lot are kept once each, and all that follows then looks at each once.
+Column WithRepeatsShared(Column cells) {
+  constexpr int kTrialRows = 1 << 13;
+  const auto* text = std::get_if<TextColumn>(&cells);
+  if (text == nullptr || text->size() < kTrialRows) return cells;
+  NameColumn column;
+  Vocabulary names;
+  column.codes.reserve(text->size());
+  for (int row = 0; row < text->size(); ++row) {
+    column.codes.push_back(names.Add((*text)[row]));
+    if (row >= kTrialRows && 2 * names.size() > row) return cells;
+  }
+  column.names = NamesIn(names);
+  return column;
+}
+
 void AddArrowColumns(const ArrowSchema& type, ArrowChunks chunks, const std::string& name,
                      Table& table) {
   if (IsArrowStruct(type)) {
@@ -208,7 +224,7 @@ void AddArrowColumns(const ArrowSchema& type, ArrowChunks chunks, const std::str
     }
   } else if (auto cells =
                  ImportArrowCells(type, chunks, Cat(table.path, ": column ", Quote(name)))) {
-    table.Add(name, std::move(*cells));
+    table.Add(name, WithRepeatsShared(std::move(*cells)));
   } else {
     table.notes.Add(Cat("left out the column ", Quote(name), ", since ", DescribeArrowType(type),
                         " cannot be read. To use it, convert it to numbers or text."),

@@ -142,9 +142,10 @@ pm.train(pm.CONFIGS / "click_through.pbtxt", frame, save_dir="run", overwrite=Tr
         model = train("click_through", table.slice(0, 500), num_passes=1)
         for data in (table, pl.from_arrow(table), table.to_pandas()):
             tracemalloc.start()
-            self.assertEqual(len(model.predict(data)), rows)
+            found = model.predict(data)
             self.assertLess(tracemalloc.get_traced_memory()[1], rows)
             tracemalloc.stop()
+            assert_array_equal(found[-99:], model.predict(table.slice(rows - 99)))
 
 
 if __name__ == "__main__":
