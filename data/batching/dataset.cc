@@ -72,6 +72,7 @@ void Dataset::Part::Reset(Form form, int width) {
   bytes.clear();
   center.clear();
   scale.clear();
+  expand = nullptr;
   once_a_query = false;
 }
 

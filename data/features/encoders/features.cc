@@ -169,6 +169,32 @@ int64_t ScaleValues(const EncodeCall& call, const Features& features, int begin,
   return unseen;
 }
 
+// Scales rows of floats as Scaled does, in loops that vectorise. False if it cannot, or if a value
+// is not finite, which the general loop then reports.
+bool ScaleFloats(const FittedFeed& fitted, const NumberColumn& floats, int begin, int end,
+                 Rows& rows) {
+  if (floats.storage != NumberColumn::Storage::kFloat || floats.present || floats.rows ||
+      fitted.signed_log())
+    return false;
+  const int width = rows.width;
+  const float *center = fitted.center().data(), *scale = fitted.scale().data();
+  const double* exact = fitted.exact_center().data();
+  int beyond = 0;
+  for (int row = begin; row < end; ++row) {
+    float* out = &rows.values[static_cast<size_t>(row) * width];
+    std::copy_n(static_cast<const float*>(floats.data) + row * floats.stride, width, out);
+    const bool is_exact = !fitted.exact_center().empty();
+    for (int col = 0, count = fitted.exact_center_size(); col < count; ++col)
+      out[col] = static_cast<float>(out[col] - exact[col]);
+    for (int col = 0, count = is_exact ? 0 : fitted.center_size(); col < count; ++col)
+      out[col] -= center[col];
+    for (int col = 0, count = fitted.scale_size(); col < count; ++col) out[col] *= scale[col];
+    for (int col = 0; col < width; ++col)
+      beyond |= std::abs(out[col]) <= std::numeric_limits<float>::max() ? 0 : 1;
+  }
+  return beyond == 0;
+}
+
 int64_t PutDenseRows(const EncodeCall& call, const Features& features, Rows& rows) {
   const size_t width = rows.width, size = width * rows.count;
   if (size > rows.values.capacity())
@@ -178,6 +204,7 @@ int64_t PutDenseRows(const EncodeCall& call, const Features& features, Rows& row
   std::atomic<int64_t> unseen = 0;
   RowRanges(call.host, rows.count, size * sizeof(float))
       .ForEach([&](int /*range*/, int begin, int end) {
+        if (ScaleFloats(call.fitted, features.dense, begin, end, rows)) return;
         float* const zeros = rows.values.data() + begin * width;
         for (int col = 0; features.sparse && begin < end && col < rows.width; ++col)
           zeros[col] = Scaled(call.fitted, col, 0);

@@ -240,8 +240,8 @@ void Pack(const EncodeCall& call, int first, std::span<Values> columns, Dataset:
   }
 }
 
-// A data set keeps the 64-bit values. With their ramps they would be tens of times as large, so
-// those are made for each batch.
+// A large data set keeps the 64-bit values. With their ramps they would be tens of times as large,
+// so those are made for each batch.
 void Encode(const EncodeCall& call, Dataset::Part& part) {
   const FittedFeed& fitted = call.fitted;
   const size_t rows = part.rows.count = call.table.num_rows;
@@ -262,15 +262,22 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
     }
     Pack(call, first, std::span(columns).first(count), part);
   }
-  if (IsModelInput(call.slot.kind)) {
+  // A cost's rules are checked on expanded labels, and a small table is quicker to expand once.
+  constexpr size_t kSmallBytes = 64 << 20;
+  const size_t bytes = rows * fitted.width() * sizeof(float);
+  if (IsModelInput(call.slot.kind) && (!call.may_take || bytes > kSmallBytes)) {
     part.expand = [&fitted](const double* values, float* out) { Expand(fitted, values, out); };
     return;
   }
-  part.rows.values.resize(rows *
-                          fitted.width());  // A cost's rules for its labels are checked on these.
-  for (size_t row = 0; row < rows; ++row)
-    Expand(fitted, part.packed.data() + row * part.packed_width,
-           &part.rows.values[row * fitted.width()]);
+  part.rows.values.resize(rows * fitted.width());
+  RowRanges(call.host, part.rows.count, bytes)
+      .ForEach([&](int /*range*/, size_t begin, size_t end) {
+        for (size_t row = begin; row < end; ++row)
+          Expand(fitted, part.packed.data() + row * part.packed_width,
+                 &part.rows.values[row * fitted.width()]);
+      });
+  part.packed = std::vector<double>();
+  part.packed_width = 0;
 }
 
 bool IsSound(const FittedFeed& fitted, const Schema& schema) {
