@@ -48,8 +48,8 @@ def status_mib(field: str) -> float:
 def ours(table: pd.DataFrame, done: Callable[[], None]) -> None:
     import paddle_mini as pm
 
-    class FirstBatch(pm.Callback):  # type: ignore[misc]
-        def on_batch_end(self, _: pm.TrainState) -> None:
+    class FirstBatch(pm.Callback):
+        def on_batch_end(self, state: pm.TrainState) -> None:
             done()
 
     with tempfile.TemporaryDirectory() as run:

@@ -29,7 +29,7 @@ def joined(folder: Path) -> pd.DataFrame:
 
 
 def with_matches(table: pd.DataFrame) -> pd.DataFrame:
-    """Adds the share of the query's words that each of a film's texts has, as a search engine would."""
+    """Adds the share of the query's words that each of a film's texts has."""
 
     def words(column: str) -> list[set[str]]:
         cells = table[column].astype(str).fillna("")
@@ -98,7 +98,7 @@ def ours(
 def theirs(
     train: pd.DataFrame, test: pd.DataFrame, texts: bool
 ) -> tuple[NDArray[np.float64], float]:
-    """LightGBM's defaults. It has no lists, so with `texts` each text or whole list is a category."""
+    """LightGBM's defaults. With `texts`, each text or whole list is a category."""
     both = pd.concat([train.sort_values("query_id", kind="stable"), test]).drop(columns=ROLES)
     others = both.select_dtypes(exclude="number").columns
     both = (

@@ -23,6 +23,19 @@ install(CODE "set(roots [[${PROJECT_SOURCE_DIR};${PROJECT_BINARY_DIR}]])
   set(destination [[${pm_plugin_headers}]])")
 install(SCRIPT cmake/install_plugin_headers.cmake)
 
+# Plugins may include these by the paths that earlier releases installed, one folder up.
+set(pm_earlier_paths ${PROJECT_BINARY_DIR}/earlier_paths)
+foreach(header data/io/byte_stream data/io/input_file paddle_mini/base/error paddle_mini/base/text
+    paddle_mini/config/config paddle_mini/config/source_map paddle_mini/distributed/ranks
+    paddle_mini/graph/data_slot paddle_mini/graph/graph paddle_mini/graph/network
+    paddle_mini/graph/parameter paddle_mini/runtime/activation paddle_mini/runtime/workspace
+    trainer/eval/metrics trainer/optim/update_call)
+  string(REGEX REPLACE "/[a-z]+/" "/" earlier ${header})
+  file(CONFIGURE OUTPUT ${pm_earlier_paths}/${earlier}.h CONTENT "#include \"${header}.h\"\n")
+endforeach()
+target_include_directories(pm_plugin INTERFACE $<BUILD_INTERFACE:${pm_earlier_paths}>)
+install(DIRECTORY ${pm_earlier_paths}/ DESTINATION ${pm_plugin_headers})
+
 set(pm_share_dir ${CMAKE_INSTALL_DATADIR}/paddle_mini)
 install(DIRECTORY configs examples DESTINATION ${pm_share_dir})
 install(DIRECTORY proto DESTINATION ${pm_share_dir} FILES_MATCHING PATTERN *.proto)

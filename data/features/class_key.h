@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cmath>
-#include <compare>
 #include <set>
+#include <tuple>
 
 #include "data/io/cell_text.h"
 #include "paddle_mini/base/text.h"
@@ -17,7 +17,9 @@ struct ClassKey {
   double number;              // Infinity for a word.
   std::string_view spelling;  // Empty if only the number counts.
 
-  auto operator<=>(const ClassKey&) const = default;
+  bool operator<(const ClassKey& other) const {
+    return std::tie(number, spelling) < std::tie(other.number, other.spelling);
+  }
 };
 
 // By value, "+1", "1", "1.0" and "true" are one class.

@@ -72,7 +72,7 @@ int64_t EncodeCall::SparseRows(const std::function<int64_t(int, int, Rows&)>& ad
   int64_t sum = 0;
   std::vector<std::pair<Rows, int64_t>> later(ranges.count() - 1);
   ranges.ForEach([&](int range, int begin, int end) {
-    Rows own = range == 0 ? std::move(out) : Rows();
+    Rows own = range == 0 ? std::exchange(out, {}) : Rows();
     ResetRows(Form::kSparse, fitted.width(), own);
     own.count = end - begin;
     own.row_starts.reserve(own.count + 1);

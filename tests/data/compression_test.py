@@ -113,7 +113,7 @@ class CompressionTest(ProgramTest):
                     damaged = bytearray(whole)
                     damaged[bit // 8] ^= 1 << bit % 8
                     self.assertIn(self.read(bytes(damaged), pipe), (None, FEATURES), (codec, bit))
-                # A cut between frames leaves a valid file, and a shorter one is not known as packed.
+                # A cut between frames leaves a valid file, and a shorter one seems unpacked.
                 for size in set(range(10, len(whole), step // 4 + 1)) - {len(frames[0])}:
                     found = self.read(whole[:size], pipe)
                     if not (pipe and found == FEATURES):  # Only the zip's list of files is cut.

@@ -181,7 +181,8 @@ class LibsvmFormsTest(FormatsTest):
 
 class VectorFormsTest(FormatsTest):
     def start_from(self, vectors, status=0):
-        table = f'parameters {{ name: "v" is_static: true initial_file: "{self.write("v.vec", vectors)}" }}'
+        self.write("v.vec", vectors)
+        table = 'parameters { name: "v" is_static: true initial_file: "v.vec" }'
         model = classifier().replace("size: 2", 'size: 2 parameter: "v"') + table
         rows = "__label__a café\n__label__b tea\n"
         self.train(model, rows, data_settings='format: "fasttext"', status=status)

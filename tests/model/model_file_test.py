@@ -52,6 +52,28 @@ class ModelFileTest(ProgramTest):
         unbroken = json.loads(self.run_program(*train, "--save_dir=unbroken"))
         self.assert_near([resumed["train"]["cost"]], [unbroken["train"]["cost"]], 1e-3)
 
+    def test_each_version_keeps_its_own_rules_for_reading_cells(self):
+        for stem in ("v1_spellings", "v3_spellings"):
+            flags = (f"--model={FIXTURES}/{stem}.pmodel", f"--data={FIXTURES}/spellings.csv")
+            texts = (self.run_program("predict", *flags), (FIXTURES / f"{stem}.tsv").read_text())
+            self.assert_near(*([float(word) for word in text.split()] for text in texts))
+
+    def test_fine_tuning_keeps_the_rules_of_version_1(self):
+        start = f"--init_model_path={FIXTURES}/v1_spellings.pmodel"
+        train = ["train", f"--config={FIXTURES}/spellings.pbtxt", start, "--save_dir=run"]
+        self.run_program(*train, "--set=learning_rate=1e-12")
+        found = self.predict((FIXTURES / "spellings.csv").read_text())
+        expected = (FIXTURES / "v1_spellings.tsv").read_text().split()
+        self.assert_near([float(line[0]) for line in found], list(map(float, expected)))
+
+    def test_a_version_3_checkpoint_still_resumes(self):
+        self.write("run/checkpoint.pmodel", (FIXTURES / "v3_checkpoint.pmodel").read_bytes())
+        train = ["train", f"--config={FIXTURES}/spellings.pbtxt", "--num_passes=4", "--resume"]
+        resumed = json.loads(self.run_program(*train, "--save_dir=run"))
+        self.assert_logged("resuming at batch 1 of pass 3")
+        unbroken = json.loads(self.run_program(*train, "--save_dir=unbroken"))
+        self.assert_near([resumed["train"]["cost"]], [unbroken["train"]["cost"]], 1e-3)
+
     def test_a_changed_or_missing_byte_is_refused(self):
         whole = (FIXTURES / "v1.pmodel").read_bytes()
         for place in [*range(0, 20, 3), *range(20, len(whole), 97), len(whole) - 1]:

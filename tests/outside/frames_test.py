@@ -124,7 +124,8 @@ class Frames(unittest.TestCase):
 import sys
 sys.modules["pyarrow"] = None
 import pandas as pd, paddle_mini as pm
-frame = pd.DataFrame({"word": ["a", None] * 20, "n": pd.array([1, None] * 20), "tags": [["x"], []] * 20,
+frame = pd.DataFrame({"word": ["a", None] * 20, "n": pd.array([1, None] * 20),
+                      "tags": [["x"], []] * 20,
                       "at": pd.date_range("2024-01-01", periods=40, tz="UTC"), "y": [0, 1] * 20})
 pm.train(pm.CONFIGS / "click_through.pbtxt", frame, save_dir="run", overwrite=True)"""
         run(sys.executable, "-c", script)

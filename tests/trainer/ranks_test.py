@@ -1,5 +1,6 @@
 """Training under mpirun, on this machine alone."""
 
+import json
 import os
 import shutil
 import signal
@@ -8,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from program import PROGRAM, SKIPPED, data, layer, main
+from program import PROGRAM, ROOT, SKIPPED, data, layer, main
 from wide import WideTest, shipped
 
 SHARED_MEMORY = ["--mca", "btl", "self,vader"]
@@ -30,6 +31,7 @@ SHIPPED = {
     "tagger_crf": [SMOOTH, "--set=feeds.spelling.buckets=64"],
     "click_through": [SMOOTH, "--set=feeds.categories.buckets=64", "--set=feeds.numbers.bins=4"],
     "multilabel": [SMOOTH],
+    "rank_table": ["--set=feeds.numbers.bins=4"],
 }
 
 
@@ -65,6 +67,22 @@ class RanksTest(WideTest):
         self.assertTrue(any(line.startswith("pass") for line in child.stderr))
         ranks = Path(f"/proc/{child.pid}/task").glob("*/children")
         return child, sorted(int(pid) for path in ranks for pid in path.read_text().split())
+
+    def test_the_schema_comes_from_every_ranks_files(self):
+        for part in range(2):
+            rows = [{"x": i, "rating": i % 5, "click": i % 2} for i in range(40)]
+            for row in rows[::3] if part == 1 else []:
+                row.update(x="many", rating=None, day="2024-01-31")
+            self.write(f"part{part}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+        flags = [f"--config={ROOT}/examples/two_tasks/two_tasks.pbtxt", "--train_data=part*"]
+        flags += ["--num_passes=1", "--set=valid_share=0", "--set=batch_size=80", "--overwrite"]
+        expected = json.loads(self.fit(1, "run", *flags))["train"]
+        for buffer in (0, 100):
+            found = json.loads(self.fit(2, "run", *flags, f"--set=shuffle_buffer={buffer}"))[
+                "train"
+            ]
+            self.assertRegex(self.log, r"x +number +feature +14 (.|\n)*day +time +feature +66")
+            self.assert_near(list(found.values()), list(expected.values()), 1e-4)
 
     def test_ranks_follow_one_process(self):
         for index, (name, own_flags) in enumerate(SHIPPED.items()):

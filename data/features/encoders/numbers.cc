@@ -79,12 +79,15 @@ void CountIn(const FitCall& call, Tally& tally) {
   call.ForEachColumn([&](int column) {
     const NumberColumn values = Read(call, column);
     const bool takes_log = TakesLog(call, column);
-    for (const Planned& own : std::ranges::equal_range(plan, column, {}, &Planned::column)) {
+    auto i = static_cast<size_t>(std::ranges::lower_bound(plan, column, {}, &Planned::column) -
+                                 plan.begin());
+    for (; i < plan.size() && plan[i].column == column; ++i) {
+      const Planned& own = plan[i];
       // With ramps a trend could stand in for the calendar, which fails once the dates are later.
       const bool has_ramps = bins > 0 && call.type(column).width() == 0 &&
                              values.is_time == (own.part != FittedNumber::WHOLE);
-      Moments moments = tally.moments[&own - plan.data()];
-      ValueSample sample = std::move(tally.samples[&own - plan.data()]);
+      Moments moments = tally.moments[i];
+      ValueSample sample = std::move(tally.samples[i]);
       for (int row = 0; row < values.count; ++row) {
         const double value = PartOf(values(row, own.entry), own.part);
         if (std::isnan(value)) continue;
@@ -92,8 +95,8 @@ void CountIn(const FitCall& call, Tally& tally) {
         moments.Add(takes_log ? SignedLog(value) : value);
         if (has_ramps) sample.Add(value);
       }
-      tally.moments[&own - plan.data()] = moments;
-      tally.samples[&own - plan.data()] = std::move(sample);
+      tally.moments[i] = moments;
+      tally.samples[i] = std::move(sample);
     }
   });
 }

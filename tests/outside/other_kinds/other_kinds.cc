@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "data/reader.h"
+#include "paddle_mini/error.h"  // By the path that the first release installed.
 #include "trainer/callback.h"
 #include "trainer/evaluator.h"
 #include "trainer/update_rule.h"
