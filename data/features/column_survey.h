@@ -23,6 +23,7 @@ class ColumnSurvey {
   bool HasTimes() const { return counts_.times[0] + counts_.times[1] > 0; }
   bool HasOnlyNumbers() const { return counts_.numbers + counts_.gaps == counts_.rows; }
   bool HasPaddedNumbers() const { return counts_.padded > 0; }
+  bool IsMostlyGaps() const { return 2 * counts_.gaps >= counts_.rows; }
   bool HasManyValues() const;
   bool ShowsDateOrder() const { return counts_.times[0] != counts_.times[1]; }
   // Whether a column of this name just numbers the rows.

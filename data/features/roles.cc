@@ -151,10 +151,12 @@ class RoleAssigner {
     const bool has_several = std::ranges::count_if(choices_, is_task) > 1;
     const bool is_named =
         !table_.user_named || data_.has_label_column() || table_.IndexOf(data_.label_column());
-    std::string usual = data_.label_column();
+    std::string usual = data_.label_column(), room;
     for (const ColumnDraft& column : columns_) {
-      // Keys that only later rows have come last.
-      const bool may_be_late = table_.has_optional_columns && column.schema.gaps() > 0;
+      // A rare key that the first line lacks comes last.
+      const bool may_be_late =
+          table_.has_optional_columns && column.survey.IsMostlyGaps() &&
+          SpellCell(table_.columns[&column - columns_.data()], 0, room).empty();
       if (!is_named && IsFree(column) && !may_be_late) usual = column.schema.name();
     }
     for (FeedChoice& choice : choices_) {

@@ -236,6 +236,8 @@ class LabelsTest(TableTest):
         lines = '{"a": 1, "b": 2}\n{"a": 2, "promo": 1, "b": 3}\n'
         self.train(REGRESSION, lines, data_settings=NUMBERS)
         self.assertEqual(self.schema()["b"][1], "label")
+        self.train(REGRESSION, lines + '{"a": 3}\n', data_settings=NUMBERS, status=1)
+        self.assert_logged('train.txt:3: the column "b" is missing')
 
     def test_the_only_task_needs_its_label(self):
         self.train(REGRESSION, "x,y\n1,2\n2,\n", data_settings=NUMBERS, status=1)
