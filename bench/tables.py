@@ -96,16 +96,14 @@ def ours(
 
 
 def theirs(
-    train: pd.DataFrame, test: pd.DataFrame, texts: bool
+    train: pd.DataFrame, test: pd.DataFrame, unused: list[str]
 ) -> tuple[NDArray[np.float64], float]:
-    """LightGBM's defaults. With `texts`, each text or whole list is a category."""
-    both = pd.concat([train.sort_values("query_id", kind="stable"), test]).drop(columns=ROLES)
-    others = both.select_dtypes(exclude="number").columns
-    both = (
-        both.astype(dict.fromkeys(others, str)).astype(dict.fromkeys(others, "category"))
-        if texts
-        else both.drop(columns=others)
+    """LightGBM's defaults. Each text, or whole list, is a category."""
+    both = pd.concat([train.sort_values("query_id", kind="stable"), test]).drop(
+        columns=ROLES + unused
     )
+    others = both.select_dtypes(exclude="number").columns
+    both = both.astype(dict.fromkeys(others, str)).astype(dict.fromkeys(others, "category"))
     start = time.perf_counter()
     ranker = lightgbm.LGBMRanker(n_jobs=2, verbose=-1)
     ranker.fit(
@@ -125,7 +123,7 @@ def main() -> None:
         help="leave the test queries out, and score a fifth of the others",
     )
     options, flags = parser.parse_known_args()
-    # The file lists a query's films in an order that tells of their grades.
+    # Shuffled, so that tied scores gain nothing from the file's order.
     table = joined(options.data_dir / "msrd").sample(frac=1, random_state=1)
     queries = np.sort(table.query_id.unique())
     fold = table.query_id.map(
@@ -140,8 +138,8 @@ def main() -> None:
         scores, seconds = ours(train, test, flags)
         own = ndcg(test, scores)
         print(f"| {name} | `rank_table` | {own.mean():.4f} | | {seconds:.1f} |")
-        for ranker, texts in (("LightGBM", True), ("LightGBM, on the numbers alone", False)):
-            scores, seconds = theirs(train, test, texts)
+        for ranker, unused in (("LightGBM", []), ("LightGBM, less the query's text", ["query"])):
+            scores, seconds = theirs(train, test, unused)
             other = ndcg(test, scores)
             lead = f"{(own - other).mean():+.4f} ± {(own - other).sem():.4f}"
             print(f"| | {ranker} | {other.mean():.4f} | {lead} | {seconds:.1f} |", flush=True)

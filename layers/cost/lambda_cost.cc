@@ -14,6 +14,7 @@ struct Settings {
   int sorted;  // Ranks from here on have no discount.
   bool rank_by_label;
   bool exponential;
+  float norm_offset;
 };
 
 // A batch's lists, with a value a row of what Forward leaves for Backward.
@@ -87,6 +88,7 @@ struct LambdaKernel {
       discounts[rank] = rank < sorted ? Discount(rank) : 0;
       lambdas[rank] = 0;
     });
+    const float offset = lists.settings.norm_offset;
     for (int upper = 0; upper < sorted; ++upper) {
       const int below = labelled - upper - 1;
       lanes.For(below, [&](int i) {
@@ -94,6 +96,7 @@ struct LambdaKernel {
         const float gain_gap = gains[upper] - gains[lower], lead = scores[upper] - scores[lower];
         pulls[lower] =
             gain_gap * (discounts[upper] - discounts[lower]) * Sigmoid(gain_gap > 0 ? -lead : lead);
+        pulls[lower] /= offset > 0 ? offset + Max(lead, -lead) : 1;
         lambdas[lower] += pulls[lower];
       });
       const float total = lanes.Sum(below, [&](int i) { return pulls[upper + 1 + i]; });
@@ -111,7 +114,10 @@ class LambdaCost final : public Layer, public RuleDefinedGradient {
       : settings_{.cut_off = setup.options().Integer("NDCG_num"),
                   .sorted = setup.options().Integer("max_sort_size"),
                   .rank_by_label = setup.options().Flag("rank_by_label"),
-                  .exponential = setup.options().Text("gain") == "exponential"} {
+                  .exponential = setup.options().Text("gain") == "exponential",
+                  .norm_offset = setup.options().Number("norm_offset")} {
+    if (!(settings_.norm_offset >= 0))
+      setup.Reject("norm_offset", "norm_offset needs to be 0 or more.");
     if (settings_.cut_off < 1) setup.Reject("NDCG_num", "NDCG_num needs to be 1 or more.");
     if (settings_.sorted == -1) settings_.sorted = std::numeric_limits<int>::max();
     if (settings_.sorted < 1)
@@ -190,9 +196,11 @@ class LambdaCost final : public Layer, public RuleDefinedGradient {
     for (int better = 0; better < count; ++better) {
       for (int worse = 0; worse < count; ++worse) {
         if (grades[better] <= grades[worse]) continue;
+        const double lead = double{scores[better]} - scores[worse];
+        const double norm = settings_.norm_offset > 0 ? settings_.norm_offset + std::abs(lead) : 1;
         const double lambda =
             -std::abs((gain(better) - gain(worse)) * (discounts[better] - discounts[worse])) /
-            ((1 + std::exp(double{scores[better]} - scores[worse])) * ideal);
+            ((1 + std::exp(lead)) * ideal * norm);
         lambdas[better] += lambda;
         lambdas[worse] -= lambda;
       }
@@ -221,6 +229,10 @@ const RegisterLayer<LambdaCost> kLambdaCost({
                  "pairs. -1 keeps all."},
                 {"rank_by_label", OptionType::kFlag, "false",
                  "Takes ranks from the relevance, as legacy Paddle did."},
+                {"norm_offset", OptionType::kNumber, "0",
+                 "If above 0, each λ is divided by this plus abs(s_better - s_worse). Pairs that "
+                 "are nearly tied then count most, which follows NDCG more closely. LightGBM does "
+                 "the same, with 0.01."},
                 {"gain",
                  OptionType::kText,
                  "exponential",

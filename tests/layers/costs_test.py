@@ -243,6 +243,11 @@ class CostsTest(ProgramTest):
         worst = (1 / log(3, 2) + 1.5) / (3 + 1 / log(3, 2))
         self.assert_near([cost, *outputs["cost"]], [1 - worst] + [1] * 3 + [worst] * 3)
 
+    def test_lambda_cost_divides_a_pair_by_how_far_apart_it_is(self):
+        _, _, gradients = self.ranked([0, 2], [1, 0], options={"norm_offset": 0.5})
+        pull = (1 - 1 / log(3, 2)) / (1 + exp(-2)) / 2.5
+        self.assert_near(gradients["x"], [-pull, pull])
+
     def test_lambda_cost_with_legacy_ranks_and_a_short_sort(self):
         _, _, gradients = self.ranked(
             [0, 0, 0], [0, 1, 0], max_sort_size=1, options={"rank_by_label": "true"}

@@ -21,7 +21,8 @@ TEST_P(LambdaCost, MatchesAllPairsOnLongListsWithTies) {
   const Feed feed = {scores, grades};
   for (const char* setting :
        {"", "NDCG_num: 3 max_sort_size: 5", R"(options { key: "rank_by_label" value: "true" })",
-        R"(options { key: "gain" value: "linear" })"}) {
+        R"(options { key: "gain" value: "linear" })",
+        R"(options { key: "norm_offset" value: "0.1" })"}) {
     const Network network =
         NetworkOf(Cat(R"(layers { name: "s" type: "data" } layers { name: "r" type: "data" }
                                              layers { name: "cost" type: "lambda_cost" input: ["s", "r"] )",
