@@ -101,16 +101,22 @@ TEST_P(RacesAmong, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {
       if (feed.has_bins()) feed.set_bins(4);
     }
     CpuDevice team(GetParam()), alone;
-    Train(config, team, team, {.read = FirstRows});
+    const auto read = [&](const std::string& path) -> std::optional<Table> {
+      if (path.empty()) return std::nullopt;
+      return FirstRows(config, path);
+    };
+    Train(config, team, team, {.read = read});
 
     const Model model = LoadModel(folder.path(), alone);
     const auto cost = [&] {
       Tester tester(model.network, model.weights, alone);
-      Table rows = FirstRows(model.config, sample);
-      return tester.Run(PreprocessorOf(model, tester.targets())->Encode(std::move(rows)))[0].value;
+      Source rows{FirstRows(model.config, sample)};
+      rows.GroupBy(model.schema.QueryColumnOf(rows.table));
+      const auto preprocessor = PreprocessorOf(model, tester.targets());
+      return tester.Run(preprocessor->Encode(std::move(rows.table)))[0].value;
     };
     double other = 0;
-    std::thread caller([&] { other = cost(); });
+    std::jthread caller([&] { other = cost(); });
     const double own = cost();
     caller.join();
     EXPECT_EQ(own, other);
