@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "model/devices.h"
 #include "model/model_file.h"
 
 namespace paddle_mini {
@@ -23,7 +22,7 @@ void RequireSome(int k) {
 // All that one call writes to.
 struct Service::Session {
   explicit Session(const Service& service)
-      : loop(service.model_, service.node_, service.preprocessor_,
+      : loop(service.model_, {service.node_}, service.preprocessor_,
              {service.device_, service.team_, /*serves_requests=*/true}) {}
 
   Request request{"the request"};
@@ -34,22 +33,26 @@ struct Service::Session {
 class Service::Loan {
  public:
   explicit Loan(const Service& service) : service_(service) {
-    {
-      const std::lock_guard lock(service.mutex_);
-      if (!service.idle_.empty()) held_.splice(held_.end(), service.idle_, service.idle_.begin());
+    for (std::atomic<Session*>& slot : service.idle_) {
+      if (slot.load(std::memory_order_relaxed) != nullptr) held_.reset(slot.exchange(nullptr));
+      if (held_) return;
     }
-    if (held_.empty()) held_.emplace_back(service);
-  }
-  ~Loan() {
-    const std::lock_guard lock(service_.mutex_);
-    service_.idle_.splice(service_.idle_.begin(), held_);
+    held_ = std::make_unique<Session>(service);
   }
 
-  Session* operator->() { return &held_.front(); }
+  ~Loan() {
+    Session* const session = held_.release();
+    for (std::atomic<Session*>& slot : service_.idle_) {
+      if (Session* none = nullptr; slot.compare_exchange_strong(none, session)) return;
+    }
+    delete session;
+  }
+
+  Session* operator->() { return held_.get(); }
 
  private:
   const Service& service_;
-  std::list<Session> held_;
+  std::unique_ptr<Session> held_;
 };
 
 Service::Service(const std::string& model, const std::string& output_layer, int threads)
@@ -75,7 +78,9 @@ Service::Service(const std::string& model, const std::string& output_layer, int 
     class_names_.push_back(prediction.ClassName(id));
 }
 
-Service::~Service() = default;
+Service::~Service() {
+  for (const std::atomic<Session*>& slot : idle_) delete slot.load();
+}
 
 void Service::Run(const Data& data, Question question, const PredictionLoop::Take& take,
                   Notes* notes) const {

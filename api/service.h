@@ -1,11 +1,11 @@
 #pragma once
 
+#include <array>
 #include <atomic>
-#include <list>
-#include <mutex>
 #include <variant>
 
 #include "api/request.h"
+#include "model/devices.h"
 #include "model/prediction_loop.h"
 #include "model/recommendation.h"
 
@@ -52,8 +52,9 @@ class Service {
   std::optional<Recommender> recommender_;
 
   mutable std::atomic<int64_t> num_surprises_ = 0;
-  mutable std::mutex mutex_;
-  mutable std::list<Session> idle_;
+  // Sessions that no call is using. There is no lock, which a forked child could find held for
+  // ever.
+  mutable std::array<std::atomic<Session*>, kMostThreads> idle_ = {};
 };
 
 }  // namespace paddle_mini

@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include <algorithm>
+#include <iostream>
 
 #include "paddle_mini/base/error.h"
 
@@ -9,14 +10,16 @@ DEFINE_string(config, "", "A TrainerConfig or a ModelConfig, in protobuf text or
 DEFINE_string(data, "",
               "Rows in the training data's format, with or without labels; - is standard input.");
 DEFINE_bool(dot, false, "Prints the graph for Graphviz: pipe it to `dot -Tsvg`.");
-DEFINE_string(exclude, "", "User and item pairs to leave out, such as the training data.");
+DEFINE_string(exclude, "",
+              "User and item pairs to leave out, such as the training data. Repeatable.");
 DEFINE_string(format, "word2vec", "word2vec or tsv, for a table; or legacy, for a pass folder.");
 DEFINE_string(init_model_path, "",
               "Weights to start from: a model, or legacy's pass folder or tar.");
 DEFINE_bool(resume, false, "Goes on from the checkpoint in save_dir, if there is one.");
 DEFINE_string(items, "", "New items to score too: their ids and side features.");
 DEFINE_string(feed, "", "A JSON file of inputs and, optionally, parameters.");
-DEFINE_string(id_column, "", "A column to print first. libsvm has comment, qid and label.");
+DEFINE_string(id_column, "",
+              "A column to print first. libsvm has comment, qid and label. Repeatable.");
 DEFINE_string(label_column, "", "The column that holds the labels.");
 DEFINE_string(query_column, "", "The column whose equal values make rows one query.");
 DEFINE_string(weight_column, "", "The column that says how much each row counts.");
@@ -29,7 +32,8 @@ DEFINE_string(layer, "",
 DEFINE_bool(markdown, false, "Prints the whole reference: layers, activations and evaluators.");
 DEFINE_string(model, "", "A model file, or the save_dir of a run.");
 DEFINE_int32(num_passes, 0, "How many times to go over the training data.");
-DEFINE_string(output_layer, "", "The layer to print, in place of the one that the cost scores.");
+DEFINE_string(output_layer, "",
+              "The layer to print, in place of the one that the cost scores. Repeatable.");
 DEFINE_bool(overwrite, false, "Replaces a model that is already in save_dir.");
 DEFINE_string(plugin, "", "A shared library that adds layers or other types. Repeatable.");
 DEFINE_string(save_dir, "", "The folder to write to.");
@@ -89,14 +93,28 @@ Arguments ParseFlags(const std::vector<std::string>& args, const std::string& ve
         Fail("--", name, " needs a value: ", InfoOf(name).description);
       value = args[++i];
     }
-    if (name == "plugin") parsed.plugins.push_back(value);
-    if (name == "set") parsed.assignments.push_back(value);
+    std::vector<std::string>& values = parsed.given[name];
+    // Scripts override a setting by giving it again, but whoever names two files may mean both.
+    if ((name.ends_with("data") || name == "items") && !values.empty() && values.back() != value) {
+      std::cerr << "warning: --" << name << " is given twice, so " << Quote(values.back())
+                << " is not read. To read several files, separate them with commas.\n";
+    }
+    values.push_back(value);
+    if (name == "ignore_columns") value = Join(parsed.All(name), ",");
     if (gflags::SetCommandLineOption(name.c_str(), value.c_str()).empty()) {
       Fail("--", name, " is ", Quote(value), ", but needs ",
            type == "bool" ? "true or false." : "a whole number, 0 or more.");
     }
   }
   return parsed;
+}
+
+std::vector<std::string> Arguments::All(const std::string& flag) const {
+  const auto found = given.find(flag);
+  std::vector<std::string> values =
+      found == given.end() ? std::vector<std::string>() : found->second;
+  std::erase(values, "");
+  return values;
 }
 
 bool IsGiven(const std::string& flag) { return !InfoOf(flag).is_default; }

@@ -2,6 +2,7 @@
 
 #include <gflags/gflags.h>
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,17 +10,14 @@ DECLARE_bool(all);
 DECLARE_string(config);
 DECLARE_string(data);
 DECLARE_bool(dot);
-DECLARE_string(exclude);
 DECLARE_string(feed);
 DECLARE_string(format);
-DECLARE_string(id_column);
 DECLARE_string(items);
 DECLARE_string(label_column);
 DECLARE_string(layer);
 DECLARE_bool(markdown);
 DECLARE_string(model);
 DECLARE_int32(num_passes);
-DECLARE_string(output_layer);
 DECLARE_bool(overwrite);
 DECLARE_bool(resume);
 DECLARE_string(save_dir);
@@ -36,8 +34,10 @@ namespace paddle_mini {
 // What a command line holds besides the values of flags.
 struct Arguments {
   std::vector<std::string> words;
-  std::vector<std::string> assignments;  // Of --set, which may be repeated.
-  std::vector<std::string> plugins;      // Likewise of --plugin.
+  std::map<std::string, std::vector<std::string>> given;  // Each flag's values, in order.
+
+  // For a flag that may be repeated. An empty value counts as none.
+  std::vector<std::string> All(const std::string& flag) const;
 };
 
 // Sets the flags in `args`, and fails on any that is not `allowed`. gflags' own parser would exit

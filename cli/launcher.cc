@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <iostream>
 #include <memory>
+#include <optional>
 #include <thread>
 
 #include "cli/setup.h"
@@ -14,12 +15,25 @@
 namespace paddle_mini {
 namespace {
 
-// Open MPI's mpirun, and Slurm's srun with PMIx or PMI-2, say so in the environment.
-bool IsOneOfSeveralRanks() {
+// How many ranks the launcher says that it started, and the variable that says so.
+struct Launch {
+  std::string evidence;
+  int least_ranks = 1;
+};
+
+// Open MPI's mpirun, and Slurm's srun with PMIx or PMI-2, say so in the environment. PMIx gives
+// only each rank's own number.
+std::optional<Launch> LaunchAsRanks() {
+  const auto read = [](const char* name, int offset) -> std::optional<Launch> {
+    const char* value = std::getenv(name);
+    if (value == nullptr) return std::nullopt;
+    return Launch{Cat(name, "=", value), Parse<int>(value).value_or(1) + offset};
+  };
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    if (const char* size = std::getenv(name)) return std::string_view(size) != "1";
+    if (const auto launch = read(name, 0)) return launch->least_ranks > 1 ? launch : std::nullopt;
   }
-  return std::getenv("PMIX_RANK") != nullptr;
+  const auto own = read("PMIX_RANK", 1), step = read("SLURM_STEP_NUM_TASKS", 0);
+  return own && step && step->least_ranks > own->least_ranks ? step : own;
 }
 
 std::unique_ptr<Ranks> JoinMpi() {
@@ -40,8 +54,15 @@ std::unique_ptr<Ranks> JoinMpi() {
 }  // namespace
 
 int RunAmongRanks(const std::function<int(Ranks&)>& job) {
-  if (!IsOneOfSeveralRanks()) return job(Ranks::Alone());
+  const std::optional<Launch> launch = LaunchAsRanks();
+  if (!launch) return job(Ranks::Alone());
   const std::unique_ptr<Ranks> ranks = JoinMpi();
+  if (ranks->all.count < launch->least_ranks) {
+    Fail("the launcher set ", launch->evidence, ", but MPI joined only ",
+         Count(ranks->all.count, "process", "processes"),
+         ", so the ranks would not train one model together. Start them with Open MPI's mpirun, or "
+         "with srun --mpi=pmix. To train alone, unset that variable.");
+  }
   try {
     return job(*ranks);
   } catch (const std::exception& error) {

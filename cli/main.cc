@@ -161,7 +161,8 @@ int Run(std::vector<std::string> args) {
       Fail("found ", Quote(arguments.words.back()), ", but needs a flag. Usage: paddle_mini ", name,
            " ", verb.usage, "\nTo give several files, quote the glob, or part them with commas.");
     }
-    for (const std::string& plugin : arguments.plugins) LoadPlugin(plugin);
+    if (const auto plugins = arguments.given.find("plugin"); plugins != arguments.given.end())
+      std::ranges::for_each(plugins->second, LoadPlugin);
     return verb.run(arguments);
   }
   Fail("unknown verb ", Quote(name), ". ", Suggest(name, names));
@@ -175,8 +176,8 @@ int main(int argc, char** argv) {
   google::InitGoogleLogging(argv[0]);
   try {
     const int status = paddle_mini::Run({argv + 1, argv + argc});
-    if (!std::cout.flush())
-      paddle_mini::Fail("cannot write to standard output: ", paddle_mini::LastSystemError(), ".");
+    std::cout.flush();
+    paddle_mini::RequireOutput();
     return status;
   } catch (const std::exception& error) {
     std::cerr << paddle_mini::MessageOf(error) << '\n';

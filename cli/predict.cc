@@ -7,26 +7,47 @@
 namespace paddle_mini {
 namespace {
 
-// A line for each row that has answers.
-std::string LinesOf(const Prediction& prediction, const Answers& answers, const Column* ids) {
-  std::string text, room;
-  for (size_t i = 0, line_start = 0; i < answers.rows.size(); ++i) {
-    if (i == 0 || answers.rows[i] != answers.rows[i - 1]) {
-      if (ids) text += AsCell(SpellCell(*ids, answers.rows[i], room)) + '\t';
-      line_start = text.size();
-    }
-    for (size_t at = i * answers.width; at < (i + 1) * answers.width; ++at) {
+// Adds the cells of the answers for `row`, which are at `next` if there are any, each with a tab.
+void AddCells(const Prediction& prediction, const Answers& answers, int row, size_t& next,
+              std::string& text) {
+  for (; next < answers.rows.size() && answers.rows[next] == row; ++next) {
+    for (size_t at = next * answers.width; at < (next + 1) * answers.width; ++at) {
       if (!answers.classes.empty() && answers.classes[at] != Decoder::kNoLabel)
         text += AsCell(prediction.ClassName(answers.classes[at])) + '\t';
       if (answers.scores.empty()) continue;
       Append(text, answers.scores[at]);
       text += '\t';
     }
-    if (i + 1 < answers.rows.size() && answers.rows[i + 1] == answers.rows[i]) continue;
-    if (text.size() > line_start) text.pop_back();
+  }
+}
+
+// A line for each row that has answers, with those of each output in turn.
+std::string LinesOf(const PredictionLoop& loop, std::span<const Answers> outputs,
+                    std::span<const Column* const> ids) {
+  constexpr int kNoRow = std::numeric_limits<int>::max();
+  std::string text, room;
+  for (std::vector<size_t> next(outputs.size());;) {
+    int row = kNoRow;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (next[i] < outputs[i].rows.size()) row = std::min(row, outputs[i].rows[next[i]]);
+    }
+    if (row == kNoRow) return text;
+    for (const Column* column : ids) text += AsCell(SpellCell(*column, row, room)) + '\t';
+    const size_t start = text.size();
+    for (size_t i = 0; i < outputs.size(); ++i)
+      AddCells(loop.prediction(static_cast<int>(i)), outputs[i], row, next[i], text);
+    if (text.size() > start) text.pop_back();
     text += '\n';
   }
-  return text;
+}
+
+std::vector<const Column*> IdColumnsOf(const Table& piece, std::span<const std::string> names) {
+  std::vector<const Column*> columns;
+  for (const std::string& name : names) {
+    columns.push_back(&piece.columns[piece.Find(name, "--id_column")]);
+    if (IsMatrix(*columns.back())) piece.Text(name, "--id_column");  // It says why that cannot be.
+  }
+  return columns;
 }
 
 }  // namespace
@@ -41,25 +62,26 @@ int PredictVerb(const Arguments& arguments) {
   const bool is_on_host = model.network.device().is_host();
   if (is_on_host) model.network = Network(model.network.graph(), ShapesOf(model.feeds), alone);
   const CpuDevice& team = is_on_host ? opened.devices.host() : alone;
-  const int node = PredictionNode(model.config, model.network.graph(), FLAGS_output_layer);
-  PredictionLoop loop(model, node, PreprocessorOf(model, TargetsFor(model.network, node)),
-                      {alone, team});
-  const Question::Kind kind = FLAGS_top_k > 0                          ? Question::Kind::kTop
-                              : loop.prediction().labels_per_row() > 0 ? Question::Kind::kLabels
-                                                                       : Question::Kind::kScores;
+  const std::vector<int> nodes =
+      PredictionNodes(model.config, model.network.graph(), arguments.All("output_layer"));
+  std::vector<int> targets;
+  for (const int node : nodes)
+    std::ranges::copy(TargetsFor(model.network, node), std::back_inserter(targets));
+  PredictionLoop loop(model, nodes, PreprocessorOf(model, targets), {alone, team});
+  const Question::Kind kind = FLAGS_top_k > 0 ? Question::Kind::kTop : Question::Kind::kOwn;
 
+  const std::vector<std::string> id_names = arguments.All("id_column");
   const auto print = [&](const Table& piece, std::span<const Answers> parts) {
-    const Column* ids = FLAGS_id_column.empty()
-                            ? nullptr
-                            : &piece.columns[piece.Find(FLAGS_id_column, "--id_column")];
-    if (ids && IsMatrix(*ids))
-      piece.Text(FLAGS_id_column, "--id_column");  // It says why that cannot be.
-    std::vector<std::string> texts(parts.size());
-    ForEachPart(team, static_cast<int>(parts.size()), [&](int part, int /*worker*/) {
-      texts[part] = LinesOf(loop.prediction(), parts[part], ids);
+    const std::vector<const Column*> ids = IdColumnsOf(piece, id_names);
+    std::vector<std::string> texts(parts.size() / nodes.size());
+    ForEachPart(team, static_cast<int>(texts.size()), [&](int part, int /*worker*/) {
+      texts[part] = LinesOf(loop, parts.subspan(part * nodes.size(), nodes.size()), ids);
     });
     for (const std::string& text : texts) std::cout << text;
+    RequireOutput();
   };
+  const VerbProgress progress(/*prints_meanwhile=*/true);
+  const Phase phase("predicting");
   // A pipe may never end, and a guess about its first rows should not wait for that.
   std::vector<std::string> printed;
   int pieces = 0;

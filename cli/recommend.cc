@@ -10,12 +10,13 @@ int RecommendVerb(const Arguments& arguments) {
   const std::string data_path = Required("data");
   const int top_k = IsGiven("top_k") ? FLAGS_top_k : 10;
   if (top_k < 1) Fail("--top_k is ", top_k, ", but needs to be 1 or more.");
+  const VerbProgress progress(/*prints_meanwhile=*/true);
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
   Table users = ReadTable(model.config, data_path);
   std::optional<Table> excluded, new_items;
-  if (!FLAGS_exclude.empty()) {
-    excluded = ReadTableOrNothing(model.config, FLAGS_exclude);
+  if (const std::string files = Join(arguments.All("exclude"), ","); !files.empty()) {
+    excluded = ReadTableOrNothing(model.config, files);
     PrintNotes(excluded->notes.Lines());
     if (excluded->num_rows == 0) {
       PrintNotes({excluded->path + ": it has no rows, so it leaves nothing out."});
@@ -28,6 +29,7 @@ int RecommendVerb(const Arguments& arguments) {
   }
   const auto print = [](const std::string& user, const std::string& item, float score) {
     std::cout << Cat(AsCell(user), '\t', AsCell(item), '\t', score, '\n');
+    RequireOutput();
   };
   const Recommender recommender(model, new_items, opened.devices.host());
   PrintNotes(recommender.Recommend(std::move(users), excluded, top_k, print).notes.Lines());

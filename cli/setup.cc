@@ -1,10 +1,14 @@
 #include "cli/setup.h"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <iostream>
 
 #include "model/legacy/legacy_model.h"
 #include "model/model_file.h"
+#include "paddle_mini/base/files.h"
 #include "paddle_mini/config/legacy_limits.h"
 
 namespace paddle_mini {
@@ -12,10 +16,10 @@ namespace {
 
 // A trained model cannot be changed, but a file may have been saved in another way than its first.
 void ApplyFileSettings(const Arguments& arguments, Config& config) {
-  const std::vector<std::string> settings = {"format",         "day_first", "encoding", "separator",
-                                             "decimal_mark",   "skip_rows", "header",   "columns",
-                                             "shuffle_buffer", "quoting"};
-  for (const std::string& assignment : arguments.assignments) {
+  const std::vector<std::string> settings = {
+      "format", "day_first", "encoding",       "separator", "decimal_mark", "skip_rows",
+      "header", "columns",   "shuffle_buffer", "quoting",   "allow_repeats"};
+  for (const std::string& assignment : arguments.All("set")) {
     std::string field = assignment.substr(0, assignment.find('='));
     if (field.starts_with("data_config.")) field.erase(0, field.find('.') + 1);
     if (std::ranges::count(settings, field) == 0) {
@@ -32,7 +36,7 @@ Model ModelFromFlags(const Arguments& arguments, const std::string& data, Device
       Fail("--init_model_path needs the --config that it goes with. Give a model file as --model.");
     Model model = LoadModel(Required("model"), device);
     ApplyFileSettings(arguments, model.config);
-    if (std::ranges::any_of(arguments.assignments, [](const std::string& given) {
+    if (std::ranges::any_of(arguments.All("set"), [](const std::string& given) {
           return given.find("day_first") != given.npos;
         }))
       model.schema.SetDayFirst(model.config.proto.data_config().day_first());
@@ -46,7 +50,7 @@ Model ModelFromFlags(const Arguments& arguments, const std::string& data, Device
     Fail("--config needs the weights that go with it. Give --init_model_path, or only a --model.");
   // With nothing else to fit on, the labels that a cost reads would have to be in this file.
   if (IsGiven("data") && config.proto.data_config().train_data().empty())
-    config = ForPrediction(std::move(config), FLAGS_output_layer);
+    config = ForPrediction(std::move(config), arguments.All("output_layer"));
   std::vector<std::string> notes;
   Model model = OpenLegacyModel(config, data, device, notes);
   PrintNotes(notes);
@@ -68,7 +72,7 @@ Config ApplyFlags(Config config, const Arguments& arguments) {
     config.proto.mutable_data_config()->clear_valid_data();
     config.proto.mutable_data_config()->clear_test_data();
   }
-  for (const std::string& assignment : arguments.assignments) Override(config, assignment, "--set");
+  for (const std::string& assignment : arguments.All("set")) Override(config, assignment, "--set");
   std::vector<const char*> flags = {
       "train_data",      "valid_data", "test_data", "num_passes", "save_dir",
       "init_model_path", "seed",       "threads",   "use_gpu",    "tf32"};
@@ -91,14 +95,35 @@ void WarnOfDataProvider(const Config& config) {
 }
 
 void PrintNotes(const std::vector<std::string>& notes) {
+  Phase::Erase();
   for (const std::string& note : notes) std::cerr << "note: " << note << '\n';
 }
 
 std::string AsCell(std::string_view text) {
-  std::string cell(text);
-  std::ranges::replace_if(
-      cell, [](char letter) { return letter == '\t' || letter == '\n' || letter == '\r'; }, ' ');
+  constexpr std::string_view kSeparators = "\t\n\r", kLetters = "tnr", kAmbiguous = "\t\n\rtnr\\";
+  std::string cell;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const size_t separator = kSeparators.find(text[i]);
+    const bool is_ambiguous =
+        text[i] == '\\' && i + 1 < text.size() && kAmbiguous.find(text[i + 1]) != text.npos;
+    if (separator != text.npos || is_ambiguous) cell += '\\';
+    cell += separator != text.npos ? kLetters[separator] : text[i];
+  }
   return cell;
+}
+
+int TerminalColumns() {
+  winsize size{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) return 0;
+  return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+VerbProgress::VerbProgress(bool prints_meanwhile)
+    : line_(std::cerr, TerminalColumns()),
+      watch_(prints_meanwhile && isatty(STDOUT_FILENO) != 0 ? nullptr : &line_) {}
+
+void RequireOutput() {
+  if (!std::cout) Fail("cannot write to standard output: ", LastSystemError(), ".");
 }
 
 std::string MessageOf(const std::exception& error) {

@@ -3,6 +3,7 @@
 #include "cli/flags.h"
 #include "model/devices.h"
 #include "model/model.h"
+#include "paddle_mini/base/progress.h"
 
 // What the verbs share: turning flags into a config, devices and a network.
 
@@ -27,8 +28,26 @@ void WarnOfDataProvider(const Config& config);
 
 void PrintNotes(const std::vector<std::string>& notes);
 
-// The user's text, with spaces for what would start another column or line.
+// The user's text, with \t, \n and \r for what would start another column or line. A backslash
+// is doubled where it would read as the start of such an escape, so different texts stay different.
 std::string AsCell(std::string_view text);
+
+// The width of the terminal that standard error goes to, or else 0.
+int TerminalColumns();
+
+// Shows on standard error how far a verb's long phases have come.
+class VerbProgress {
+ public:
+  // A bar would garble results that go to the terminal while it is drawn.
+  explicit VerbProgress(bool prints_meanwhile);
+
+ private:
+  StatusLine line_;
+  ProgressWatch watch_;
+};
+
+// Fails if standard output has, as when the disk is full or the pipe's reader is gone.
+void RequireOutput();
 
 // What to tell the user of an exception.
 std::string MessageOf(const std::exception& error);

@@ -8,6 +8,7 @@ namespace paddle_mini {
 
 int TestVerb(const Arguments& arguments) {
   const std::string data_path = Required("test_data");
+  const VerbProgress progress(/*prints_meanwhile=*/false);
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
   CpuDevice& host = opened.devices.host();

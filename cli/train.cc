@@ -1,8 +1,5 @@
 #include "trainer/run/train.h"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <csignal>
 #include <iostream>
 
@@ -13,12 +10,6 @@
 namespace paddle_mini {
 namespace {
 
-int TerminalColumns() {
-  winsize size{};
-  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) return 0;
-  return size.ws_col > 0 ? size.ws_col : 80;
-}
-
 volatile std::sig_atomic_t caught_signal = 0;
 
 // While data loads there is nothing to save, so these signals end the program at once, as usual.
@@ -27,6 +18,10 @@ class SignalCatcher final : public Callback {
   void OnTrainBegin(TrainState& /*state*/) override {
     for (const int signal : {SIGINT, SIGTERM})
       std::signal(signal, [](int caught) { caught_signal = caught; });
+  }
+
+  void OnTrainEnd(TrainState& /*state*/) override {
+    for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
   }
 };
 

@@ -33,6 +33,57 @@ PM_HOST_DEVICE void SortDescending(Lanes lanes, int count, int* order, const flo
   });
 }
 
+// The best few of many candidates, found in n log k steps. Until it is sorted it is a heap with the
+// worst on top. Of equal values the lower id is the better. Only one lane may change it.
+struct BestCandidates {
+  int* ids;
+  float* values;
+  int length;
+
+  template <class Lanes>
+  PM_HOST_DEVICE void Clear(Lanes lanes) const {
+    lanes.For(length, [&](int place) {
+      ids[place] = -1;
+      values[place] = -kInfinity;
+    });
+  }
+
+  PM_HOST_DEVICE bool is_full() const { return ids[0] >= 0; }
+  PM_HOST_DEVICE float worst() const { return values[0]; }
+  PM_HOST_DEVICE bool Admits(int id, float value) const { return IsBehind(0, id, value); }
+
+  // Puts a candidate that it admits in place of the worst.
+  PM_HOST_DEVICE void Add(int id, float value) const { SiftDown(id, value, length); }
+
+  // Leaves the best first.
+  PM_HOST_DEVICE void Sort() const {
+    for (int last = length - 1; last > 0; --last) {
+      const int id = ids[last];
+      const float value = values[last];
+      ids[last] = ids[0];
+      values[last] = values[0];
+      SiftDown(id, value, last);
+    }
+  }
+
+  PM_HOST_DEVICE bool IsBehind(int place, int id, float value) const {
+    return ids[place] < 0 || values[place] < value ||
+           (values[place] == value && ids[place] > id && id >= 0);
+  }
+
+  PM_HOST_DEVICE void SiftDown(int id, float value, int size) const {
+    int place = 0;
+    for (int child = 1; child < size; place = child, child = 2 * child + 1) {
+      if (child + 1 < size && IsBehind(child + 1, ids[child], values[child])) ++child;
+      if (!IsBehind(child, id, value)) break;
+      ids[place] = ids[child];
+      values[place] = values[child];
+    }
+    ids[place] = id;
+    values[place] = value;
+  }
+};
+
 // 2^grade - 1 stays far from overflow up to here.
 constexpr float kMostExponentialGrade = 100;
 

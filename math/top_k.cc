@@ -1,10 +1,11 @@
 #include "math/dense.h"
 #include "math/launch.h"
+#include "math/ranking.h"
 
 namespace paddle_mini {
 namespace {
 
-// The CPU keeps a sorted list as it reads along the row.
+// The CPU keeps the best so far as it reads along the row.
 struct TopKListKernel {
   static constexpr int kStrip = 64;
   ConstMatrixView in;
@@ -12,18 +13,18 @@ struct TopKListKernel {
   MatrixView values;
 
   PM_HOST_DEVICE void operator()(int row, cpu::VectorLanes lanes) const {
-    const int last = ids.cols - 1;
-    lanes.For(ids.cols, [&](int place) { ids(row, place) = -1; });
+    const BestCandidates best{ids.Row(row), values.Row(row), ids.cols};
+    best.Clear(lanes);
     for (int first = 0; first < in.cols; first += kStrip) {
       // Once the list is full, few strips hold anything that belongs on it.
       const int count = Min(kStrip, in.cols - first);
-      const float best = lanes.Max(count, [&](int i) { return in(row, first + i); });
-      if (ids(row, last) >= 0 && !(best > values(row, last))) continue;
+      const float highest = lanes.Max(count, [&](int i) { return in(row, first + i); });
+      if (best.is_full() && !(highest > best.worst())) continue;
       for (int col = first; col < first + count; ++col) {
-        if (ids(row, last) >= 0 && !(in(row, col) > values(row, last))) continue;
-        InsertRanked(col, in(row, col), ids.Row(row), values.Row(row), ids.cols);
+        if (best.Admits(col, in(row, col))) best.Add(col, in(row, col));
       }
     }
+    best.Sort();
   }
 };
 

@@ -5,6 +5,7 @@
 
 #include "math/dense.h"
 #include "math/sparse.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 
@@ -26,6 +27,7 @@ void ItemScorer::Embed(int side, const Dataset& data, float factor, Matrix& vect
   vectors.Resize(data.num_rows, tower.network().node(node).shape.width);
   Batcher batches(data, /*whole_queries=*/false, kRows, host_);
   for (int i = 0; i < batches.num_batches(); ++i) {
+    Phase::Report(i, batches.num_batches());
     tower.Load(batches.Get(i).feed);
     tower.Forward();
     const ConstMatrixView part = tower.output(node).value;
@@ -51,6 +53,7 @@ void ItemScorer::Score(const Dataset& users, ConstMatrixView items, const Rows& 
       device.is_host() ? 1 << 21 : std::min<size_t>(1 << 27, device.MemoryBytes() / 128);
   const int step = std::max(static_cast<int>(most_scores) / items.rows, 1);
   for (int first = share.index * step; first < users.num_rows; first += share.count * step) {
+    Phase::Report(first, users.num_rows);
     const MatrixView scores = scores_.Resize(std::min(step, users.num_rows - first), items.rows);
     device.Multiply({.a = users_.view().Rows(first, scores.rows),
                      .b = items,

@@ -70,6 +70,13 @@ int PredictionNode(const Config& config, const Graph& graph, const std::string& 
        ". Give --output_layer, or set prediction_layer in the config.");
 }
 
+std::vector<int> PredictionNodes(const Config& config, const Graph& graph,
+                                 std::span<const std::string> layers) {
+  std::vector<int> nodes;
+  for (const std::string& layer : layers) nodes.push_back(PredictionNode(config, graph, layer));
+  return nodes.empty() ? std::vector{PredictionNode(config, graph)} : nodes;
+}
+
 Prediction::Prediction(const Model& model, int node)
     : model_(model),
       node_(node),

@@ -10,6 +10,10 @@ namespace paddle_mini {
 // prediction.
 int PredictionNode(const Config& config, const Graph& graph, const std::string& layer = "");
 
+// The same for any number of names.
+std::vector<int> PredictionNodes(const Config& config, const Graph& graph,
+                                 std::span<const std::string> layers);
+
 // Reads one node of a model as a prediction: its values, its best classes, or the labels that it
 // chooses. Results are row-major, on the host, and valid until the next call.
 class Prediction {

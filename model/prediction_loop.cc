@@ -3,16 +3,19 @@
 #include <algorithm>
 #include <atomic>
 
+#include "paddle_mini/base/progress.h"
+
 namespace paddle_mini {
 namespace {
 
 // So few rows never go to oneDNN, which allocates, and whose bits depend on the batch.
 constexpr int kRequestBatchRows = 30;
+constexpr int kRequestPartBatches = 4;
 
-// A query's rows may lie apart in a table.
-Answers InRowOrder(std::span<const Answers> parts) {
+// A query's rows may lie apart in a table. This joins every `outputs`-th of the parts.
+Answers InRowOrder(std::span<const Answers> parts, size_t outputs) {
   std::vector<std::tuple<int, size_t, size_t>> places;
-  for (size_t part = 0; part < parts.size(); ++part) {
+  for (size_t part = 0; part < parts.size(); part += outputs) {
     for (size_t i = 0; i < parts[part].rows.size(); ++i)
       places.emplace_back(parts[part].rows[i], part, i);
   }
@@ -29,55 +32,24 @@ Answers InRowOrder(std::span<const Answers> parts) {
   return sorted;
 }
 
-}  // namespace
-
-PredictionLoop::PredictionLoop(const Model& model, int node,
-                               std::shared_ptr<const Preprocessor> preprocessor, Settings settings)
-    : model_(model),
-      node_(node),
-      preprocessor_(std::move(preprocessor)),
-      settings_(settings),
-      workers_(settings.team.threads()),
-      batcher_(data_, /*whole_queries=*/true, 1, settings.alone) {
-  workers_[0] = std::make_unique<Worker>(model, node);
-}
-
-void PredictionLoop::Begin(bool takes_notes) {
-  data_.takes_notes = takes_notes;
-  data_.notes = {};
-  data_.num_surprises = 0;
-}
-
-// Sizes do not follow the number of threads, because a row's rounding may follow the size.
-int PredictionLoop::BatchSize() {
-  if (settings_.serves_requests) return data_.queries.empty() ? kRequestBatchRows : 1;
-  const int samples = data_.queries.empty() ? data_.num_rows : std::ranges::max(data_.queries) + 1;
-  const int most = std::min(BatchSizeForReading(model_.network, data_), samples);
-  // A piece of a file has to give many threads a batch each.
-  constexpr int kWantedBatches = 16, kMostCuts = 8;
-  if (!model_.network.device().is_host()) return most;
-  return std::clamp(samples / kWantedBatches, (most - 1) / kMostCuts + 1, most);
-}
-
-void PredictionLoop::Predict(const Table& table, Question question, int batch, Worker& worker,
-                             Answers& answers) const {
-  batcher_.GetSlice(batch, {}, worker.batch);
-  Prediction& prediction = worker.prediction;
+void AddAnswers(const Table& table, Question question, const Batch& batch, Prediction& prediction,
+                Answers& answers) {
   std::span<const int> classes;
   std::span<const float> scores;
-  if (question.kind == Question::Kind::kLabels) {
-    classes = prediction.Labels(worker.batch.feed);
+  if (question.kind == Question::Kind::kLabels ||
+      (question.kind == Question::Kind::kOwn && prediction.labels_per_row() > 0)) {
+    classes = prediction.Labels(batch.feed);
     answers.width = prediction.labels_per_row();
   } else if (question.kind == Question::Kind::kTop) {
-    const Prediction::Best& best = prediction.Top(worker.batch.feed, question.k);
+    const Prediction::Best& best = prediction.Top(batch.feed, question.k);
     classes = best.classes;
     scores = best.scores;
     answers.width = best.count;
   } else {
-    scores = prediction.Values(worker.batch.feed);
+    scores = prediction.Values(batch.feed);
     answers.width = prediction.width();
   }
-  const std::span<const int> rows = prediction.FileRows(worker.batch);
+  const std::span<const int> rows = prediction.FileRows(batch);
   const auto bad =
       std::ranges::find_if_not(scores, [](float score) { return std::isfinite(score); });
   if (bad != scores.end()) {
@@ -90,46 +62,105 @@ void PredictionLoop::Predict(const Table& table, Question question, int batch, W
   answers.scores.insert(answers.scores.end(), scores.begin(), scores.end());
 }
 
-void PredictionLoop::RunPiece(Table& table, Question question, const Take& take) {
-  preprocessor_->Encode(table, data_, settings_.team, /*may_take=*/!settings_.serves_requests);
-  batcher_.Reset(/*whole_queries=*/true, BatchSize());
-  const int batches = batcher_.num_batches(), threads = settings_.team.threads();
-  const bool is_scattered = !std::ranges::is_sorted(data_.queries);
-  // A thread takes a part at a time, and answers are given after each round of parts.
-  const int part_size = settings_.serves_requests ? 4 : 1;
-  const int round_size =
-      is_scattered ? batches : part_size * (threads == 1 ? 1 : 4 * part_size * threads);
-  for (int first = 0; first < batches; first += std::min(round_size, batches - first)) {
-    const int end = first + std::min(round_size, batches - first);
-    const int count = std::max((end - first) / part_size, 1);
-    if (std::ssize(parts_) < count) parts_.resize(count);
-    std::span<Answers> parts(parts_.data(), count);
-    std::atomic<int> failed = count;
-    const auto predict = [&](int part, int worker) {
-      try {
-        if (!workers_[worker]) workers_[worker] = std::make_unique<Worker>(model_, node_);
-        Answers answers = std::move(parts[part]);  // Side by side they would share cache lines.
-        answers.rows.clear();
-        answers.classes.clear();
-        answers.scores.clear();
-        const int last = part + 1 == count ? end : first + (part + 1) * part_size;
-        for (int batch = first + part * part_size; batch < last; ++batch)
-          Predict(table, question, batch, *workers_[worker], answers);
-        parts[part] = std::move(answers);
-      } catch (const Error&) {
-        for (int seen = failed; part < seen && !failed.compare_exchange_weak(seen, part);) continue;
-        throw;
-      }
-    };
+}  // namespace
+
+PredictionLoop::PredictionLoop(const Model& model, std::vector<int> nodes,
+                               std::shared_ptr<const Preprocessor> preprocessor, Settings settings)
+    : model_(model),
+      nodes_(std::move(nodes)),
+      preprocessor_(std::move(preprocessor)),
+      settings_(settings),
+      workers_(settings.team.threads()),
+      batcher_(data_, /*whole_queries=*/true, 1, settings.alone) {
+  workers_[0] = std::make_unique<Worker>(model, nodes_);
+}
+
+void PredictionLoop::Begin(bool takes_notes) {
+  data_.takes_notes = takes_notes;
+  data_.notes = {};
+  data_.num_surprises = 0;
+}
+
+// Sizes do not follow the number of threads, because a row's rounding may follow the size.
+int PredictionLoop::BatchSize(Question question) {
+  if (settings_.serves_requests) return data_.queries.empty() ? kRequestBatchRows : 1;
+  const int samples = data_.queries.empty() ? data_.num_rows : std::ranges::max(data_.queries) + 1;
+  int widest_answer = 1;
+  for (const Prediction& prediction : workers_[0]->predictions)
+    widest_answer = std::max(widest_answer, prediction.width());
+  if (question.kind == Question::Kind::kTop) widest_answer = std::min(widest_answer, question.k);
+  // Wide answers come a few rows at a time, so the first are printed at once and take little
+  // memory.
+  constexpr int kMostAnswerValues = 1 << 18;
+  const int most = std::min({BatchSizeForReading(model_.network, data_), samples,
+                             std::max(kMostAnswerValues / widest_answer, 1)});
+  // A piece of a file has to give many threads a batch each.
+  constexpr int kWantedBatches = 16, kMostCuts = 8;
+  if (!model_.network.device().is_host()) return most;
+  return std::clamp(samples / kWantedBatches, (most - 1) / kMostCuts + 1, most);
+}
+
+void PredictionLoop::PredictPart(const Table& table, Question question, int first, int end,
+                                 int worker, std::span<Answers> outputs) {
+  if (!workers_[worker]) workers_[worker] = std::make_unique<Worker>(model_, nodes_);
+  Worker& own = *workers_[worker];
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    Answers answers = std::move(outputs[output]);  // Side by side they would share cache lines.
+    answers.rows.clear();
+    answers.classes.clear();
+    answers.scores.clear();
+    for (int batch = first; batch < end; ++batch) {
+      Phase::Poll();
+      batcher_.GetSlice(batch, {}, own.batch);
+      AddAnswers(table, question, own.batch, own.predictions[output], answers);
+    }
+    outputs[output] = std::move(answers);
+  }
+}
+
+// The threads take a part of these batches at a time.
+std::span<Answers> PredictionLoop::PredictRound(const Table& table, Question question, int first,
+                                                int end, const Take* take_before_error) {
+  const int part_size = settings_.serves_requests ? kRequestPartBatches : 1;
+  const int count = std::max((end - first) / part_size, 1);
+  const size_t outputs = nodes_.size();
+  if (parts_.size() < count * outputs) parts_.resize(count * outputs);
+  const std::span<Answers> parts(parts_.data(), count * outputs);
+  std::atomic<int> failed = count;
+  const auto predict = [&](int part, int worker) {
     try {
-      ForEachPart(settings_.team, count, std::ref(predict));
+      PredictPart(table, question, first + part * part_size,
+                  part + 1 == count ? end : first + (part + 1) * part_size, worker,
+                  parts.subspan(part * outputs, outputs));
     } catch (const Error&) {
-      if (!is_scattered) take(table, parts.first(failed));
+      for (int seen = failed; part < seen && !failed.compare_exchange_weak(seen, part);) continue;
       throw;
     }
-    if (is_scattered)
-      (parts = parts.first(1))[0] = InRowOrder({parts_.data(), static_cast<size_t>(count)});
-    take(table, parts);
+  };
+  try {
+    ForEachPart(settings_.team, count, std::ref(predict));
+  } catch (const Error&) {
+    if (take_before_error) (*take_before_error)(table, parts.first(failed * outputs));
+    throw;
+  }
+  return parts;
+}
+
+void PredictionLoop::RunPiece(Table& table, Question question, const Take& take) {
+  preprocessor_->Encode(table, data_, settings_.team, /*may_take=*/!settings_.serves_requests);
+  batcher_.Reset(/*whole_queries=*/true, BatchSize(question));
+  const int batches = batcher_.num_batches(), threads = settings_.team.threads();
+  if (!std::ranges::is_sorted(data_.queries)) {
+    const std::span<Answers> parts = PredictRound(table, question, 0, batches, nullptr);
+    for (size_t output = 0; output < nodes_.size(); ++output)
+      parts[output] = InRowOrder(parts.subspan(output), nodes_.size());
+    return take(table, parts.first(nodes_.size()));
+  }
+  const int part_size = settings_.serves_requests ? kRequestPartBatches : 1;
+  const int round_size = part_size * (threads == 1 ? 1 : 4 * part_size * threads);
+  for (int first = 0, end = 0; first < batches; first = end) {
+    end = first + std::min(round_size, batches - first);
+    take(table, PredictRound(table, question, first, end, &take));
   }
 }
 
@@ -174,6 +205,7 @@ void PredictionLoop::Run(const std::string& path, Question question, const Take&
     std::optional<Table> table = next();
     if (!table || table->num_rows == 0) break;
     table->notes = {};  // They are among the pieces'.
+    const Phase::Detail detail;
     Run(*table, question, take);
   }
   if (!has_rows) files.RejectEmpty();

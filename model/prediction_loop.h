@@ -1,12 +1,15 @@
 #pragma once
 
+#include <deque>
+
 #include "model/prediction.h"
 
 namespace paddle_mini {
 
 // What is asked of each row.
 struct Question {
-  enum class Kind { kScores, kTop, kLabels };
+  // kOwn is labels from a layer that chooses labels, and scores from any other.
+  enum class Kind { kScores, kTop, kLabels, kOwn };
 
   Kind kind = Kind::kScores;
   int k = 0;  // For kTop.
@@ -25,6 +28,7 @@ struct Answers {
 // so each caller that shares a model needs its own.
 class PredictionLoop {
  public:
+  // Each part of the rows has Answers for each node in turn.
   using Take = std::function<void(const Table&, std::span<const Answers>)>;
 
   struct Settings {
@@ -37,10 +41,10 @@ class PredictionLoop {
     bool serves_requests = false;
   };
 
-  PredictionLoop(const Model& model, int node, std::shared_ptr<const Preprocessor> preprocessor,
-                 Settings settings);
+  PredictionLoop(const Model& model, std::vector<int> nodes,
+                 std::shared_ptr<const Preprocessor> preprocessor, Settings settings);
 
-  const Prediction& prediction() const { return workers_[0]->prediction; }
+  const Prediction& prediction(int output = 0) const { return workers_[0]->predictions[output]; }
 
   // Starts counting notes and surprises afresh.
   void Begin(bool takes_notes);
@@ -57,19 +61,23 @@ class PredictionLoop {
 
  private:
   struct Worker {
-    Worker(const Model& model, int node) : prediction(model, node) {}
+    Worker(const Model& model, std::span<const int> nodes) {
+      for (const int node : nodes) predictions.emplace_back(model, node);
+    }
 
-    Prediction prediction;
+    std::deque<Prediction> predictions;
     Batch batch;
   };
 
   void RunPiece(Table& table, Question question, const Take& take);
-  int BatchSize();
-  void Predict(const Table& table, Question question, int batch, Worker& worker,
-               Answers& answers) const;
+  int BatchSize(Question question);
+  std::span<Answers> PredictRound(const Table& table, Question question, int first, int end,
+                                  const Take* take_before_error);
+  void PredictPart(const Table& table, Question question, int first, int end, int worker,
+                   std::span<Answers> outputs);
 
   const Model& model_;
-  const int node_;
+  const std::vector<int> nodes_;
   const std::shared_ptr<const Preprocessor> preprocessor_;
   const Settings settings_;
   std::vector<std::unique_ptr<Worker>> workers_;  // Each is made when it is first needed.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "paddle_mini/base/error.h"
+#include "paddle_mini/base/type_names.h"
 #include "paddle_mini/plugin_abi.h"
 
 namespace paddle_mini {
@@ -31,7 +32,7 @@ class PM_PLUGIN_ABI Registry {
   static const Spec& Find(std::string_view type, std::string_view complaint) {
     const auto found = Entries().find(std::string(type));
     if (found == Entries().end())
-      Fail(complaint, " ", Quote(type), ". ", Suggest(type, Types()),
+      Fail(complaint, " ", Quote(type), ". ", SuggestType(type, Types()),
            "\nIf a plugin adds it, build that against this release and load it first, as with "
            "--plugin=lib.so.");
     if (found->second.times_added > 1) {

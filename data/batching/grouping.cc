@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "paddle_mini/base/memory.h"
 #include "paddle_mini/graph/row_layout.h"
 
 namespace paddle_mini {
@@ -82,10 +83,38 @@ void MatchQueries(const Network& network, const std::vector<RowLayout>& layouts,
   }
 }
 
+// A sequence or a query cannot be split among batches.
+void RequireRoomForLongest(const Network& network, const std::vector<bool>& needed,
+                           const std::vector<RowLayout>& layouts, const Table& table,
+                           const Dataset& data) {
+  constexpr int kSurelyShort = 1 << 10;
+  int longest = kSurelyShort, its_row = -1;
+  const auto meet = [&](int length, int row) {
+    if (length <= longest) return;
+    longest = length;
+    its_row = row;
+  };
+  for (const auto& part : data.parts) {
+    for (int row = 0; part && part->has_sequence_cells() && row < data.num_rows; ++row)
+      meet(part->rows.sequence_starts[row + 1] - part->rows.sequence_starts[row], row);
+  }
+  if (std::ssize(data.queries) > kSurelyShort) {
+    std::vector<int> lengths(table.NumSamples());
+    for (const int query : data.queries) ++lengths[query];
+    for (int row = 0; row < data.num_rows; ++row) meet(lengths[data.queries[row]], row);
+  }
+  if (its_row < 0) return;
+  RequireSequenceRoom(
+      network, [&](int node) { return needed[node] ? layouts[node].RowsFor(longest) : 0; },
+      Cat(table.At(its_row), "the sequence or query that starts here has a length of ", longest,
+          ", and"));
+}
+
 }  // namespace
 
 void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed,
                         const std::vector<RowLayout>& layouts, const Table& table, Dataset& data) {
+  RequireRoomForLongest(network, needed, layouts, table, data);
   const auto has_cells = [](const auto& part) { return part && part->has_sequence_cells(); };
   const Graph& graph = network.graph();
   if (!data.queries.empty()) return MatchQueries(network, layouts, table, data);

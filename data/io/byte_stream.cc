@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -12,6 +13,7 @@
 #include "data/io/unpacker.h"
 #include "paddle_mini/base/error.h"
 #include "paddle_mini/base/files.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 namespace {
@@ -50,6 +52,8 @@ ByteStream::ByteStream(std::string path)
                                     : open(path_.c_str(), O_RDONLY | O_CLOEXEC)),
       block_(kBlockBytes) {
   if (file_ < 0) CannotRead(path_);
+  if (struct stat status{}; fstat(file_, &status) == 0)
+    file_bytes_ = static_cast<double>(status.st_size);
 }
 
 ByteStream::~ByteStream() {
@@ -79,6 +83,8 @@ void ByteStream::Start() {
 }
 
 size_t ByteStream::ReadSome(char* to, size_t most) {
+  if (ProgressWatch::Current())
+    Phase::Report(static_cast<double>(lseek(file_, 0, SEEK_CUR)), file_bytes_);
   if (error_) std::rethrow_exception(error_);
   try {
     return Decode(to, most);

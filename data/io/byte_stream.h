@@ -53,6 +53,7 @@ class ByteStream {
   std::vector<char> block_;
   std::string_view unread_;  // Of the block.
   bool started_ = false;
+  double file_bytes_ = 0;  // 0 for a pipe.
   std::unique_ptr<z_stream_s> gzip_;
   std::unique_ptr<Unpacker> unpacker_;
   std::exception_ptr error_;

@@ -5,6 +5,8 @@
 #include <exception>
 #include <vector>
 
+#include "paddle_mini/base/progress.h"
+
 namespace paddle_mini {
 
 const CpuDevice& CallerOnly() {
@@ -24,8 +26,10 @@ void ForEachPart(const CpuDevice& host, int count,
   std::fegetenv(&callers);
   std::atomic<int> next = 0;
   std::vector<std::exception_ptr> errors(count);
+  const ProgressWatch* const watch = ProgressWatch::Current();
   constexpr int64_t kEnoughWorkForAll = int64_t{1} << 40;
   host.ParallelFor(workers, kEnoughWorkForAll, [&](int worker, int /*end*/) {
+    const ProgressWatch::Helper helper(watch);
     std::fenv_t own;
     std::fegetenv(&own);
     std::fesetenv(&callers);

@@ -1,10 +1,19 @@
 #include "data/recommender/negative_sampler.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
 namespace paddle_mini {
+namespace {
+
+void LeaveOut(int item, const Batch::Room& room, float* offsets) {
+  for (int column = room.first_column[item]; column >= 0; column = room.next_column[column])
+    offsets[column] = kLeftOut;
+}
+
+}  // namespace
 
 // An item that nobody chose is never drawn: it may be new, and not disliked.
 NegativeSampler::NegativeSampler(const FittedFeed& feed, int slot,
@@ -25,6 +34,12 @@ NegativeSampler::NegativeSampler(const FittedFeed& feed, int slot,
                                                  popularity, [](int count) { return count > 0; }));
   for (const int count : popularity)
     corrections_.push_back(count == 0 ? 0 : static_cast<float>(std::log(mean / chance(count))));
+  std::vector<double> below;
+  for (int user = 0; !shared_ && user < liked_.count; ++user) {
+    below.assign(1, 0);
+    for (const int item : LikedBy(user)) below.push_back(below.back() + chance(popularity[item]));
+    if (below.back() > chance_below_.back() / 4) liked_chance_below_.emplace(user, below);
+  }
 }
 
 std::span<const int> NegativeSampler::LikedBy(int user) const {
@@ -43,8 +58,7 @@ void NegativeSampler::PrefetchAfter(std::span<const int> rows) const {
     __builtin_prefetch(&liked[i]);
 }
 
-int NegativeSampler::Draw(Random& random) const {
-  const double point = random.Uniform() * chance_below_.back();
+int NegativeSampler::ItemAt(double point) const {
   // The last item whose stretch starts at or before the point. Bisecting with a branch would guess
   // wrong every other time.
   int item = 0;
@@ -53,23 +67,42 @@ int NegativeSampler::Draw(Random& random) const {
   return item;
 }
 
-// -1 if there is none. A few tries nearly always do; a user who likes most items gets one exact
-// pass.
-int NegativeSampler::DrawOtherThan(std::span<const int> liked, int chosen, Random& random) const {
-  constexpr int kTries = 8;
-  const auto allowed = [&](int item) {
-    return item != chosen && !std::ranges::binary_search(liked, item);
-  };
+// Draws from the chance that the user's items leave, and then steps over those that come before.
+int NegativeSampler::DrawUnliked(int user, Random& random) const {
+  const auto found = liked_chance_below_.find(user);
+  if (found == liked_chance_below_.end()) return Draw(random);
+  const std::vector<double>& below = found->second;
+  const std::span<const int> liked = LikedBy(user);
+  const double point = random.Uniform() * std::max(chance_below_.back() - below.back(), 0.0);
+  const auto after = std::ranges::partition_point(liked, [&](const int& item) {
+    return chance_below_[item] - below[&item - liked.data()] <= point;
+  });
+  return ItemAt(point + below[after - liked.begin()]);
+}
+
+// -1 if there is none. A few plain tries nearly always do.
+int NegativeSampler::DrawOtherThan(int user, int chosen, Random& random) const {
+  constexpr int kPlainTries = 8, kTries = 24;
   for (int attempt = 0; attempt < kTries; ++attempt) {
-    if (const int item = Draw(random); allowed(item)) return item;
+    const int item = attempt < kPlainTries ? Draw(random) : DrawUnliked(user, random);
+    if (item != chosen && chance_below_[item + 1] > chance_below_[item] &&
+        !std::ranges::binary_search(LikedBy(user), item))
+      return item;
   }
-  int kept = -1;
-  double total = 0;
-  for (int item = 0; item < liked_.width; ++item) {
-    const double chance = allowed(item) ? chance_below_[item + 1] - chance_below_[item] : 0;
-    if (chance > 0 && random.Uniform() * (total += chance) < chance) kept = item;
+  return -1;
+}
+
+// It goes through the user's items or through the drawn ones, whichever is less work.
+void NegativeSampler::LeaveOutLiked(int user, const Batch::Room& room, float* offsets) const {
+  constexpr int kStepsOfSearch = 16;
+  const std::span<const int> liked = LikedBy(user);
+  if (std::ssize(liked) > int64_t{kStepsOfSearch} * count_) {
+    for (int column = 0; column < count_; ++column) {
+      if (std::ranges::binary_search(liked, room.drawn[column])) offsets[column] = kLeftOut;
+    }
+    return;
   }
-  return kept;
+  for (const int item : liked) LeaveOut(item, room, offsets);
 }
 
 void NegativeSampler::DrawShared(Batch& batch, uint64_t key, CpuDevice& host,
@@ -86,6 +119,9 @@ void NegativeSampler::DrawShared(Batch& batch, uint64_t key, CpuDevice& host,
     room.corrections[column] = corrections_[item];
   }
   host.ParallelFor(offsets.rows, offsets.size(), [&](int begin, int end) {
+    // A user with very many items has many rows too, and they all leave out the same columns.
+    std::array<int, 64> earlier_rows;
+    earlier_rows.fill(-1);
     for (int row = begin; row < end; ++row) {
       PrefetchAfter(std::span(batch.rows).first(end).subspan(row));
       const int user = pairs_.users[batch.rows[row]], chosen = pairs_.items[batch.rows[row]];
@@ -93,13 +129,18 @@ void NegativeSampler::DrawShared(Batch& batch, uint64_t key, CpuDevice& host,
         std::fill_n(offsets.Row(row), count_, kLeftOut);
         continue;
       }
-      const auto leave_out = [&](int item) {
-        for (int column = room.first_column[item]; column >= 0; column = room.next_column[column])
-          offsets(row, column) = kLeftOut;
-      };
-      std::ranges::copy(room.corrections, offsets.Row(row));
-      leave_out(chosen);
-      std::ranges::for_each(LikedBy(user), leave_out);
+      int& earlier = earlier_rows[user % earlier_rows.size()];
+      if (earlier >= 0 && pairs_.users[batch.rows[earlier]] == user) {
+        std::copy_n(offsets.Row(earlier), count_, offsets.Row(row));
+      } else {
+        std::ranges::copy(room.corrections, offsets.Row(row));
+        LeaveOutLiked(user, room, offsets.Row(row));
+        if (std::ssize(LikedBy(user)) > count_) earlier = row;
+      }
+    }
+    for (int row = begin; row < end; ++row) {
+      if (const int chosen = pairs_.items[batch.rows[row]]; chosen >= 0)
+        LeaveOut(chosen, room, offsets.Row(row));
     }
   });
   for (const int item : room.drawn) room.first_column[item] = -1;
@@ -115,7 +156,7 @@ void NegativeSampler::DrawForEachRow(Batch& batch, uint64_t key, CpuDevice& host
       Random random(SubKey(key, batch.first_sample + row));
       const int user = pairs_.users[batch.rows[row]], chosen = pairs_.items[batch.rows[row]];
       for (int column = 0, item = user < 0 ? -1 : chosen; column < count_; ++column) {
-        if (item >= 0) item = DrawOtherThan(LikedBy(user), chosen, random);
+        if (item >= 0) item = DrawOtherThan(user, chosen, random);
         drawn(row, column) = std::max(item, 0);
         offsets(row, column) = item < 0 ? kLeftOut : corrections_[item];
       }

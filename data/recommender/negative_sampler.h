@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "data/recommender/interactions.h"
 #include "math/random.h"
 
@@ -18,8 +20,11 @@ class NegativeSampler {
  private:
   std::span<const int> LikedBy(int user) const;
   void PrefetchAfter(std::span<const int> rows) const;
-  int Draw(Random& random) const;
-  int DrawOtherThan(std::span<const int> liked, int chosen, Random& random) const;
+  int ItemAt(double point) const;
+  int Draw(Random& random) const { return ItemAt(random.Uniform() * chance_below_.back()); }
+  int DrawUnliked(int user, Random& random) const;
+  int DrawOtherThan(int user, int chosen, Random& random) const;
+  void LeaveOutLiked(int user, const Batch::Room& room, float* offsets) const;
   void DrawShared(Batch& batch, uint64_t key, CpuDevice& host, MatrixView offsets) const;
   void DrawForEachRow(Batch& batch, uint64_t key, CpuDevice& host, MatrixView offsets) const;
 
@@ -31,6 +36,8 @@ class NegativeSampler {
   std::shared_ptr<const Dataset> items_;
   std::vector<double> chance_below_;  // For each item and one more: the sum of the earlier chances.
   std::vector<float> corrections_;
+  // For a user whose items hold much of the chance: the same sums over those items alone.
+  std::unordered_map<int, std::vector<double>> liked_chance_below_;
 };
 
 }  // namespace paddle_mini

@@ -2,6 +2,7 @@
 #include "layers/cost/unit_weights.h"
 #include "math/dense.h"
 #include "math/launch.h"
+#include "math/ranking.h"
 #include "paddle_mini/layer.h"
 
 namespace paddle_mini {
@@ -104,19 +105,16 @@ struct SearchKernel {
 
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
-    const int last = ids.cols - 1;
+    const BestCandidates best{ids.Row(row), chances.Row(row), ids.cols};
     Visit* stack = stacks.Row(row);
-    lanes.For(ids.cols, [&](int place) { ids(row, place) = -1; });
+    best.Clear(lanes);
     lanes.Once([&] { stack[0] = {0, 0}; });
     for (int size = 1; size > 0;) {
       const Visit visit = stack[--size];
-      const bool full = ids(row, last) >= 0;
-      if (full && !(visit.log_chance >= chances(row, last))) continue;
+      if (best.is_full() && !(visit.log_chance >= best.worst())) continue;
       if (const int label = visit.node - tree.num_inner(); label >= 0) {
-        if (full && visit.log_chance == chances(row, last) && label > ids(row, last)) continue;
-        lanes.Once([&] {
-          InsertRanked(label, visit.log_chance, ids.Row(row), chances.Row(row), ids.cols);
-        });
+        if (best.Admits(label, visit.log_chance))
+          lanes.Once([&] { best.Add(label, visit.log_chance); });
         continue;
       }
       float logit = bias ? bias[visit.node] : 0;
@@ -132,6 +130,7 @@ struct SearchKernel {
       });
       size += 2;
     }
+    lanes.Once([&] { best.Sort(); });
     lanes.For(ids.cols, [&](int place) { chances(row, place) = Exp(chances(row, place)); });
   }
 };

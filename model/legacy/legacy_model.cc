@@ -41,10 +41,10 @@ void RequireGivenMeaning(const Model& model, std::vector<std::string>& notes) {
 
 }  // namespace
 
-Config ForPrediction(Config config, const std::string& layer) {
+Config ForPrediction(Config config, std::span<const std::string> outputs) {
   const Graph graph(config);
-  const int target = PredictionNode(config, graph, layer);
-  const std::vector<bool> needed = graph.Upstream({target});
+  const std::vector<int> targets = PredictionNodes(config, graph, outputs);
+  const std::vector<bool> needed = graph.Upstream(targets);
   std::set<std::string> layers, parameters;
   for (int i = 0; i < graph.num_nodes(); ++i) {
     if (!needed[i]) continue;
@@ -63,7 +63,7 @@ Config ForPrediction(Config config, const std::string& layer) {
   model.clear_output_layer_names();
   model.clear_evaluators();
   model.clear_sub_models();
-  config.proto.set_prediction_layer(graph.node(target).name);
+  config.proto.set_prediction_layer(graph.node(targets[0]).name);
   return config;
 }
 

@@ -6,9 +6,9 @@
 
 namespace paddle_mini {
 
-// The config less what `layer` is not computed from, so that it needs no labels. An empty name
-// stands for the layer that `predict` prints.
-Config ForPrediction(Config config, const std::string& layer);
+// The config less what none of `outputs` is computed from, so that it needs no labels. No outputs
+// stand for the layer that `predict` prints.
+Config ForPrediction(Config config, std::span<const std::string> outputs);
 
 // The weights are those at the config's init_model_path. Features are fitted on its train_data or,
 // if it has none, on the file at `data`, which then may not decide what they mean.

@@ -65,4 +65,13 @@ void RequireBatchRoom(const Network& network, int64_t rows) {
           "Use a smaller batch_size, or a smaller size.");
 }
 
+void RequireSequenceRoom(const Network& network, const std::function<int(int node)>& rows_of,
+                         std::string_view what) {
+  double values = 0;
+  for (int node = 0; node < network.graph().num_nodes(); ++node)
+    values += ValuesOfRow(network, node) * rows_of(node);
+  Require(values * sizeof(float), network.device().MemoryBytes(), what,
+          "Cut it into shorter ones; in CoNLL, a blank line ends a sentence.");
+}
+
 }  // namespace paddle_mini

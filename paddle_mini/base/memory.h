@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,10 @@ void RequireParameterRoom(Device& device, std::span<const Parameter> parameters,
 
 // Fails unless the outputs and gradients of a batch of so many rows fit on the network's device.
 void RequireBatchRoom(const Network& network, int64_t rows);
+
+// The same for one sequence, which gives each node rows_of(node) rows. `what` starts the message.
+void RequireSequenceRoom(const Network& network, const std::function<int(int node)>& rows_of,
+                         std::string_view what);
 
 // "1.5 GiB" or "300 MiB".
 std::string InBinaryUnits(double bytes);

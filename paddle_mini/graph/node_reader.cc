@@ -87,7 +87,8 @@ class NodeReader {
       if (activation.name == name) node_.activation = &activation;
     }
     if (node_.activation == nullptr) {
-      Fail(Blame("active_type"), "unknown active_type ", Quote(name), ". ", Suggest(name, names));
+      Fail(Blame("active_type"), "unknown active_type ", Quote(name), ". ",
+           SuggestType(name, names));
     }
 
     node_.drop_rate = static_cast<float>(layer_.drop_rate());

@@ -133,7 +133,7 @@ class SavedFormsTest(ProgramTest):
             rows = table(separator, rows=[ROWS[0], *(("1", cell, "2") for cell in cells)])
             self.assertEqual(
                 [line[0] for line in self.predict(rows, "--id_column=town")],
-                ['"Hi" she said', '5" nail', 'say "hi", ok', "two lines"],
+                ['"Hi" she said', '5" nail', 'say "hi", ok', "two\\nlines"],
             )
 
     def test_a_title_above_other_formats_is_not_taken_for_a_row(self):

@@ -85,7 +85,7 @@ std::vector<int> EveryNode(const Network& network) {
 // Does what `predict`, `test` and `recommend` do.
 void Use(const Model& model, const Table& table, CpuDevice& host) {
   const int node = PredictionNode(model.config, model.network.graph());
-  PredictionLoop loop(model, node, PreprocessorOf(model, TargetsFor(model.network, node)),
+  PredictionLoop loop(model, {node}, PreprocessorOf(model, TargetsFor(model.network, node)),
                       {host, host});
   const auto predict = [&](Question question) {
     Table rows = table;
