@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/classes.h"
 #include "model/model_file.h"
 
 namespace paddle_mini {
@@ -76,6 +77,13 @@ Service::Service(const std::string& model, const std::string& output_layer, int 
   const int classes = labels_per_row_ > 0 ? model_.network.node(node_).ports[0].width : width_;
   for (int id = 0; id < std::max({classes, width_, 2}); ++id)
     class_names_.push_back(prediction.ClassName(id));
+  const FittedFeed* label = prediction.label();
+  if (label == nullptr) return;
+  positive_class_ =
+      PositiveClassOf(*label, model_.network.data()[label - model_.feeds.data()].kind);
+  if (positive_class_ || label->form() != FittedFeed::DENSE)
+    num_classes_ =
+        positive_class_ ? 2 : std::min(label->width(), static_cast<int>(class_names_.size()));
 }
 
 Service::~Service() {

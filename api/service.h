@@ -24,6 +24,11 @@ class Service {
   const Model& model() const { return model_; }
   const std::vector<std::string>& columns() const { return columns_; }
   int width() const { return width_; }
+  // There are none unless the node was trained on classes.
+  std::vector<std::string> classes() const {
+    return {class_names_.begin(), class_names_.begin() + num_classes_};
+  }
+  const std::optional<std::string>& positive_class() const { return positive_class_; }
   int64_t num_surprises() const { return num_surprises_; }
 
   // These add to `notes`, if there are any, what was skipped or was a surprise.
@@ -49,6 +54,8 @@ class Service {
   int width_ = 0;
   int labels_per_row_ = 0;
   std::vector<std::string> class_names_;
+  int num_classes_ = 0;
+  std::optional<std::string> positive_class_;
   std::optional<Recommender> recommender_;
 
   mutable std::atomic<int64_t> num_surprises_ = 0;

@@ -4,6 +4,7 @@
 #include "cli/setup.h"
 #include "cli/verbs.h"
 #include "data/data_checks.h"
+#include "model/classes.h"
 #include "model/model_file.h"
 #include "model/prediction.h"
 #include "trainer/eval/evaluator_choice.h"
@@ -145,7 +146,7 @@ int ShowVerb(const Arguments& arguments) {
     Fail("--model holds its own config. Leave out --config, --train_data and --set.");
   const Model model = LoadModel(FLAGS_model, host);
   Print(model.config, model.network);
-  if (!FLAGS_dot) std::cout << '\n' << model.schema.Describe(model.feeds);
+  if (!FLAGS_dot) std::cout << '\n' << model.schema.Describe(model.feeds) << DescribeClasses(model);
   return 0;
 }
 

@@ -12,8 +12,8 @@ int TestVerb(const Arguments& arguments) {
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
   CpuDevice& host = opened.devices.host();
-  Tester tester(model.network, model.weights, host);
-  TestSet data(model, tester, OpenTestData(model, data_path, host), Purpose::kTesting, host);
+  TestSet data(model, OpenTestData(model, data_path, host), Purpose::kTesting, host);
+  const Phase phase("testing");
   const Metrics metrics = data.Measure();
   PrintNotes(data.notes().Lines());
   std::cout << ToJson(metrics) << '\n';

@@ -315,6 +315,7 @@ void ResetRows(Form form, int width, Rows& rows) {
   rows.values.clear();
   rows.ids.clear();
   rows.missing.clear();
+  rows.unknown_tags.clear();
   rows.row_starts.assign(form == Form::kSparse ? 1 : 0, 0);
 }
 

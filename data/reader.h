@@ -84,6 +84,7 @@ struct ReaderSpec {
   bool scatters_queries = false;     // A query's rows may lie apart in a file.
   bool takes_file_pairs = false;     // A comma in a path joins the two halves of one data set.
   bool takes_any_separator = false;  // It asks SeparatorTextOf, where others ask SeparatorOf.
+  bool reads_side_files = false;     // It applies FILE.query and FILE.weight by itself.
 };
 
 using ReaderRegistry = Registry<ReaderSpec>;

@@ -5,21 +5,10 @@
 #include "data/data_checks.h"
 #include "data/features/fitting.h"
 #include "model/model_file.h"
-#include "paddle_mini/graph/row_weights.h"
+#include "model/row_weighing.h"
 
 namespace paddle_mini {
 namespace {
-
-// A column of weights applies whether or not the config has a layer for it.
-void FeedRowWeights(const Table& table, Config& config) {
-  const std::string column = WeightColumnOf(config.proto.data_config(), table);
-  if (column.empty()) return;
-  if (const std::optional<std::string> layer = AddRowWeights(config, Graph(config))) {
-    FeedConfig& feed = *config.proto.mutable_data_config()->add_feeds();
-    feed.set_layer(*layer);
-    feed.add_column(column);
-  }
-}
 
 // Other files are read by these names, even if they have no header.
 void RememberColumns(const std::vector<std::string>& own, const Schema& schema, DataConfig& data) {
@@ -45,25 +34,51 @@ Blueprint DrawBlueprint(const Config& config, Source& data, const Schema* earlie
   Config fitted = config;
   FeedRowWeights(data.table, fitted);
   Graph graph(fitted);
+  // A run that began in the first release goes on with the rows that it had.
+  const bool is_untyped = earlier && earlier->untyped();
+  const Weighing weighing = is_untyped ? Weighing() : WeighingOf(fitted, graph, data.table);
+  if (!weighing.keeps_sequences_whole) data.DropWeightless(weighing);
   const std::vector<std::string> own_columns = OwnColumnsOf(data.table);
-  SideTables sides(config, /*by_value=*/!earlier || !earlier->untyped());
+  SideTables sides(config, /*by_value=*/!is_untyped);
   sides.JoinTo(data.table);
   Reading reading =
       InferReading(fitted, graph, data, {RecommenderRoles(config, graph), earlier}, host);
+  if (weighing.keeps_sequences_whole) data.DropWeightless(weighing);
+  reading.weight_column = weighing.column;
   if (data.table.user_named)
     RememberColumns(own_columns, reading.schema, *fitted.proto.mutable_data_config());
   return {std::move(fitted), std::move(graph), std::move(reading), std::move(sides)};
 }
 
-Model FitModel(const Blueprint& blueprint, Source& data, Device& device, const CpuDevice& host) {
+HeldOut HoldOut(const Blueprint& blueprint, const Source& data) {
+  const DataConfig& config = blueprint.config.proto.data_config();
+  const Schema& schema = blueprint.reading.schema;
+  std::vector<ClassColumn> classes;
+  for (const FeedChoice& feed : blueprint.reading.feeds) {
+    if (schema.untyped() || EncoderOf(feed.config).reads != EncoderSpec::Reads::kNames) continue;
+    for (const std::string& name : feed.config.column()) {
+      const ColumnSchema::Role role = schema[name].role();
+      // Whoever splits by a column wants to see how the model does on values that it never saw.
+      const bool is_id =
+          !config.has_split_by() && (role == ColumnSchema::USER || role == ColumnSchema::ITEM);
+      if (is_id || (role == ColumnSchema::LABEL && !SameName(name, config.split_by())))
+        classes.push_back({name, blueprint.graph.KindOf(feed.node) == InputKind::kLabelSet});
+    }
+  }
+  return HoldOut(config, schema, data, classes, blueprint.config.proto.seed());
+}
+
+Model FitModel(const Blueprint& blueprint, Source& data, Device& device, const CpuDevice& host,
+               Notes* notes) {
   const auto& [config, graph, reading, sides] = blueprint;
   // Legacy's files of weights cannot say which buckets they have rows for.
   const std::string& start = config.proto.init_model_path();
   const KeptBuckets kept =
       start.empty() || IsModelFile(start) ? KeptBuckets::kUsed : KeptBuckets::kAll;
-  FittedFeeds feeds = FitFeeds(graph, reading, data, kept, host);
+  Notes unread;
+  FittedFeeds feeds = FitFeeds(graph, reading, data, kept, host, notes ? *notes : unread);
   std::optional<Interactions> interactions =
-      FitInteractions(graph, reading.schema, feeds, data.table, sides);
+      FitInteractions(graph, reading, feeds, data.table, sides);
   Network network(graph, ShapesOf(feeds), device);
   return {config, std::move(feeds), std::move(network),
           {},     reading.schema,   std::move(interactions)};
@@ -80,7 +95,7 @@ Source OpenTestData(const Model& model, const std::string& name, const CpuDevice
       model.interactions || (data.has_shuffle_buffer() && data.shuffle_buffer() == 0);
   Source source = OpenSource(model.config, model.network.graph().takes_sequences(), name,
                              holds ? Hold::kAlways : Hold::kIfItFits, host, ranks);
-  source.GroupBy(model.schema.QueryColumnOf(source.table));
+  GroupQueries(model.schema, source);
   return source;
 }
 
@@ -90,7 +105,8 @@ std::shared_ptr<const Preprocessor> PreprocessorOf(const Model& model,
   if (!model.interactions)
     return std::make_shared<Preprocessor>(model.schema, model.feeds, model.network, targets);
   return std::make_shared<PairPreprocessor>(model.schema, model.feeds, model.network, targets,
-                                            *model.interactions, purpose);
+                                            *model.interactions, purpose,
+                                            model.config.proto.data_config().allow_repeats());
 }
 
 }  // namespace paddle_mini

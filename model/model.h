@@ -3,7 +3,8 @@
 #include <optional>
 
 #include "data/features/reading.h"
-#include "data/recommender/interactions.h"
+#include "data/io/split.h"
+#include "data/recommender/pair_preprocessor.h"
 
 namespace paddle_mini {
 
@@ -33,8 +34,12 @@ Source OpenTrainingData(const Config& config, const Graph& graph,
 Blueprint DrawBlueprint(const Config& config, Source& data, const Schema* earlier,
                         const CpuDevice& host);
 
+// Holds out the config's valid_share. Training keeps a row of each class, user and item.
+HeldOut HoldOut(const Blueprint& blueprint, const Source& data);
+
 // A model that has no weights yet, fitted to some or all of that data.
-Model FitModel(const Blueprint& blueprint, Source& data, Device& device, const CpuDevice& host);
+Model FitModel(const Blueprint& blueprint, Source& data, Device& device, const CpuDevice& host,
+               Notes* notes = nullptr);
 
 // Both steps, for a caller that holds nothing out.
 Model FitModel(const Config& config, Source& data, Device& device,

@@ -237,6 +237,14 @@ std::optional<uint64_t> ChecksumOf(const std::string& path) {
 }
 
 Model LoadModel(const std::string& path, Device& device) {
+  const std::string checkpoint = std::filesystem::path(path) / kCheckpointFileName;
+  if (std::error_code ignored; std::filesystem::exists(checkpoint, ignored) &&
+                               !std::filesystem::exists(FileIn(path), ignored)) {
+    Fail(path, ": its run has no ", kModelFileName,
+         ", so it may have stopped before it had a model to keep. "
+         "Go on with `train --resume`. To use the weights as they were, give ",
+         checkpoint, " as the model.");
+  }
   return ModelReader(FileIn(path)).Read(device).model;
 }
 

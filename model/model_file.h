@@ -10,6 +10,7 @@
 namespace paddle_mini {
 
 constexpr const char* kModelFileName = "model.pmodel";
+constexpr const char* kCheckpointFileName = "checkpoint.pmodel";
 
 // Replaces the file in one step, so a failure leaves the earlier one whole.
 void SaveModel(const Model& model, const std::string& path);

@@ -28,6 +28,8 @@ class Prediction {
 
   const std::vector<int>& targets() const { return targets_; }
   int width() const;
+  // The feed of the labels that the node was trained against, or null.
+  const FittedFeed* label() const { return label_; }
 
   // Predictions of a scaled target are in the data's own units. A node that has only labels to give
   // gives their ids.

@@ -6,6 +6,7 @@
 
 #include "math/dense.h"
 #include "model/item_scorer.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 namespace {
@@ -15,12 +16,6 @@ const Interactions& InteractionsOf(const Model& model) {
     Fail(model.config.source.At(),
          "it is no recommender, as it has no sampled cost. Use `predict`.");
   return *model.interactions;
-}
-
-bool HasSideFeatures(const Table& users, int row) {
-  return std::any_of(users.columns.begin() + 1, users.columns.end(), [&](const Column& column) {
-    return !std::get<TextColumn>(column)[row].empty();
-  });
 }
 
 }  // namespace
@@ -33,14 +28,14 @@ Recommender::Recommender(const Model& model, const std::optional<Table>& new_ite
       items_(known_.items),
       item_vectors_(model.network.device()),
       counts_(known_.Popularity()),
-      by_popularity_(counts_.size()) {
+      total_count_(std::accumulate(counts_.begin(), counts_.end(), int64_t{0})),
+      by_popularity_(known_.ByPopularity()) {
+  const Phase phase("encoding the items");
   if (new_items) items_.AddFrom(*new_items);
   ItemScorer(model.network, model.weights, host)
       .EmbedItems(
           TowerPreprocessor(model.schema, model.feeds, model.network, 1).Encode(items_.table()),
           item_vectors_);
-  std::iota(by_popularity_.begin(), by_popularity_.end(), 0);
-  std::ranges::stable_sort(by_popularity_, std::greater(), [&](int item) { return counts_[item]; });
 }
 
 void Recommender::VisitPopular(const std::string& user, int count, std::span<const int> excluded,
@@ -48,22 +43,24 @@ void Recommender::VisitPopular(const std::string& user, int count, std::span<con
   for (auto item = by_popularity_.begin(); count > 0 && item != by_popularity_.end(); ++item) {
     if (std::ranges::binary_search(excluded, *item)) continue;
     visit(user, items_.id(*item),
-          static_cast<float>(counts_[*item]) / static_cast<float>(known_.num_trained));
+          static_cast<float>(counts_[*item]) / static_cast<float>(total_count_));
     --count;
   }
 }
 
 Recommender::Remarks Recommender::Recommend(Table table, const std::optional<Table>& excluded_pairs,
                                             int top_k, const Visit& visit) const {
-  Catalog users("user", known_.users.table().names, known_.users.by_value());
+  const Phase phase("ranking");
   known_.users.JoinTo(table);
-  users.AddFrom(table);
+  const Audience audience(table, known_.users,
+                          IdUse(model_.feeds, model_.network.graph(), 0, known_.users),
+                          /*skips_empty_ids=*/false);
+  const Catalog& users = audience.users;
   const Pairs pairs = excluded_pairs
                           ? Pairs{users.RowsOf(*excluded_pairs), items_.RowsOf(*excluded_pairs)}
                           : Pairs();
   const Rows excluded = pairs.ByUser(users.size(), items_.size());
 
-  const std::vector<int> known_rows = known_.users.RowsOf(users.table());
   int strangers = 0;
   const int k = std::min(top_k, items_.size());
   const Network& network = model_.network;
@@ -74,7 +71,7 @@ Recommender::Remarks Recommender::Recommend(Table table, const std::optional<Tab
     const std::vector<int> ids = Download(best);
     const std::vector<float> values = Download(best_scores);
     for (int user = first; user < first + scores.rows; ++user) {
-      if (known_rows[user] < 0 && !HasSideFeatures(users.table(), user)) {
+      if (audience.is_stranger[user]) {
         ++strangers;
         const auto own = std::span(excluded.ids)
                              .first(excluded.row_starts[user + 1])
@@ -98,7 +95,7 @@ Recommender::Remarks Recommender::Recommend(Table table, const std::optional<Tab
   }
   remarks.notes.AddCount(table.path + ": ", strangers, "user",
                          " that training never saw got the most popular items.");
-  if (strangers < users.size() && users.table().columns.size() > 1)
+  if (strangers < users.size() && (strangers == 0 || users.table().columns.size() > 1))
     remarks.notes.Merge(encoded.notes);
   return remarks;
 }

@@ -34,7 +34,8 @@ class Recommender {
   const Preprocessor user_tower_;
   Catalog items_;
   Matrix item_vectors_;
-  std::vector<int> counts_;
+  std::vector<int64_t> counts_;
+  int64_t total_count_;
   std::vector<int> by_popularity_;
 };
 

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "math/random.h"
@@ -22,6 +24,9 @@ struct ImageSize {
   int width = 0;
 };
 
+// A row whose label training never saw, and that label as the data spells it.
+using UnknownLabel = std::pair<int, std::string>;
+
 // What is known of a layer's output before any batch arrives.
 struct Shape {
   int width = 0;  // Columns or, for ids, classes. 0: not known yet.
@@ -30,6 +35,7 @@ struct Shape {
   std::vector<int64_t> class_counts = {};  // For labels fitted on data: how often each was seen.
   float unit = 1;  // For scaled targets: what 1 here is in the units of the data.
   ImageSize image = {};
+  std::vector<std::string> tags = {};  // For labels of sequences: the name of each id.
 };
 
 // A borrowed yes or no for each row, on a device. Without data, every answer is no.
@@ -53,6 +59,7 @@ struct Argument {
   RowNumbers numbers = {};  // What a row's random draws are keyed by.
   int first_sample = 0;     // In the whole batch.
   RowFlags missing = {};    // The rows that lack a label, or are computed from one that does.
+  std::span<const UnknownLabel> unknown_tags = {};  // For labels of sequences; on the host.
 };
 
 // Rows on the host: a data layer's part of a batch, or of a whole data set.
@@ -72,6 +79,7 @@ struct Rows {
   // For one of several tasks' labels: 1 for each row that lacks it, and whose value or id is then
   // 0. It is empty if no row of the data set does.
   std::vector<uint8_t> missing = {};
+  std::vector<UnknownLabel> unknown_tags = {};  // As in Argument.
 };
 
 // One batch: the rows of each data layer, in the order of Network::data().

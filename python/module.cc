@@ -2,6 +2,7 @@
 
 #include "api/service.h"
 #include "model/embeddings.h"
+#include "paddle_mini/base/progress.h"
 #include "python/inputs.h"
 
 namespace paddle_mini {
@@ -58,6 +59,14 @@ nb::list Texts(const std::vector<std::string>& texts) {
   return list;
 }
 
+// Whether a signal's handler has raised an exception, such as KeyboardInterrupt, which is then set.
+bool HasSignal(Stopwatch& since_check) {
+  if (since_check.seconds() < 0.1) return false;  // Taking the GIL can mean a wait of 5 ms.
+  since_check = {};
+  const nb::gil_scoped_acquire held;
+  return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
+}
+
 // Calls ask(data, notes) without the GIL, and returns the notes. `data` is a path, or a list of
 // columns.
 nb::list Ask(nb::handle data, const std::function<void(const Service::Data&, Notes*)>& ask) {
@@ -66,9 +75,14 @@ nb::list Ask(nb::handle data, const std::function<void(const Service::Data&, Not
   if (!is_path) AddColumns(nb::cast<nb::list>(data), request);
   const Service::Data given = is_path ? Service::Data(nb::cast<std::string>(data)) : &request;
   Notes notes;
-  {
+  try {
     const nb::gil_scoped_release released;
+    const ProgressWatch watch(nullptr,
+                              [since = Stopwatch()]() mutable { return HasSignal(since); });
+    const Phase phase("predicting");
     ask(given, &notes);
+  } catch (const Cancelled&) {
+    throw nb::python_error();
   }
   std::vector<std::string> lines = notes.Lines();
   for (std::string& line : lines) line = WithKeywords(line);
@@ -128,6 +142,12 @@ void Bind(nb::module_& module) {
            nb::call_guard<nb::gil_scoped_release>())
       .def("columns", [](const Service& service) { return Texts(service.columns()); })
       .def("untyped", [](const Service& service) { return service.model().schema.untyped(); })
+      .def("classes", [](const Service& service) { return Texts(service.classes()); })
+      .def("positive_class",
+           [](const Service& service) -> nb::object {
+             if (service.positive_class()) return Text(*service.positive_class());
+             return nb::none();
+           })
       .def("scores", Scores)
       .def("top_labels", TopLabels)
       .def("top_items", TopItems)

@@ -109,8 +109,8 @@ Table TableOf(const std::string& name, const nb::list& columns, const Config& co
 }
 
 // `arrays` holds columns, by the name that the config has in place of a file's.
-nb::str TrainFromPython(Config config, const nb::dict& arrays, const nb::dict& hooks,
-                        nb::handle write, bool overwrite, bool resume) {
+nb::tuple TrainFromPython(Config config, const nb::dict& arrays, const nb::dict& hooks,
+                          nb::handle write, bool overwrite, bool resume) {
   std::map<std::string, Table> tables;
   for (const auto [key, columns] : arrays) {
     const auto name = nb::cast<std::string>(key);
@@ -126,6 +126,7 @@ nb::str TrainFromPython(Config config, const nb::dict& arrays, const nb::dict& h
   Bridge bridge(hooks, write);
   std::ostream log(&bridge);
   PassReport kept;
+  std::vector<std::string> warnings;
   try {
     const nb::gil_scoped_release released;
     if (const std::string path = config.proto.data_config().train_data(); tables.contains(path))
@@ -137,12 +138,15 @@ nb::str TrainFromPython(Config config, const nb::dict& arrays, const nb::dict& h
                   .callbacks = {&bridge},
                   .resume = resume,
                   .interrupted = [&] { return bridge.ShouldStop(); },
-                  .read = read});
+                  .read = read,
+                  .warn = [&](const std::string& warning) { warnings.push_back(warning); }});
   } catch (const Interrupted&) {
     // The bridge holds the reason.
   }
   bridge.Rethrow();
-  return Text(kept.ToJson());
+  nb::list texts;
+  for (const std::string& warning : warnings) texts.append(Text(warning));
+  return nb::make_tuple(Text(kept.ToJson()), texts);
 }
 
 nb::list CheckFromPython(const Config& config, nb::handle write) {

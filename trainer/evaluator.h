@@ -108,6 +108,9 @@ class Evaluator {
   // Before each Add: gives the rows that lack a label. It returns true if Add passes over them.
   // Otherwise its totals() leave them out, and with no totals such data is refused.
   virtual bool SkipMissing(RowFlags /*missing*/) { return false; }
+
+  // Before each Add, for one with no totals: gives a node that has a weight for each sequence.
+  virtual void WeighSequences(int /*node*/) {}
 };
 
 struct EvaluatorSpec {

@@ -1,6 +1,7 @@
 #include "trainer/trainer.h"
 
 #include "math/random.h"
+#include "model/row_weighing.h"
 #include "paddle_mini/base/memory.h"
 #include "paddle_mini/distributed/wire.h"
 #include "proto/run_state.pb.h"
@@ -20,6 +21,7 @@ Trainer::Trainer(Model& model, Batches& batches, Ranks& ranks)
     : model_(model),
       batches_(batches),
       ranks_(ranks),
+      mean_weight_(MeanRowWeight(model)),
       slices_(model, batches, MostSlices(model.network.device(), ranks)),
       meter_(slices_.meter()),
       workspace_(slices_.workspace()),
@@ -35,7 +37,7 @@ Trainer::Trainer(Model& model, Batches& batches, Ranks& ranks)
   position_.total_batches = int64_t{state_.num_passes} * state_.num_batches;
   state_.running_cost = [this] {
     return Download(model_.network.device(), objective())[0] /
-           static_cast<double>(state_.samples_done);
+           (mean_weight_ * static_cast<double>(state_.samples_done));
   };
 }
 
@@ -104,18 +106,19 @@ void Trainer::RunPass() {
     if (model_.network.device().is_host()) RequireFinite(/*check_weights=*/false);
     Notify(&Callback::OnBatchEnd);
   }
-  state_.report.train = meter_.Finish(state_.samples_done, ranks_);
   // Moving statistics have followed each rank's own rows.
   if (exchange_) CopyFromFirstRank(model_.network, model_.weights, /*only_static=*/true, ranks_);
+  Snapshot([&](const LoopState& loop) { after_last_batch_ = loop; });
+  state_.report.train =
+      meter_.Finish(mean_weight_ * static_cast<double>(state_.samples_done), ranks_);
   state_.report.train_seconds = seconds_before_ + watch_.seconds();
-  RequireFinite(/*check_weights=*/true);
 }
 
 void Trainer::Step() {
   const auto samples = static_cast<int>(batches_.SamplesBefore(state_.batch) - state_.samples_done);
   state_.samples_done += samples;
   position_.samples += samples;
-  state_.learning_rate = optimizer_.Prepare(position_, samples);
+  state_.learning_rate = optimizer_.Prepare(position_, mean_weight_ * samples);
   const int index = state_.batch - 1;
   const uint64_t key = KeyOf("dropout", position_.batch++);
   if (slices_.count() > 1) {

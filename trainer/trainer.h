@@ -4,6 +4,7 @@
 
 #include "model/model.h"
 #include "paddle_mini/base/stopwatch.h"
+#include "proto/run_state.pb.h"
 #include "trainer/callback.h"
 #include "trainer/divergence.h"
 #include "trainer/eval/meter.h"
@@ -12,8 +13,6 @@
 #include "trainer/slices.h"
 
 namespace paddle_mini {
-
-class LoopState;
 
 // The loop over passes and batches. It only trains: testing, logging and saving are callbacks.
 class Trainer {
@@ -26,6 +25,9 @@ class Trainer {
   // For a callback, after a batch or a pass: calls `save` with where the loop is, unless training
   // has diverged. The pass's clock stands still meanwhile.
   void Snapshot(const std::function<void(const LoopState&)>& save);
+  // Where the loop was after the last batch of the pass that has just ended.
+  const LoopState& after_last_batch() const { return after_last_batch_; }
+
   // Has Run go on from there. False if that is no place in this loop.
   bool Restore(const LoopState& loop);
   std::deque<Matrix>& optimizer_states() { return optimizer_.states(); }
@@ -48,6 +50,7 @@ class Trainer {
   Model& model_;
   Batches& batches_;
   Ranks& ranks_;
+  const double mean_weight_;  // Of a sample.
   Slices slices_;
   Meter& meter_;
   Workspace& workspace_;
@@ -55,6 +58,7 @@ class Trainer {
   DivergenceWatch divergence_;
   std::optional<GradientExchange> exchange_;
   Position position_;
+  LoopState after_last_batch_;
   int64_t batches_before_ = 0;  // Those of the run that this one resumes.
   Stopwatch watch_;
   double seconds_before_ = 0;  // This pass's, from before `watch_` started.

@@ -1,5 +1,7 @@
 #include "trainer/training_set.h"
 
+#include "math/random.h"
+#include "paddle_mini/base/progress.h"
 #include "paddle_mini/distributed/wire.h"
 
 namespace paddle_mini {
@@ -11,21 +13,45 @@ TrainingSet::TrainingSet(const Model& model, Source source, const std::vector<in
   const int batch_size = model.config.proto.opt_config().batch_size();
   const auto preprocessor = PreprocessorOf(model, targets, Purpose::kTraining);
   if (!stream_) {
+    const Phase phase("encoding " + source.table.path);
+    AddToSample(source.table, source.table.NumSamples());
     data_ = preprocessor->Encode(std::move(source.table), host);
     held_.emplace(data_, whole_queries, batch_size, host, ranks.all);
     return;
   }
-  StreamedBatches::Encoder encode = [preprocessor](Table piece) {
+  const StreamedBatches::Encoder encode = [preprocessor](Table piece) {
     return preprocessor->Encode(std::move(piece));
   };
   if (buffer == 0)
     buffer =
         StreamedBatches::SuitableBuffer(source.table, encode, whole_queries, MemoryOfRank(ranks));
   buffer_ = std::ranges::min(GatherValues(ranks, buffer));
-  streamed_.emplace(*stream_, std::move(encode),
+  const int64_t own_samples = stream_->survey().parts[stream_->readers().all.index].samples;
+  const auto sample_and_encode = [this, encode, own_samples](Table piece) {
+    AddToSample(piece, own_samples);
+    return encode(std::move(piece));
+  };
+  streamed_.emplace(*stream_, sample_and_encode,
                     StreamedBatches::Settings{whole_queries, batch_size, buffer_, ranks.all,
                                               !model.schema.untyped()},
                     host);
+}
+
+void TrainingSet::AddToSample(const Table& table, int64_t all_samples) {
+  constexpr double kRows = 1024, kQueries = 128;
+  if (sampled_from_ >= all_samples) return;
+  const double share =
+      (table.queries.empty() ? kRows : kQueries) / static_cast<double>(all_samples);
+  std::vector<int> rows;
+  for (int row = 0; row < table.num_rows; ++row) {
+    if (Random(SubKey(sampled_from_, table.queries.empty() ? row : table.queries[row])).Uniform() <
+        share)
+      rows.push_back(row);
+  }
+  sampled_from_ += table.NumSamples();
+  // A selection of numbers would keep all of them alive, and a packed copy does not.
+  Table taken = table.Take(rows);
+  sample_.Merge(Wire::Unpack<Table>(Wire::Pack(taken)));
 }
 
 Notes TrainingSet::GatherNotes() {

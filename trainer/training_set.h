@@ -22,8 +22,15 @@ class TrainingSet {
   // Of all ranks. A stream has some only as it is read.
   Notes GatherNotes();
 
+  // Some of this rank's rows, from all over the data. A stream has them once a pass has read it.
+  Table TakeSample() { return std::exchange(sample_, {}); }
+
  private:
+  void AddToSample(const Table& table, int64_t all_samples);
+
   int buffer_ = 0;
+  Table sample_;
+  int64_t sampled_from_ = 0;
   Dataset data_;
   std::optional<Batcher> held_;
   std::optional<Stream> stream_;

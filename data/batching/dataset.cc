@@ -52,6 +52,12 @@ void Gather(const Dataset::Part& part, std::span<const int> rows, CpuDevice& hos
   out.count = static_cast<int>(rows.size());
   out.missing.resize(from.missing.empty() ? 0 : rows.size());
   for (size_t i = 0; i < out.missing.size(); ++i) out.missing[i] = from.missing[rows[i]];
+  out.unknown_tags.clear();
+  for (size_t i = 0; !from.unknown_tags.empty() && i < rows.size(); ++i) {
+    if (from.ids[rows[i]] != Rows::kUnknownId) continue;
+    out.unknown_tags.emplace_back(
+        i, std::ranges::lower_bound(from.unknown_tags, rows[i], {}, &UnknownLabel::first)->second);
+  }
   if (from.form == Form::kDense) {
     out.values.resize(rows.size() * from.width);
     cpu::RunLoop(host, out.count, static_cast<int64_t>(out.values.size()),

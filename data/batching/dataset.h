@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -16,6 +17,24 @@ namespace paddle_mini {
 class Network;
 struct Batch;
 struct Retrieval;
+
+// What metrics leave out, besides the rows whose label is unknown.
+struct LeftOut {
+  enum Reason {
+    kZeroWeight,
+    kMissingLabel,
+    kLabelsInSets,
+    kUnknownUser,
+    kUnknownItem,
+    kRepeatedPair,
+    kNumReasons
+  };
+
+  // As reports name them.
+  static constexpr std::array<const char*, kNumReasons> kNames = {
+      "zero_weight_rows", "missing_labels", "unknown_labels_in_sets",
+      "unknown_users",    "unknown_items",  "repeated_pairs"};
+};
 
 // A table, encoded for a network's data layers and checked against their rules.
 struct Dataset {
@@ -44,12 +63,15 @@ struct Dataset {
   std::string path;
   int num_rows = 0;
   std::vector<std::optional<Part>> parts =
-      {};                         // In the order of Network::data(); some may be unread.
-  std::vector<int> queries = {};  // As in Table.
-  int num_unknown_labels = 0;     // Rows or steps that are left out of the cost.
-  bool labels_steps = false;      // A sample has a label for each of its steps.
-  int64_t num_surprises = 0;      // Cells and words that training did not prepare the model for.
-  bool takes_notes = true;        // They allocate, so a service that only counts goes without.
+      {};                               // In the order of Network::data(); some may be unread.
+  std::vector<int> queries = {};        // As in Table.
+  int num_unknown_labels = 0;           // Rows or steps that are left out of the cost.
+  std::vector<int> unscored_rows = {};  // Which those are, if each is a sample's.
+  bool has_known_labels = true;
+  std::array<int64_t, LeftOut::kNumReasons> left_out = {};
+  bool labels_steps = false;  // A sample has a label for each of its steps.
+  int64_t num_surprises = 0;  // Cells and words that training did not prepare the model for.
+  bool takes_notes = true;    // They allocate, so a service that only counts goes without.
   Notes notes = {};
 
   // For a recommender: completes a batch with sampled items, and what it is measured on.

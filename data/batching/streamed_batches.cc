@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "paddle_mini/base/progress.h"
+
 namespace paddle_mini {
 namespace {
 
@@ -59,22 +61,20 @@ int64_t StreamedBatches::OwnSamplesBefore(int64_t batch) const {
 // The buffers have to be read in order.
 Table StreamedBatches::Read(int buffer) {
   const int64_t end = (buffer + int64_t{1}) * batches_in_buffer_;
-  const auto changed = [&] {
-    Fail(stream_.name(),
-         ": it has changed since this run began. Put it back, and go on with --resume.");
-  };
   Table all;
   for (int64_t wanted = OwnSamplesBefore(end) - OwnSamplesBefore(end - batches_in_buffer_);
        wanted > 0;) {
     Table piece = left_over_.num_rows > 0 ? std::exchange(left_over_, {})
                                           : stream_.Next(*pieces_).value_or(Table());
-    if (piece.num_rows == 0) changed();
+    if (piece.num_rows == 0) stream_.RejectChanged();
     if (SamplesOf(piece, settings_.whole_queries) > wanted)
       left_over_ = SplitOff(piece, static_cast<int>(wanted), settings_.whole_queries);
     wanted -= SamplesOf(piece, settings_.whole_queries);
     all.Merge(std::move(piece));
   }
-  if (end >= num_batches() && (left_over_.num_rows > 0 || stream_.Next(*pieces_))) changed();
+  if (end >= num_batches() && (left_over_.num_rows > 0 || stream_.Next(*pieces_)))
+    stream_.RejectChanged();
+  stream_.RequireUnchanged();
   return all;
 }
 
@@ -91,7 +91,10 @@ void StreamedBatches::Load(int buffer) {
     next_ = {};
     pieces_.emplace(stream_.Shuffled(SubKey(key_, "files")));
     left_over_ = {};
-    for (int skipped = 0; skipped < buffer; ++skipped) Read(skipped);
+    if (buffer > 0) {
+      const Phase phase("reading up to the checkpoint");
+      for (int skipped = 0; skipped < buffer; ++skipped) Read(skipped);
+    }
     data_ = prepare(buffer);
   }
   loaded_ = buffer;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 #include <tuple>
 
 #include "data/io/cell_text.h"
+#include "data/table.h"
 #include "paddle_mini/base/text.h"
 
 namespace paddle_mini {
@@ -41,6 +43,16 @@ bool AreCodes(const auto& labels, int count) {
     (may_be_code ? others : plain).insert(number);
   }
   return false;
+}
+
+// Whether the two labels are a word for yes and a word for no, in that order and in any case.
+inline bool AreYesAndNo(std::string_view yes, std::string_view no) {
+  const auto is_among = [](std::string_view word, std::string_view words) {
+    return std::ranges::any_of(Split(words, ' '),
+                               [&](std::string_view own) { return SameName(own, word); });
+  };
+  return is_among(yes, "yes y true t positive pos on") &&
+         is_among(no, "no n false f negative neg off");
 }
 
 // The same for all spellings of a class.

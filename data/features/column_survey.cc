@@ -4,6 +4,7 @@
 
 #include "data/io/cell_text.h"
 #include "data/io/times.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 namespace {
@@ -120,6 +121,7 @@ void ColumnSurvey::Add(const Column& column, int rows, std::optional<NumberColum
     const auto& text = std::get<TextColumn>(column);
     std::vector<double> values;
     for (int row = 0; row < rows; ++row) {
+      if (row % 4096 == 0) Phase::Poll();
       const std::optional<double> value = AddCell(text[row], 1);
       if (!value) parsed = nullptr;
       if (parsed && row == 0) values.reserve(rows);

@@ -18,6 +18,14 @@ std::vector<MaybeBorrowed<NameColumn>> FeedColumns::Names() const {
   return columns;
 }
 
+std::vector<int64_t> FeedColumns::UsesOf(const NameColumn& cells) const {
+  std::vector<int64_t> uses(cells.names->size());
+  for (int row = 0; row < cells.size(); ++row) {
+    for (const int code : cells[row]) uses[code] += Repeats(row);
+  }
+  return uses;
+}
+
 int DeclaredWidthOf(const Graph& graph, int node) {
   const Graph::Node& config = graph.node(node);
   const InputKind kind = graph.KindOf(node);
@@ -45,12 +53,13 @@ void FitCall::CountRanges(Tally& tally, const std::function<void(int, int, Tally
 
 void FitCall::CountNames(const std::function<void(int, std::string_view, int64_t)>& count) const {
   const std::vector<MaybeBorrowed<NameColumn>> columns = Names();
-  std::vector<std::vector<int>> uses(size());
-  ForEachColumn([&](int index) { uses[index] = columns[index]->CountUses(); });
+  std::vector<std::vector<int64_t>> uses(size());
+  ForEachColumn([&](int index) { uses[index] = UsesOf(*columns[index]); });
   for (int row = 0; row < table.num_rows; ++row) {
+    ReportRow(row, 0, table.num_rows);
     for (int index = 0; index < size(); ++index) {
       const NameColumn& cells = *columns[index];
-      if (cells[row].empty()) count(index, "", 1);
+      if (cells[row].empty()) count(index, "", Repeats(row));
       for (const int code : cells[row]) {
         if (uses[index][code] > 0)
           count(index, cells.name(code), std::exchange(uses[index][code], 0));

@@ -5,7 +5,9 @@
 #include "data/features/schema.h"
 #include "data/features/tally.h"
 #include "data/io/parts.h"
+#include "data/io/weighing.h"
 #include "data/typed_columns.h"
+#include "paddle_mini/base/progress.h"
 #include "paddle_mini/graph/data_slot.h"
 #include "paddle_mini/graph/graph.h"
 
@@ -22,10 +24,17 @@ struct FeedColumns {
   const google::protobuf::RepeatedPtrField<std::string>& names;
   const std::string& consumer;  // The layer that wants them, described for a message.
   const CpuDevice& host;
+  std::span<const double> weights = {};  // In fitting: each row's, if it has one.
 
   int size() const { return names.size(); }
   ColumnRef column(int index = 0) const { return {table, names[index], consumer}; }
   const ColumnSchema& type(int index = 0) const { return schema[names[index]]; }
+
+  double Weight(int row) const { return weights.empty() ? 1 : weights[row]; }
+  int64_t Repeats(int row) const { return weights.empty() ? 1 : RepeatsOf(weights[row]); }
+
+  // For each name, the repeats of the rows that have it.
+  std::vector<int64_t> UsesOf(const NameColumn& cells) const;
 
   std::vector<MaybeBorrowed<TextColumn>> Texts() const;
   std::vector<MaybeBorrowed<NameColumn>> Names() const;
@@ -34,10 +43,15 @@ struct FeedColumns {
   void ForEachColumn(const auto& work) const {
     const size_t bytes = size_t{8} * table.num_rows * size();
     RowRanges(host, size(), bytes).ForEach([&](int /*range*/, int begin, int end) {
-      for (int index = begin; index < end; ++index) work(index);
+      for (int index = begin; index < end; ++index) {
+        Phase::Report(index - begin, end - begin);
+        work(index);
+      }
     });
   }
 };
+
+constexpr int64_t kMostClassCount = int64_t{1} << 32;
 
 // The width that a data layer's size, or a layer that it feeds, binds it to; or 0.
 int DeclaredWidthOf(const Graph& graph, int node);
@@ -49,6 +63,8 @@ struct FitCall : FeedColumns {
   const FeedConfig& config;  // Its columns include those of layers that share its table.
   const std::string& where;  // Starts a message about `config`.
   bool may_drop_buckets;     // Whether the buckets that nothing falls into may go without rows.
+  const std::string& positive_class;  // As the config gives it; or empty.
+  Notes& notes;
 
   InputKind kind() const { return graph.KindOf(node); }
   int DeclaredWidth() const { return DeclaredWidthOf(graph, node); }
@@ -84,6 +100,11 @@ struct EncodeCall : FeedColumns {
   // rows that they make in `out`. It returns the sum of what they return.
   int64_t SparseRows(const std::function<int64_t(int, int, Rows&)>& add, Rows& out) const;
 };
+
+// For a loop over rows: now and then it shows how far that has come, and lets the run be stopped.
+inline void ReportRow(int row, int begin, int end) {
+  if (row % 1024 == 0) Phase::Report(row - begin, end - begin);
+}
 
 // Whether some rows may lack this label, as they may when the model has several tasks.
 bool MayLackLabel(const Schema& schema, const std::string& column);

@@ -19,6 +19,9 @@ std::string Meaning(const FittedFeed& feed) {
   settings.clear_layer();
   settings.clear_min_count();
   settings.clear_vocabulary_file();
+  // The earlier scaling stays whichever of these would have found it.
+  if (settings.scaling() == "robust") settings.set_scaling("standard");
+  if (settings.scaling() == "centered_max_abs") settings.set_scaling("max_abs");
   return settings.ShortDebugString();
 }
 
@@ -102,8 +105,9 @@ void AddNewColumns(const FittedFeed& fresh, GrownFeed& grown) {
   FittedFeed& feed = grown.feed;
   const int shift = feed.first_index() - fresh.first_index();
   for (int col = feed.width() + shift; col < fresh.width(); ++col) {
-    if (!fresh.center().empty()) feed.add_center(fresh.center(col));
-    if (!feed.exact_center().empty()) feed.add_exact_center(fresh.center(col));
+    const float center = fresh.center().empty() ? 0 : fresh.center(col);
+    if (!feed.center().empty()) feed.add_center(center);
+    if (!feed.exact_center().empty()) feed.add_exact_center(center);
     if (!fresh.scale().empty()) feed.add_scale(fresh.scale(col));
   }
   feed.set_width(std::max(feed.width(), fresh.width() - shift));
@@ -122,6 +126,9 @@ GrownFeed Grow(const FittedFeed& earlier, const FittedFeed& fresh, const DataSlo
   GrownFeed grown{earlier, earlier.width()};
   grown.feed.set_sequence(fresh.sequence());
   *grown.feed.mutable_settings() = fresh.settings();
+  *grown.feed.mutable_mean() = fresh.mean();
+  if (fresh.has_median()) grown.feed.set_median(fresh.median());
+  grown.feed.set_is_constant(fresh.is_constant());
   // The order of a table's columns is part of what was learned.
   if (!EncoderOf(fresh).takes_the_rest) *grown.feed.mutable_column() = fresh.column();
 

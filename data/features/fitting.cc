@@ -9,6 +9,11 @@
 namespace paddle_mini {
 namespace {
 
+// The fields that every feed may have.
+bool IsWiring(const std::string& field) {
+  return field == "layer" || field == "column" || field == "encoder";
+}
+
 // The weight that a data layer's ids pick rows of, or nothing.
 std::string TableOf(const Graph& graph, const FeedChoice& choice) {
   if (!EncoderOf(choice.config).shares_vocabulary || !IsModelInput(graph.KindOf(choice.node)))
@@ -21,15 +26,18 @@ std::string TableOf(const Graph& graph, const FeedChoice& choice) {
 // settings of the first.
 FeedConfig WithSharers(const Graph& graph, const FeedChoice& own,
                        const std::vector<FeedChoice>& choices) {
-  if (TableOf(graph, own).empty()) return own.config;
+  const std::string table = TableOf(graph, own);
+  if (table.empty()) return own.config;
+  const auto is_setting = [](const std::string& field) { return !IsWiring(field); };
   std::optional<FeedConfig> joint;
   for (const FeedChoice& other : choices) {
-    if (TableOf(graph, other) != TableOf(graph, own)) continue;
+    if (TableOf(graph, other) != table) continue;
     if (!joint) {
       joint = other.config;
       continue;
     }
-    if (&EncoderOf(other.config) != &EncoderOf(*joint) || ChangedFields(other.config).size() > 3) {
+    if (&EncoderOf(other.config) != &EncoderOf(*joint) ||
+        std::ranges::any_of(ChangedFields(other.config), is_setting)) {
       Fail(other.where, "it shares a table with ", Quote(joint->layer()),
            ", so it takes that feed's encoder and settings. Give it only the encoder.");
     }
@@ -77,9 +85,7 @@ void RequireRoomToCount(const Tally& tally, const std::string& where) {
 void CheckFeedSettings(const FeedConfig& feed, const std::string& where) {
   const EncoderSpec& spec = EncoderRegistry::Find(feed.encoder(), where + "unknown encoder");
   for (const std::string& field : ChangedFields(feed)) {
-    if (field == "layer" || field == "column" || field == "encoder" ||
-        std::ranges::count(spec.settings, field) > 0)
-      continue;
+    if (IsWiring(field) || std::ranges::count(spec.settings, field) > 0) continue;
     Fail(where, "the encoder ", Quote(spec.type), " does not use ", field, ". Remove it.");
   }
   if (feed.has_scaling() && std::ranges::count(spec.scalings, feed.scaling()) == 0) {
@@ -89,7 +95,8 @@ void CheckFeedSettings(const FeedConfig& feed, const std::string& where) {
 }
 
 FittedFeeds FitFeeds(const Graph& graph, const Reading& reading, Source& source, KeptBuckets kept,
-                     const CpuDevice& host) {
+                     const CpuDevice& host, Notes& notes) {
+  const Phase phase("fitting the features");
   const std::vector<FeedChoice>& choices = reading.feeds;
   std::vector<FeedConfig> joints;
   std::vector<std::string> consumers;
@@ -112,18 +119,26 @@ FittedFeeds FitFeeds(const Graph& graph, const Reading& reading, Source& source,
   std::vector<std::vector<size_t>> sharers(feeds.size());
   for (size_t i = 0; kept == KeptBuckets::kUsed && i < feeds.size(); ++i)
     sharers[i] = BucketSharers(graph, joints, i);
+  std::vector<double> weights;  // Of the piece that is being counted.
   const auto call = [&](size_t i, Table& piece) {
-    return FitCall{{piece, reading.schema, joints[i].column(), consumers[i], host},
+    return FitCall{{piece, reading.schema, joints[i].column(), consumers[i], host, weights},
                    graph,
                    choices[i].node,
                    joints[i],
                    choices[i].where,
-                   !sharers[i].empty()};
+                   !sharers[i].empty(),
+                   reading.positive_class,
+                   notes};
   };
   std::vector<Tally> tallies(feeds.size());
   source.Sum(tallies, [&](Table& piece) {
+    if (!reading.weight_column.empty())
+      weights = ReadWeights(piece, reading.schema[reading.weight_column]);
+    int64_t repeats = weights.empty() ? piece.num_rows : 0;
+    for (const double weight : weights) repeats += RepeatsOf(weight);
     for (size_t i = 0; i < feeds.size(); ++i) {
       tallies[i].rows += piece.num_rows;
+      tallies[i].repeats += repeats;
       if (const auto count = EncoderOf(joints[i]).count) count(call(i, piece), tallies[i]);
       if (source.stream) RequireRoomToCount(tallies[i], choices[i].where);
     }

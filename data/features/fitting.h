@@ -12,6 +12,6 @@ enum class KeptBuckets { kUsed, kAll };
 
 // Fits a feed for each data layer, in order, on all the rows of `source`.
 FittedFeeds FitFeeds(const Graph& graph, const Reading& reading, Source& source, KeptBuckets kept,
-                     const CpuDevice& host);
+                     const CpuDevice& host, Notes& notes);
 
 }  // namespace paddle_mini

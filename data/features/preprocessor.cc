@@ -8,32 +8,40 @@
 namespace paddle_mini {
 namespace {
 
-int CountRowsWithNoLabel(const DataSlot& slot, const Dataset::Part& part, const Dataset& data) {
-  if (!IsLabel(slot.kind) || slot.kind == InputKind::kLabelSet) return 0;
+std::vector<int> RowsWithNoLabel(const DataSlot& slot, const Dataset::Part& part,
+                                 const Dataset& data) {
   const Rows& rows = part.rows;
-  int count = 0;
-  for (int row = 0, queries = 0; rows.form != Form::kDense && row < rows.count; ++row) {
+  if (slot.kind == InputKind::kLabelSet || rows.form == Form::kDense) return {};
+  std::vector<int> found;
+  for (int row = 0, queries = 0; row < rows.count; ++row) {
     if (part.once_a_query && data.queries[row] != queries) continue;
     ++queries;
-    const bool has_none = rows.form == Form::kIds
-                              ? rows.ids[row] == Rows::kUnknownId
-                              : rows.row_starts[row] == rows.row_starts[row + 1];
-    count += has_none ? 1 : 0;
+    if (rows.form == Form::kIds ? rows.ids[row] == Rows::kUnknownId
+                                : rows.row_starts[row] == rows.row_starts[row + 1])
+      found.push_back(row);
   }
-  return count;
+  return found;
 }
 
 void CountUnknownLabels(const Network& network, Dataset& data) {
   data.num_unknown_labels = 0;
+  data.unscored_rows.clear();
   const bool has_queries = network.graph().takes_sequences() && !data.queries.empty();
+  bool has_known = false;
   for (size_t i = 0; i < data.parts.size(); ++i) {
-    if (!data.parts[i]) continue;
+    if (!data.parts[i] || !IsLabel(network.data()[i].kind)) continue;
     const Dataset::Part& part = *data.parts[i];
-    const int count = CountRowsWithNoLabel(network.data()[i], part, data);
-    if (count <= data.num_unknown_labels) continue;
-    data.num_unknown_labels = count;
+    has_known |= part.rows.form == Form::kDense ||
+                 std::ranges::any_of(part.rows.ids, [](int id) { return id >= 0; });
+    data.left_out[LeftOut::kMissingLabel] += std::ranges::count(part.rows.missing, 1);
+    std::vector<int> rows = RowsWithNoLabel(network.data()[i], part, data);
+    if (std::ssize(rows) <= data.num_unknown_labels) continue;
+    data.num_unknown_labels = static_cast<int>(rows.size());
     data.labels_steps = part.has_sequence_cells() || (has_queries && !part.once_a_query);
+    data.unscored_rows = data.labels_steps ? std::vector<int>() : std::move(rows);
   }
+  data.has_known_labels =
+      has_known || data.num_unknown_labels + data.left_out[LeftOut::kLabelsInSets] == 0;
 }
 
 int FileRowOf(const Dataset::Part& part, int row) {
@@ -56,6 +64,8 @@ std::map<std::string, Shape> ShapesOf(const FittedFeeds& feeds) {
                             feed.sequence(),
                             {feed.class_counts().begin(), feed.class_counts().end()},
                             unit};
+    if (feed.sequence() && !feed.class_counts().empty())
+      shapes[feed.layer()].tags.assign(feed.classes().begin(), feed.classes().end());
   }
   return shapes;
 }
@@ -127,6 +137,7 @@ void Preprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host, bo
   data.path = table.path;
   data.num_rows = table.num_rows;
   data.queries = table.queries;
+  data.left_out = {};
   data.parts.resize(feeds_.size());
   for (const Step& step : steps_) {
     const FittedFeed& feed = feeds_[step.slot];

@@ -105,11 +105,15 @@ Reading InferReading(const Config& config, const Graph& graph, Source& source,
                      const ReadingHints& hints, const CpuDevice& host) {
   const DataConfig& data = config.proto.data_config();
   Table& table = source.table;
+  const Phase phase("finding the types of the columns");
   const auto count = static_cast<int>(table.names.size());
   const auto for_each_column = [&](const Table& rows, const auto& work) {
     constexpr size_t kLeastSharedBytes = 1 << 15;
     ForEachPart(rows.Bytes() < kLeastSharedBytes ? CallerOnly() : host, count,
-                [&](int i, int /*worker*/) { work(i); });
+                [&](int i, int /*worker*/) {
+                  if (!source.stream) Phase::Report(i, count);
+                  work(i);
+                });
   };
 
   std::vector<std::optional<NumberColumn>> parsed(count);
@@ -133,7 +137,8 @@ Reading InferReading(const Config& config, const Graph& graph, Source& source,
     if (stored.untyped()) columns[i].schema.clear_by_value();
   }
 
-  Reading reading{.feeds = AssignRoles(config, graph, table, hints, columns)};
+  Reading reading{.feeds = AssignRoles(config, graph, table, hints, columns),
+                  .positive_class = data.positive_class()};
   for (ColumnDraft& column : columns) {
     const bool guessed =
         column.readers.size() == 1 && EncoderOf(*column.readers[0]).takes_the_rest &&
@@ -148,7 +153,7 @@ Reading InferReading(const Config& config, const Graph& graph, Source& source,
   }
   reading.schema = Schema(std::move(stored));
 
-  source.GroupBy(reading.schema.QueryColumnOf(table));
+  GroupQueries(reading.schema, source);
   if (source.stream) return reading;
   for_each_column(table, [&](int i) {
     if (!reading.schema.untyped()) Convert(columns[i], parsed[i], table, table.columns[i]);

@@ -20,6 +20,8 @@ struct Reading {
   Schema schema;
   std::vector<FeedChoice> feeds;  // One for each data layer.
   Notes notes;
+  std::string weight_column = {};  // What weighs every cost, and so the fitting too; or empty.
+  std::string positive_class = {};
 };
 
 struct ReadingHints {
@@ -37,6 +39,9 @@ Reading InferReading(const Config& config, const Graph& graph, Source& source,
 
 // The column of `table` that has the rows' weights whatever the layers are, or else an empty name.
 std::string WeightColumnOf(const DataConfig& config, const Table& table);
+
+// The column that a cost's weight layer reads unless its feed names one.
+std::string WeightColumnOf(const DataConfig& config, const Table& table, const std::string& layer);
 
 std::string BlameFeed(const Config& config, int index, std::string_view field = "");
 

@@ -200,13 +200,10 @@ class RoleAssigner {
       const auto role = hints_.roles.find(layer == "user"   ? ColumnSchema::USER
                                           : layer == "item" ? ColumnSchema::ITEM
                                                             : ColumnSchema::UNUSED);
-      const std::string weights = WeightColumnOf(data_, table_);
       if (role != hints_.roles.end()) {
         names = {role->second};
       } else if (kind == InputKind::kWeight) {
-        names = {Namesake(choice) && (weights.empty() || layer != "weight") ? layer
-                 : weights.empty()                                          ? "weight"
-                                                                            : weights};
+        names = {WeightColumnOf(data_, table_, layer)};
       } else if (Namesake(choice)) {
         names = {layer};
       }
@@ -259,7 +256,8 @@ class RoleAssigner {
       return true;
     if (kind != InputKind::kTarget && kind != InputKind::kSoftLabel) return false;
     if (DeclaredWidthOf(graph_, node) > 1) return !survey.HasFractionsOrSeveral();
-    return kind == InputKind::kSoftLabel && survey.NamesTwoClasses();
+    const bool is_told = data_.has_positive_class() && !survey.HasFractionsOrSeveral();
+    return kind == InputKind::kSoftLabel && (is_told || survey.NamesTwoClasses());
   }
 
   void ChooseEncoder(FeedChoice& choice) const {
@@ -308,8 +306,15 @@ std::vector<FeedChoice> AssignRoles(const Config& config, const Graph& graph, co
 
 std::string WeightColumnOf(const DataConfig& config, const Table& table) {
   if (!config.weight_column().empty()) return config.weight_column();
-  const std::string name(table.user_named ? kWeightFileColumn : "weight");
-  return table.IndexOf(name) ? name : "";
+  if (!table.user_named && table.IndexOf("weight")) return "weight";
+  return table.IndexOf(kWeightFileColumn) ? kWeightFileColumn : "";
+}
+
+std::string WeightColumnOf(const DataConfig& config, const Table& table, const std::string& layer) {
+  const std::string weights = WeightColumnOf(config, table);
+  const bool has_namesake = !Parse<int>(layer) && table.IndexOf(layer);
+  if (weights.empty()) return has_namesake ? layer : "weight";
+  return has_namesake && layer != "weight" ? layer : weights;
 }
 
 std::string BlameFeed(const Config& config, int index, std::string_view field) {

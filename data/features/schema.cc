@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/io/side_files.h"
+#include "data/io/source.h"
 
 namespace paddle_mini {
 namespace {
@@ -42,6 +43,10 @@ std::string Schema::QueryColumnOf(const Table& table) const {
     if (const std::optional<int> index = table.IndexOf(name)) return table.names[*index];
   }
   return "";
+}
+
+void GroupQueries(const Schema& schema, Source& source) {
+  source.GroupBy(schema.QueryColumnOf(source.table));
 }
 
 void Schema::Put(ColumnSchema column) {

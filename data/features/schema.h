@@ -43,6 +43,11 @@ class Schema {
   std::unordered_map<std::string, int> places_;
 };
 
+struct Source;
+
+// Groups the rows by the column that the schema has for that, if it has one.
+void GroupQueries(const Schema& schema, Source& source);
+
 // Rows with the same value in this column become one query.
 constexpr const char* kQueryColumn = "qid";
 

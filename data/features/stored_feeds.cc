@@ -14,7 +14,7 @@ const EncoderSpec& StoredEncoder(const FittedFeed& feed, const Graph& graph) {
 
 bool IsSound(const FittedFeed& feed, const Schema& schema, const Graph& graph, int node) {
   const EncoderSpec& encoder = StoredEncoder(feed, graph);
-  const auto is_count = [](int64_t count) { return count >= 0 && count <= int64_t{1} << 32; };
+  const auto is_count = [](int64_t count) { return count >= 0 && count <= kMostClassCount; };
   const bool is_sampled = graph.KindOf(node) == InputKind::kNegatives;
   return feed.layer() == graph.node(node).name && feed.width() >= 1 &&
          feed.width() <= Graph::kMostWidth && feed.class_counts_size() <= feed.width() &&

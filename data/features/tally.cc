@@ -11,10 +11,10 @@ void ValueSample::Thin() {
   }
 }
 
-void ValueSample::Add(double value) {
+void ValueSample::Add(double value, int64_t times) {
   const uint64_t draw = SubKey(0, seen_++);
   if ((draw & mask_) != 0) return;
-  kept_.push_back({value, draw});
+  kept_.push_back({value, draw, times});
   if (kept_.size() == kMostValues) Thin();
 }
 
@@ -24,15 +24,34 @@ void ValueSample::Merge(const ValueSample& more) {
   Thin();
 }
 
-std::vector<double> ValueSample::Sorted() const {
-  std::vector<double> sorted(kept_.size());
-  std::ranges::transform(kept_, sorted.begin(), &Entry::value);
-  std::ranges::sort(sorted);
-  return sorted;
+std::vector<double> ValueSample::Quantiles(int parts) const {
+  std::vector<std::pair<double, int64_t>> sorted;
+  sorted.reserve(kept_.size());
+  int64_t total = 0;
+  for (const Entry& entry : kept_) total += sorted.emplace_back(entry.value, entry.times).second;
+  std::ranges::sort(sorted, {}, &std::pair<double, int64_t>::first);
+  std::vector<double> quantiles;
+  int64_t passed = 0;
+  for (const auto& [value, times] : sorted) {
+    passed += times;
+    while (std::ssize(quantiles) <= parts && (total - 1) * std::ssize(quantiles) / parts < passed)
+      quantiles.push_back(value);
+  }
+  return quantiles;
+}
+
+Moments ValueSample::MomentsWithin(double lowest, double highest) const {
+  Moments moments;
+  for (const Entry& entry : kept_) {
+    if (entry.value >= lowest && entry.value <= highest)
+      moments.Add(entry.value, static_cast<double>(entry.times));
+  }
+  return moments;
 }
 
 void Tally::Merge(Tally more) {
   rows += more.rows;
+  repeats += more.repeats;
   width = std::max(width, more.width);
   for (size_t id = 0; id < more.places.size(); ++id) {
     if (names.Find(more.names.name(static_cast<int>(id))) < 0) places.push_back(more.places[id]);

@@ -10,9 +10,13 @@ namespace paddle_mini {
 // are kept follows from their places alone, so it is the same however they are cut into pieces.
 class ValueSample {
  public:
-  void Add(double value);
+  void Add(double value, int64_t times = 1);
   void Merge(const ValueSample& more);
-  std::vector<double> Sorted() const;
+
+  // The lowest value, the highest, and those that cut the rest into equal parts; or none at all.
+  std::vector<double> Quantiles(int parts) const;
+
+  Moments MomentsWithin(double lowest, double highest) const;
 
   void Transfer(auto& wire) { wire(kept_, seen_, mask_); }
 
@@ -22,6 +26,7 @@ class ValueSample {
   struct Entry {
     double value;
     uint64_t draw;
+    int64_t times;
   };
 
   void Thin();
@@ -36,6 +41,7 @@ class ValueSample {
 // what it likes.
 struct Tally {
   int64_t rows = 0;
+  int64_t repeats = 0;              // The rows, each as many times as its weight counts it.
   int width = 0;                    // The largest.
   Vocabulary names;                 // Words, ids or labels.
   std::vector<std::string> places;  // If not empty: where each of those first came.
@@ -50,7 +56,7 @@ struct Tally {
   void Merge(Tally more);
 
   void Transfer(auto& wire) {
-    wire(rows, width, names, places, texts, buckets, hashes, counts, moments, samples);
+    wire(rows, repeats, width, names, places, texts, buckets, hashes, counts, moments, samples);
   }
 };
 

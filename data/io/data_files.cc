@@ -1,6 +1,7 @@
 #include "data/io/data_files.h"
 
 #include <glob.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,6 +10,8 @@
 
 #include "data/io/side_files.h"
 #include "data/typed_columns.h"
+#include "math/random.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 namespace {
@@ -81,6 +84,22 @@ size_t DataFiles::BytesOf(int file) const {
   std::error_code error;
   const size_t bytes = fs::file_size(paths_[file], error);
   return error ? 0 : bytes;
+}
+
+uint64_t DataFiles::StampOf(const std::vector<int>& files) const {
+  uint64_t stamp = 0;
+  for (const int file : files) {
+    for (const std::string& path : {paths_[file], FileBeside(paths_[file], kQueryFileColumn),
+                                    FileBeside(paths_[file], kWeightFileColumn)}) {
+      struct stat status = {};
+      stat(path.c_str(), &status);
+      for (const int64_t part :
+           std::initializer_list<int64_t>{static_cast<int64_t>(status.st_ino), status.st_size,
+                                          status.st_ctim.tv_sec, status.st_ctim.tv_nsec})
+        stamp = SubKey(stamp, part);
+    }
+  }
+  return stamp;
 }
 
 bool DataFiles::CanStream() const {
@@ -158,14 +177,17 @@ Pieces::OpenFile Pieces::Open(int file) {
     if (reader.open_binary) return reader.open_binary(call);
     return reader.open(call);
   };
-  return {file, reader.is_table ? WithSideFiles(CallFor(file), open) : open()};
+  return {file,
+          reader.reads_side_files ? open() : WithSideFiles(CallFor(file), open, reader.is_table)};
 }
 
 // It has no rows only at the end.
 Table Pieces::Read(OpenFile& file, size_t bytes) {
   for (;;) {
+    Phase::Poll();
     Table table = file.reader ? file.reader->Read(bytes)
                               : files_.readers_[file.file]->read(CallFor(file.file));
+    if (!file.reader) AddWeightsBeside(CallFor(file.file), table);
     notes_.Merge(std::exchange(table.notes, {}));
     if (file.reader && table.num_rows > 0) text_bytes_ += file.reader->piece_bytes();
     if (files_.query_column_.empty()) return table;
@@ -182,13 +204,22 @@ Table Pieces::Read(OpenFile& file, size_t bytes) {
   }
 }
 
+Table Pieces::ReadWeighed(OpenFile& file, size_t bytes) {
+  for (;;) {
+    Table table = Read(file, bytes);
+    const int dropped = DropWeightless(files_.weighing_, table);
+    NoteWeightless(files_.name(), dropped, notes_);
+    if (dropped == 0 || table.num_rows > 0 || !file.reader) return table;
+  }
+}
+
 std::optional<Pieces::Piece> Pieces::Next(size_t bytes) {
   while (!open_.empty() || !waiting_.empty()) {
     for (; open_.size() < at_once_ && !waiting_.empty(); waiting_.pop_front())
       open_.push_back(Open(waiting_.front()));
     OpenFile next = std::move(open_.front());
     open_.pop_front();
-    Piece piece{Read(next, bytes), next.file, next.samples};
+    Piece piece{ReadWeighed(next, bytes), next.file, next.samples};
     Table& table = piece.table;
     if (table.num_rows == 0) continue;
     if (files_.path(next.file) != files_.name()) {
@@ -227,6 +258,7 @@ std::vector<std::string> OwnColumnsOf(const Table& table) {
 
 Table ReadTableOrNothing(const Config& config, const std::string& name, bool like_training_data,
                          const CpuDevice& host) {
+  const Phase phase("reading " + name);
   DataFiles files(config, name, like_training_data);
   if (files.size() > 1 && files.CanStream()) files.ExpectColumnsOf(files.Head());
   return Pieces(files, files.All(), host).Rest().value();

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "data/io/parts.h"
+#include "data/io/weighing.h"
 #include "data/reader.h"
 
 namespace paddle_mini {
@@ -23,6 +24,9 @@ class DataFiles {
   // As it is on the disk; 0 for a pipe.
   size_t BytesOf(int file) const;
 
+  // It changes whenever one of these files does, or a file beside one, and sometimes when none has.
+  uint64_t StampOf(const std::vector<int>& files) const;
+
   // Whether they can be read in pieces, and more than once.
   bool CanStream() const;
 
@@ -31,6 +35,9 @@ class DataFiles {
 
   // Has the rows of each piece grouped by this column. A piece then ends between queries.
   void GroupBy(std::string column) { query_column_ = std::move(column); }
+
+  // Has each piece leave out its rows of weight 0.
+  void Weigh(Weighing weighing) { weighing_ = std::move(weighing); }
 
   // The first piece that has rows.
   Table Head() const;
@@ -53,6 +60,7 @@ class DataFiles {
   std::vector<std::string> layer_names_;
   std::vector<std::string> first_columns_;
   std::string query_column_;
+  Weighing weighing_;
 };
 
 // Goes through some of the files, a piece at a time.
@@ -90,6 +98,7 @@ class Pieces {
 
   OpenFile Open(int file);
   Table Read(OpenFile& file, size_t bytes);
+  Table ReadWeighed(OpenFile& file, size_t bytes);
   ReadCall CallFor(int file) const;
 
   const DataFiles& files_;

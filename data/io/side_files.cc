@@ -7,13 +7,6 @@
 namespace paddle_mini {
 namespace {
 
-// Either may be compressed. Empty if there is none.
-std::string FileBeside(const std::string& path, std::string_view suffix) {
-  if (std::error_code ignored; std::filesystem::exists(Cat(path, suffix), ignored))
-    return Cat(path, suffix);
-  return FindPlainOrCompressed(Cat(WithoutCompressionSuffix(path), suffix));
-}
-
 std::optional<std::string_view> NextEntry(InputFile& file) {
   file.StartPiece();
   while (const auto line = file.NextLine()) {
@@ -43,7 +36,9 @@ class ReaderWithSides final : public TableReader {
     }
     if (!queries.empty()) piece.Add(kQueryFileColumn, std::move(numbers));
     if (sides_.has_weights())
-      piece.Add(kWeightFileColumn, sides_.TakeWeights(piece.num_rows, queries));
+      piece.Add(kWeightFileColumn,
+                sides_.TakeWeights(piece.num_rows,
+                                   queries.empty() && !piece.user_named ? piece.queries : queries));
     return piece;
   }
 
@@ -57,30 +52,49 @@ class ReaderWithSides final : public TableReader {
 
 }  // namespace
 
+std::string FileBeside(const std::string& path, std::string_view suffix) {
+  if (std::error_code ignored; std::filesystem::exists(Cat(path, suffix), ignored))
+    return Cat(path, suffix);
+  return FindPlainOrCompressed(Cat(WithoutCompressionSuffix(path), suffix));
+}
+
 bool IsSideFile(std::string_view path) {
   path = WithoutCompressionSuffix(path);
   return path.ends_with(".query") || path.ends_with(".weight");
 }
 
 std::unique_ptr<TableReader> WithSideFiles(
-    const ReadCall& call, const std::function<std::unique_ptr<TableReader>()>& open) {
-  SideFiles sides(call, [&] {
-    constexpr size_t kBytesAtOnce = 1 << 20;
-    const std::unique_ptr<TableReader> reader = open();
-    int64_t total = 0;
-    while (const int rows = reader->Read(kBytesAtOnce).num_rows) total += rows;
-    return total;
-  });
+    const ReadCall& call, const std::function<std::unique_ptr<TableReader>()>& open,
+    bool is_table) {
+  SideFiles sides(
+      call,
+      [&] {
+        constexpr size_t kBytesAtOnce = 1 << 20;
+        const std::unique_ptr<TableReader> reader = open();
+        int64_t total = 0;
+        while (const int rows = reader->Read(kBytesAtOnce).num_rows) total += rows;
+        return total;
+      },
+      is_table);
   if (!sides.exist()) return open();
   return std::make_unique<ReaderWithSides>(open(), std::move(sides));
 }
 
+void AddWeightsBeside(const ReadCall& call, Table& table) {
+  const ReadCall own{table.path, call.config};
+  SideFiles sides(
+      own, [&] { return table.num_rows; }, /*reads_queries=*/false);
+  if (sides.has_weights() && table.num_rows > 0)
+    table.Add(kWeightFileColumn, sides.TakeWeights(table.num_rows, table.queries));
+}
+
 // Counting first tells which kind of weights these are, and finds a mismatch before any row is
 // used.
-SideFiles::SideFiles(const ReadCall& call, const std::function<int64_t()>& count_rows)
+SideFiles::SideFiles(const ReadCall& call, const std::function<int64_t()>& count_rows,
+                     bool reads_queries)
     : path_(call.path),
       encoding_(call.config.encoding()),
-      sizes_path_(FileBeside(path_, ".query")),
+      sizes_path_(reads_queries ? FileBeside(path_, ".query") : ""),
       weights_path_(FileBeside(path_, ".weight")) {
   if (!exist()) return;
   if (std::error_code ignored;

@@ -16,16 +16,25 @@ constexpr char kWeightFileColumn[] = ".weight";
 // Whether it is named as one, compressed or not.
 bool IsSideFile(std::string_view path);
 
+// The file of that suffix beside `path`; either may be compressed. It is empty if there is none.
+std::string FileBeside(const std::string& path, std::string_view suffix);
+
 // What `open` gives, with those columns if there are such files. It is then called twice, as the
-// rows are counted first. A piece may end inside a query, and has no `queries`.
+// rows are counted first. Only a table takes a file of queries; its piece may end inside a query,
+// and has no `queries`.
 std::unique_ptr<TableReader> WithSideFiles(
-    const ReadCall& call, const std::function<std::unique_ptr<TableReader>()>& open);
+    const ReadCall& call, const std::function<std::unique_ptr<TableReader>()>& open,
+    bool is_table = true);
+
+// The same for a file that was read whole.
+void AddWeightsBeside(const ReadCall& call, Table& table);
 
 // Reads them in step with the data.
 class SideFiles {
  public:
   // `count_rows` is called only if there is such a file.
-  SideFiles(const ReadCall& call, const std::function<int64_t()>& count_rows);
+  SideFiles(const ReadCall& call, const std::function<int64_t()>& count_rows,
+            bool reads_queries = true);
 
   bool exist() const { return !sizes_path_.empty() || has_weights(); }
   bool has_weights() const { return !weights_path_.empty(); }

@@ -2,6 +2,7 @@
 
 #include "data/typed_columns.h"
 #include "math/cpu/limits.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 namespace {
@@ -32,8 +33,22 @@ void Source::GroupBy(const std::string& column) {
   if (stream) stream->GroupBy(column);
 }
 
+void Source::DropWeightless(const Weighing& weighing) {
+  if (weighing.column.empty()) return;
+  const std::string path = table.path;
+  const int dropped = paddle_mini::DropWeightless(weighing, table);
+  if (stream) {
+    stream->Weigh(weighing);
+    if (empty()) table = stream->Head();
+  } else {
+    NoteWeightless(path, dropped, table.notes);
+  }
+  if (empty()) RejectAllWeightless(path);
+}
+
 Source OpenSource(const Config& config, bool whole_queries, const std::string& name, Hold hold,
                   const CpuDevice& host, Ranks& ranks) {
+  const Phase phase("reading " + name);
   DataFiles files(config, name);
   std::vector<size_t> sizes;
   for (const int file : files.All()) sizes.push_back(files.BytesOf(file));

@@ -23,6 +23,9 @@ struct Source {
   // Rows with the same value in this column become a query. An empty name changes nothing.
   void GroupBy(const std::string& column);
 
+  // Leaves out the rows of weight 0, with a note. It fails if no others are left.
+  void DropWeightless(const Weighing& weighing);
+
   // A stream's order and split follow its files, so for training it matters where those are cut.
   uint64_t Hash(bool for_training, const CpuDevice& host) {
     if (!stream) return Census::Of(table, host).hash;

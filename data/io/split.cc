@@ -5,8 +5,10 @@
 #include <numeric>
 
 #include "data/features/vocabulary.h"
+#include "data/io/class_cover.h"
 #include "data/typed_columns.h"
 #include "math/random.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 namespace {
@@ -56,11 +58,13 @@ std::string TimeColumnOf(const DataConfig& config) {
 }
 
 HeldOut HoldOut(const DataConfig& config, const Schema& schema, const Source& source,
-                uint64_t seed) {
+                std::span<const ClassColumn> classes, uint64_t seed) {
+  const Phase phase("holding out validation rows");
   const Table& table = source.table;
   if (source.stream) {
-    return {{table, source.stream->Only(Stream::Part::kTraining, seed)},
-            {table, source.stream->Only(Stream::Part::kHeldOut, seed)}};
+    const auto kept = GroupsToKeep(*source.stream, schema, classes, seed);
+    return {{table, source.stream->Only(Stream::Part::kTraining, seed, kept)},
+            {table, source.stream->Only(Stream::Part::kHeldOut, seed, kept)}};
   }
   const std::string times = TimeColumnOf(config);
   const std::vector<int> groups =
@@ -76,9 +80,10 @@ HeldOut HoldOut(const DataConfig& config, const Schema& schema, const Source& so
   std::iota(order.begin(), order.end(), 0);
   if (times.empty()) Random(SubKey(seed, "split")).Shuffle(std::span(order));
   std::vector<bool> is_held_out(sizes.size());
+  ClassCover cover(table, schema, times.empty() ? classes : classes.first(0), groups);
   double held_out = 0;
   for (const int group : std::span(order).first(order.size() - 1)) {
-    is_held_out[group] = held_out < config.valid_share() * table.num_rows;
+    is_held_out[group] = held_out < config.valid_share() * table.num_rows && cover.Spare(group);
     if (is_held_out[group]) held_out += sizes[group];
   }
   std::vector<int> train, valid;

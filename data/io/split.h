@@ -13,8 +13,15 @@ struct HeldOut {
 // The column whose latest values are held out, or else an empty name.
 std::string TimeColumnOf(const DataConfig& config);
 
-// Holds out the config's valid_share. Each part keeps the file's order.
+// A column of classes or ids. The model can learn only those of them that training has.
+struct ClassColumn {
+  std::string name;
+  bool has_commas = false;  // They separate a cell's classes.
+};
+
+// Holds out the config's valid_share, but not the last rows that have one of those classes, unless
+// the split is by time. So `valid` may be empty. Each part keeps the file's order.
 HeldOut HoldOut(const DataConfig& config, const Schema& schema, const Source& source,
-                uint64_t seed);
+                std::span<const ClassColumn> classes, uint64_t seed);
 
 }  // namespace paddle_mini

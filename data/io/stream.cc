@@ -6,6 +6,7 @@
 #include "data/io/query_watch.h"
 #include "data/typed_columns.h"
 #include "math/random.h"
+#include "paddle_mini/base/progress.h"
 #include "paddle_mini/distributed/wire.h"
 
 namespace paddle_mini {
@@ -33,7 +34,8 @@ Stream::Stream(DataFiles files, const Table& head, FileShare share, bool whole_q
       first_row_(head.Take(std::array{0})),
       share_(std::move(share)),
       whole_queries_(whole_queries),
-      host_(&host) {
+      host_(&host),
+      stamp_(files_.StampOf(share_.files)) {
   if (!first_row_.has_optional_columns) return;
   // Any later row may bring another column.
   for (Pieces pieces(files_, share_.files, host); const auto piece = pieces.Next();)
@@ -47,14 +49,71 @@ void Stream::GroupBy(const std::string& column) {
   files_.GroupBy(column);
   GroupRows(column, first_row_);
   survey_.reset();
+  own_hash_.reset();
 }
 
-Stream Stream::Only(Part part, uint64_t seed) const {
+void Stream::Weigh(const Weighing& weighing) {
+  files_.Weigh(weighing);
+  survey_.reset();
+  own_hash_.reset();
+}
+
+Table Stream::Head() const {
+  Table head = files_.Head();
+  head.AddColumnsOf(first_row_);
+  return head;
+}
+
+// Only a file that was touched is read again, so this is nearly always free.
+void Stream::RequireUnchanged() const {
+  const uint64_t stamp = files_.StampOf(share_.files);
+  if (stamp == stamp_) return;
+  Census now;
+  for (Pieces pieces(files_, share_.files); auto piece = pieces.Next();) {
+    piece->table.AddColumnsOf(first_row_);
+    now.Merge(Census::Of(piece->table, CallerOnly()));
+  }
+  if (now.hash != own_hash_) RejectChanged();
+  stamp_ = stamp;
+}
+
+void Stream::RejectChanged() const {
+  Fail(name(), ": it has changed since this run began. Put it back, and go on with --resume.");
+}
+
+Stream Stream::Only(Part part, uint64_t seed, std::unordered_set<uint64_t> kept) const {
   Stream stream = *this;
   stream.part_ = part;
-  stream.key_ = SubKey(seed, "split");
+  stream.seed_ = seed;
+  stream.kept_ = std::move(kept);
   stream.survey_.reset();
   return stream;
+}
+
+Stream::Draws Stream::DrawsOf(const Pieces::Piece& piece, uint64_t seed) const {
+  const Table& table = piece.table;
+  const DataConfig& config = files_.config();
+  const uint64_t key = SubKey(seed, "split");
+  const MaybeBorrowed<TextColumn> groups =
+      config.has_split_by() ? ColumnRef{table, config.split_by(), "the split"}.Text() : nullptr;
+  Draws draws(table.num_rows);
+  for (int row = 0; row < table.num_rows; ++row) {
+    const int64_t sample =
+        piece.samples_before + (table.queries.empty() ? row : table.queries[row]);
+    const uint64_t group =
+        groups ? SubKey(key, (*groups)[row]) : SubKey(SubKey(key, piece.file), sample);
+    if (Random(group).Uniform() < config.valid_share() && !kept_.contains(group))
+      draws[row] = group;
+  }
+  return draws;
+}
+
+void Stream::ScanDraws(uint64_t seed,
+                       const std::function<void(const Table&, const Draws&)>& visit) const {
+  for (Pieces pieces(files_, share_.files, *host_); auto piece = pieces.Next();) {
+    piece->table.AddColumnsOf(first_row_);
+    visit(piece->table, DrawsOf(*piece, seed));
+  }
 }
 
 Table Stream::Select(Pieces::Piece piece) const {
@@ -62,15 +121,10 @@ Table Stream::Select(Pieces::Piece piece) const {
   table.AddColumnsOf(first_row_);
   first_row_.RequireSameColumns(table);
   if (part_ == Part::kAll) return std::move(piece.table);
-  const DataConfig& config = files_.config();
-  const MaybeBorrowed<TextColumn> groups =
-      config.has_split_by() ? ColumnRef{table, config.split_by(), "the split"}.Text() : nullptr;
+  const Draws draws = DrawsOf(piece, seed_);
   std::vector<int> rows;
   for (int row = 0; row < table.num_rows; ++row) {
-    const int64_t sample =
-        piece.samples_before + (table.queries.empty() ? row : table.queries[row]);
-    Random random(groups ? SubKey(key_, (*groups)[row]) : SubKey(SubKey(key_, piece.file), sample));
-    if ((random.Uniform() < config.valid_share()) == (part_ == Part::kHeldOut)) rows.push_back(row);
+    if (draws[row].has_value() == (part_ == Part::kHeldOut)) rows.push_back(row);
   }
   return table.Take(rows);
 }
@@ -89,8 +143,11 @@ void Stream::Scan(const std::function<void(Table)>& visit) {
     }
     Table table = Select(std::move(*piece));
     part.Merge({table.num_rows, table.NumSamples()});
+    const Phase::Detail detail;
     if (table.num_rows > 0) visit(std::move(table));
   }
+  if (!survey_ && !own_hash_) own_hash_ = whole.hash;
+  RequireUnchanged();
   if (survey_) return;
   survey_ = {MergeValues(readers(), whole), MergeValues(readers(), cuts),
              GatherValues(readers(), part), MergeValues(readers(), pieces.notes())};
@@ -103,7 +160,9 @@ void Stream::Scan(const std::function<void(Table)>& visit) {
 }
 
 const Stream::Survey& Stream::survey() {
-  if (!survey_) Scan([](const Table& /*piece*/) {});
+  if (survey_) return *survey_;
+  const Phase phase("counting the rows of " + name());
+  Scan([](const Table& /*piece*/) {});
   return *survey_;
 }
 

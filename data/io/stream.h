@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_set>
 
 #include "data/io/census.h"
 #include "data/io/data_files.h"
@@ -25,11 +26,22 @@ class Stream {
   Stream(DataFiles files, const Table& head, FileShare share, bool whole_queries,
          const CpuDevice& host);
 
-  // The samples that valid_share holds out, or the others. Each is drawn on its own.
-  Stream Only(Part part, uint64_t seed) const;
+  // The samples that valid_share holds out, or the others. Each group of rows is drawn on its own,
+  // and those that are `kept` are for training whatever their draw.
+  Stream Only(Part part, uint64_t seed, std::unordered_set<uint64_t> kept = {}) const;
+
+  // Visits this rank's pieces, with the group of each row that the seed holds out.
+  using Draws = std::vector<std::optional<uint64_t>>;
+  void ScanDraws(uint64_t seed, const std::function<void(const Table&, const Draws&)>& visit) const;
 
   // As in DataFiles.
   void GroupBy(const std::string& column);
+  void Weigh(const Weighing& weighing);
+  Table Head() const;
+
+  // Fails if this rank's files no longer have the rows that were first read from them.
+  void RequireUnchanged() const;
+  [[noreturn]] void RejectChanged() const;
 
   // It has every column that any row has.
   const Table& first_row() const { return first_row_; }
@@ -59,6 +71,7 @@ class Stream {
 
  private:
   Table Select(Pieces::Piece piece) const;
+  Draws DrawsOf(const Pieces::Piece& piece, uint64_t seed) const;
 
   DataFiles files_;
   Table first_row_;
@@ -66,7 +79,10 @@ class Stream {
   bool whole_queries_;
   const CpuDevice* host_;
   Part part_ = Part::kAll;
-  uint64_t key_ = 0;
+  uint64_t seed_ = 0;
+  std::unordered_set<uint64_t> kept_;
+  mutable uint64_t stamp_;  // Of this rank's files, when they were last known to be unchanged.
+  std::optional<uint64_t> own_hash_;  // Of their rows.
   std::optional<Survey> survey_;
 };
 

@@ -138,7 +138,8 @@ class LibsvmReader final : public PieceReader {
 
 const RegisterReader kLibsvm({.type = "libsvm",
                               .open = OpenPieces<LibsvmReader>,
-                              .scatters_queries = true});
+                              .scatters_queries = true,
+                              .reads_side_files = true});
 
 }  // namespace
 }  // namespace paddle_mini

@@ -32,7 +32,7 @@ bool Catalog::IsSound(const Stored& stored) {
       stored, [&](const StoredColumn& column) { return column.cell_size() == rows; });
 }
 
-void Catalog::AddFrom(const Table& source) {
+void Catalog::AddFrom(const Table& source, bool skips_empty_ids) {
   const MaybeBorrowed<NameColumn> ids = ColumnRef{source, table_.names[0], reader_}.Names();
   std::vector<bool> is_met(ids->names->size());
   std::vector<int> new_rows;
@@ -40,6 +40,7 @@ void Catalog::AddFrom(const Table& source) {
     if (is_met[ids->codes[row]]) continue;
     is_met[ids->codes[row]] = true;
     const std::string_view id = ids->name(ids->codes[row]);
+    if (id.empty() && skips_empty_ids) continue;
     if (id.empty())
       Fail(source.At(row), "the ", Quote(table_.names[0]),
            " is empty, but needs an id. Mend or remove the row.");

@@ -21,7 +21,7 @@ class Catalog {
   static bool IsSound(const Stored& stored);
 
   // Adds the first row of each id that is new. A side feature that the table lacks is left empty.
-  void AddFrom(const Table& source);
+  void AddFrom(const Table& source, bool skips_empty_ids = false);
 
   // Gives `target` the side features that it lacks. They are empty for an id that is not here.
   void JoinTo(Table& target) const;

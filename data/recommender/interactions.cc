@@ -1,9 +1,9 @@
 #include "data/recommender/interactions.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "data/io/data_files.h"
-#include "data/recommender/negative_sampler.h"
 
 namespace paddle_mini {
 namespace {
@@ -49,21 +49,6 @@ void JoinSide(const std::string& noun, const std::string& id_column, const Table
   table.notes.Merge(side.notes);
 }
 
-std::shared_ptr<Retrieval> RetrievalOf(const Preprocessor& user_tower, const Interactions& known,
-                                       const Pairs& pairs, const Rows& excluded) {
-  const Rows relevant = pairs.ByUser(known.users.size(), known.items.size());
-  std::vector<int> users;
-  for (int user = 0; user < relevant.count; ++user) {
-    if (relevant.row_starts[user] < relevant.row_starts[user + 1]) users.push_back(user);
-  }
-  const Rows none{.form = Form::kSparse, .width = relevant.width};
-  auto retrieval = std::make_shared<Retrieval>(
-      Retrieval{user_tower.Encode(known.users.table().Take(users)), nullptr, none, none});
-  AppendRows(relevant, users, retrieval->relevant);
-  AppendRows(excluded, users, retrieval->excluded);
-  return retrieval;
-}
-
 }  // namespace
 
 Rows Pairs::ByUser(int num_users, int num_items, size_t count) const {
@@ -86,10 +71,19 @@ void Interactions::AddHeldOut(const Table& table) {
   pairs.items.insert(pairs.items.end(), more.items.begin(), more.items.end());
 }
 
-std::vector<int> Interactions::Popularity() const {
-  std::vector<int> counts(items.size());
+std::vector<int64_t> Interactions::Popularity() const {
+  std::vector<int64_t> counts = extra_counts;
+  counts.resize(items.size());
   for (size_t i = 0; i < num_trained; ++i) ++counts[pairs.items[i]];
   return counts;
+}
+
+std::vector<int> Interactions::ByPopularity() const {
+  const std::vector<int64_t> counts = Popularity();
+  std::vector<int> order(counts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int item) { return counts[item]; });
+  return order;
 }
 
 StoredInteractions Interactions::Store() const {
@@ -99,13 +93,16 @@ StoredInteractions Interactions::Store() const {
   stored.mutable_user()->Add(pairs.users.begin(), pairs.users.end());
   stored.mutable_item()->Add(pairs.items.begin(), pairs.items.end());
   stored.set_num_trained(static_cast<int>(num_trained));
+  stored.mutable_extra_counts()->Add(extra_counts.begin(), extra_counts.end());
   return stored;
 }
 
 std::optional<Interactions> LoadInteractions(const StoredInteractions& stored) {
   if (!Catalog::IsSound(stored.users()) || !Catalog::IsSound(stored.items()) ||
       stored.user_size() != stored.item_size() || stored.num_trained() < 1 ||
-      stored.num_trained() > stored.user_size()) {
+      stored.num_trained() > stored.user_size() ||
+      std::ranges::any_of(stored.extra_counts(),
+                          [](int64_t count) { return count < 0 || count > kMostClassCount; })) {
     return std::nullopt;
   }
   for (int i = 0; i < stored.user_size(); ++i) {
@@ -119,7 +116,8 @@ std::optional<Interactions> LoadInteractions(const StoredInteractions& stored) {
       Catalog("user", stored.users()),
       Catalog("item", stored.items()),
       {{stored.user().begin(), stored.user().end()}, {stored.item().begin(), stored.item().end()}},
-      static_cast<size_t>(stored.num_trained())};
+      static_cast<size_t>(stored.num_trained()),
+      {stored.extra_counts().begin(), stored.extra_counts().end()}};
 }
 
 std::map<ColumnSchema::Role, std::string> RecommenderRoles(const Config& config,
@@ -142,10 +140,11 @@ void SideTables::JoinTo(Table& table) const {
   JoinSide("item", config_.item_column(), items_, by_value_, table);
 }
 
-std::optional<Interactions> FitInteractions(const Graph& graph, const Schema& schema,
+std::optional<Interactions> FitInteractions(const Graph& graph, const Reading& reading,
                                             const FittedFeeds& feeds, const Table& table,
                                             const SideTables& sides) {
   if (!graph.matcher()) return std::nullopt;
+  const Schema& schema = reading.schema;
   const auto fit = [&](int side, const std::string& noun, ColumnSchema::Role role,
                        const Table& more) {
     const std::string& id = schema.ColumnOf(role);
@@ -159,38 +158,13 @@ std::optional<Interactions> FitInteractions(const Graph& graph, const Schema& sc
                      {},
                      static_cast<size_t>(table.num_rows)};
   known.pairs = known.PairsOf(table);
-  return known;
-}
-
-Preprocessor TowerPreprocessor(const Schema& schema, const FittedFeeds& feeds,
-                               const Network& network, int side) {
-  const Graph& graph = network.graph();
-  return {schema, feeds, network, {graph.node(*graph.matcher()).inputs[side].node}};
-}
-
-void PairPreprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host,
-                              bool may_take) const {
-  known_.users.JoinTo(table);
-  known_.items.JoinTo(table);
-  Preprocessor::Encode(table, data, host, may_take);
-  const int matcher = *network_.graph().matcher();
-  if (!needed_[matcher]) return;
-
-  Pairs pairs = known_.PairsOf(table);
-  for (int row = 0; row < data.num_rows; ++row)
-    data.num_unknown_labels += pairs.users[row] < 0 || pairs.items[row] < 0 ? 1 : 0;
-  Rows liked = known_.pairs.ByUser(known_.users.size(), known_.items.size(),
-                                   purpose_ == Purpose::kTesting ? SIZE_MAX : known_.num_trained);
-  const auto tower = [&](int side) { return TowerPreprocessor(schema_, feeds_, network_, side); };
-  const auto items = std::make_shared<const Dataset>(tower(1).Encode(known_.items.table()));
-  if (purpose_ != Purpose::kTraining) {
-    const std::shared_ptr<Retrieval> retrieval = RetrievalOf(tower(0), known_, pairs, liked);
-    retrieval->items = items;
-    data.retrieval = retrieval;
+  const std::vector<double> weights = ReadWeights(table, schema[reading.weight_column]);
+  known.extra_counts.resize(weights.empty() ? 0 : known.items.size());
+  for (size_t row = 0; row < weights.size(); ++row) {
+    int64_t& count = known.extra_counts[known.pairs.items[row]];
+    count = std::min(count + RepeatsOf(weights[row]) - 1, kMostClassCount);
   }
-  const int slot = network_.node(network_.graph().node(matcher).inputs[2].node).slot;
-  data.add_negatives = NegativeSampler(feeds_[slot], slot, known_.Popularity(), std::move(liked),
-                                       std::move(pairs), items);
+  return known;
 }
 
 }  // namespace paddle_mini

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/features/preprocessor.h"
+#include "data/features/reading.h"
 #include "data/recommender/catalog.h"
 #include "paddle_mini/config/config.h"
 
@@ -20,7 +21,8 @@ struct Interactions {
   Catalog users;
   Catalog items;
   Pairs pairs;
-  size_t num_trained;  // The pairs after this many were validation data.
+  size_t num_trained;                      // The pairs after this many were validation data.
+  std::vector<int64_t> extra_counts = {};  // As in StoredInteractions.
 
   Pairs PairsOf(const Table& table) const { return {users.RowsOf(table), items.RowsOf(table)}; }
 
@@ -28,7 +30,10 @@ struct Interactions {
   void AddHeldOut(const Table& table);
 
   // How often each item was chosen in training.
-  std::vector<int> Popularity() const;
+  std::vector<int64_t> Popularity() const;
+
+  // The items, from the most popular down.
+  std::vector<int> ByPopularity() const;
 
   StoredInteractions Store() const;
 };
@@ -56,40 +61,11 @@ class SideTables {
 
 // Nothing unless it is a recommender. `table` has been joined with `sides`, and `feeds` fitted on
 // it.
-std::optional<Interactions> FitInteractions(const Graph& graph, const Schema& schema,
+std::optional<Interactions> FitInteractions(const Graph& graph, const Reading& reading,
                                             const FittedFeeds& feeds, const Table& table,
                                             const SideTables& sides);
 
 // Nothing if `stored` does not make sense.
 std::optional<Interactions> LoadInteractions(const StoredInteractions& stored);
-
-// What a recommender is measured on: each user's ranking of every item.
-struct Retrieval {
-  Dataset users;  // The user tower's input, a row for each.
-  std::shared_ptr<const Dataset> items;
-  Rows relevant;  // A sparse row for each user.
-  Rows excluded;
-};
-
-enum class Purpose { kTraining, kValidation, kTesting };
-
-// It gives a table the side features that it lacks. For the sampled cost it also adds the sampler
-// of negatives, and a Retrieval unless it is for training.
-class PairPreprocessor final : public Preprocessor {
- public:
-  PairPreprocessor(const Schema& schema, const FittedFeeds& feeds, const Network& network,
-                   const std::vector<int>& targets, const Interactions& known, Purpose purpose)
-      : Preprocessor(schema, feeds, network, targets), known_(known), purpose_(purpose) {}
-
-  void Encode(Table& table, Dataset& data, const CpuDevice& host, bool may_take) const override;
-
- private:
-  const Interactions& known_;
-  Purpose purpose_;
-};
-
-// For one tower's input. Side 0 is the user's.
-Preprocessor TowerPreprocessor(const Schema& schema, const FittedFeeds& feeds,
-                               const Network& network, int side);
 
 }  // namespace paddle_mini

@@ -17,7 +17,7 @@ void LeaveOut(int item, const Batch::Room& room, float* offsets) {
 
 // An item that nobody chose is never drawn: it may be new, and not disliked.
 NegativeSampler::NegativeSampler(const FittedFeed& feed, int slot,
-                                 const std::vector<int>& popularity, Rows liked, Pairs pairs,
+                                 const std::vector<int64_t>& popularity, Rows liked, Pairs pairs,
                                  std::shared_ptr<const Dataset> items)
     : slot_(slot),
       count_(feed.width()),
@@ -26,13 +26,15 @@ NegativeSampler::NegativeSampler(const FittedFeed& feed, int slot,
       pairs_(std::move(pairs)),
       items_(std::move(items)),
       chance_below_{0} {
-  const auto chance = [&](int count) {
+  const auto chance = [&](int64_t count) {
     return count == 0 ? 0 : std::pow(count, feed.settings().popularity());
   };
-  for (const int count : popularity) chance_below_.push_back(chance_below_.back() + chance(count));
-  const double mean = chance_below_.back() / static_cast<double>(std::ranges::count_if(
-                                                 popularity, [](int count) { return count > 0; }));
-  for (const int count : popularity)
+  for (const int64_t count : popularity)
+    chance_below_.push_back(chance_below_.back() + chance(count));
+  const double mean =
+      chance_below_.back() / static_cast<double>(std::ranges::count_if(
+                                 popularity, [](int64_t count) { return count > 0; }));
+  for (const int64_t count : popularity)
     corrections_.push_back(count == 0 ? 0 : static_cast<float>(std::log(mean / chance(count))));
   std::vector<double> below;
   for (int user = 0; !shared_ && user < liked_.count; ++user) {

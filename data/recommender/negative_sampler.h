@@ -12,8 +12,8 @@ namespace paddle_mini {
 class NegativeSampler {
  public:
   // `liked` has each user's known items, and `pairs` each row of the data set.
-  NegativeSampler(const FittedFeed& feed, int slot, const std::vector<int>& popularity, Rows liked,
-                  Pairs pairs, std::shared_ptr<const Dataset> items);
+  NegativeSampler(const FittedFeed& feed, int slot, const std::vector<int64_t>& popularity,
+                  Rows liked, Pairs pairs, std::shared_ptr<const Dataset> items);
 
   void operator()(uint64_t key, CpuDevice& host, Batch& batch) const;
 

@@ -231,7 +231,7 @@ const RegisterLayer<Crf> kCrf({
           .sequence = true,
           .keeps_unknown_ids = true,
           .skips_missing = true}},
-    .metrics = {"accuracy"},
+    .metrics = {"entity_f1", "accuracy"},
     .example = R"pb(layers { name: "scores" type: "data" size: 3 }
                     layers { name: "tags" type: "data" }
                     layers { name: "weight" type: "data" }

@@ -15,7 +15,7 @@ const RegisterLayer<MultiClassCrossEntropy> kMultiClassCrossEntropy({
     .role = LayerSpec::Role::kCost,
     .inputs = {{"p", InputKind::kProbabilities},
                {.name = "label", .kind = InputKind::kClassLabel, .as_wide_as = "p"}},
-    .metrics = {"accuracy", "auc"},
+    .metrics = {"entity_f1", "accuracy", "auc"},
     .example = R"pb(layers { name: "x" type: "data" size: 4 }
                     layers { name: "label" type: "data" size: 5 }
                     layers { name: "p" type: "fc" input: "x" active_type: "softmax" }

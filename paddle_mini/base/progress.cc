@@ -29,7 +29,7 @@ void StatusLine::Postpone(double seconds) {
 
 void StatusLine::Show(const std::string& name, double share, const std::string& figures) {
   constexpr int kBarWidth = 16;
-  Postpone(is_terminal() ? kSecondsBetweenBars : kSecondsBetweenLines);
+  Postpone();
   const std::string rest = share < 0 ? figures : Cat(static_cast<int>(100 * share), "%  ", figures);
   if (!is_terminal()) {
     out_ << Cat(name, "  ", rest, "\n") << std::flush;
@@ -72,13 +72,12 @@ Phase::Phase(std::string name) : name_(std::move(name)), watch_(own_watch) {
   outer_ = std::exchange(watch_->phase_, this);
   // A phase that is over before anyone wonders about it is never shown.
   constexpr double kWaitOnTerminal = 0.3, kWaitInLog = 3;
-  if (StatusLine* line = watch_->line_)
-    line->Postpone(line->is_terminal() ? kWaitOnTerminal : kWaitInLog);
+  wait_ = watch_->line_ && watch_->line_->is_terminal() ? kWaitOnTerminal : kWaitInLog;
 }
 
 Phase::~Phase() {
   if (!watch_) return;
-  Erase();
+  if (is_shown_) Erase();
   watch_->phase_ = outer_;
 }
 
@@ -102,7 +101,8 @@ void Phase::Poll() {
   ProgressWatch& watch = *phase->watch_;
   if (const int64_t tick = CoarseTick(); tick != std::exchange(phase->last_tick_, tick)) {
     if (watch.should_stop_ && watch.should_stop_()) watch.is_cancelled_ = true;
-    if (watch.line_ && watch.line_->IsDue())
+    if (watch.line_ && phase->age_.seconds() >= phase->wait_ &&
+        (!std::exchange(phase->is_shown_, true) || watch.line_->IsDue()))
       watch.line_->Show(phase->name_, phase->share_, Duration(phase->age_.seconds()) + " so far");
   }
   if (watch.is_cancelled_.load(std::memory_order_relaxed)) throw Cancelled();

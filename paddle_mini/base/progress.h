@@ -28,14 +28,13 @@ class StatusLine {
   ~StatusLine() { Erase(); }
 
   bool is_terminal() const { return terminal_columns_ > 0; }
-  // Has IsDue wait for so many seconds from now.
+  // Has IsDue wait for so many seconds from now, or for the usual time between two showings.
   void Postpone(double seconds);
+  void Postpone() { Postpone(is_terminal() ? 0.1 : 30); }
   bool IsDue() const { return waited_.seconds() >= wait_; }
   // A `share` below 0 is unknown.
   void Show(const std::string& name, double share, const std::string& figures);
   void Erase();
-
-  static constexpr double kSecondsBetweenBars = 0.1, kSecondsBetweenLines = 30;
 
  private:
   std::ostream& out_;
@@ -108,6 +107,8 @@ class Phase {
   ProgressWatch* const watch_;
   Phase* outer_ = nullptr;
   Stopwatch age_;
+  double wait_ = 0;  // Before it is first shown.
+  bool is_shown_ = false;
   double share_ = -1;
   int details_ = 0;
   int64_t last_tick_ = 0;

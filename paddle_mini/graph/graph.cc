@@ -110,6 +110,15 @@ Graph::Graph(const Config& config, const std::map<std::string, Form>& given_form
   }
 }
 
+std::optional<int> Graph::row_weights() const {
+  if (!config_->has_row_weights_layer()) return std::nullopt;
+  const std::string where = source_->At("model_config.row_weights_layer");
+  const int index = Find(config_->row_weights_layer(), where);
+  if (!nodes_[index].is_data())
+    Fail(where, Describe(index), " is not a data layer. Remove this field.");
+  return index;
+}
+
 std::optional<int> Graph::matcher() const {
   for (int i = 0; i < num_nodes(); ++i) {
     if (std::ranges::any_of(nodes_[i].inputs,
@@ -142,7 +151,9 @@ std::vector<bool> Graph::Upstream(const std::vector<int>& targets) const {
 }
 
 InputKind Graph::KindOf(int node) const {
-  InputKind kind = InputKind::kFeatures;
+  const bool weighs_rows =
+      config_->has_row_weights_layer() && nodes_[node].name == config_->row_weights_layer();
+  InputKind kind = weighs_rows ? InputKind::kWeight : InputKind::kFeatures;
   for (const Use use : nodes_[node].uses) {
     kind = std::max(kind, nodes_[use.node].inputs[use.input].spec->kind);
   }

@@ -78,6 +78,8 @@ class Graph {
 
   // The cost that takes sampled negatives, if there is one.
   std::optional<int> matcher() const;
+  // The data layer that was added to weigh every cost and metric, if there is one.
+  std::optional<int> row_weights() const;
 
   // For each node, whether the matcher's user (0) or item (1) input is computed from it.
   std::vector<bool> Tower(int side) const {

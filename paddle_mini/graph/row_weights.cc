@@ -57,12 +57,15 @@ void WeighCost(const Graph& graph, const Graph::Node& cost, const std::string& w
 
 }  // namespace
 
-std::optional<std::string> AddRowWeights(Config& config, const Graph& graph) {
+std::optional<std::string> AddRowWeights(
+    Config& config, const Graph& graph, const std::function<bool(const std::string&)>& reads_them) {
   // A cost that feeds another counts too, or its rows would be weighed twice.
   const bool has_weights = std::ranges::any_of(graph.nodes(), [&](const Graph::Node& node) {
-    return node.weighted && graph.node(node.inputs.back().node).is_data();
+    if (!node.weighted) return false;
+    const Graph::Node& weight = graph.node(node.inputs.back().node);
+    return weight.is_data() && reads_them(weight.name);
   });
-  if (has_weights || graph.objective_nodes().empty()) return std::nullopt;
+  if (has_weights || graph.row_weights() || graph.objective_nodes().empty()) return std::nullopt;
   for (const int cost : graph.objective_nodes()) {
     if (HasRoomForWeight(graph.node(cost))) continue;
     Fail(graph.Blame(cost),
@@ -71,6 +74,7 @@ std::optional<std::string> AddRowWeights(Config& config, const Graph& graph) {
   }
   ModelConfig& model = *config.proto.mutable_model_config();
   std::string name = AppendLayer(model, "weight", "data").name();
+  model.set_row_weights_layer(name);
   if (model.input_layer_names_size() > 0) model.add_input_layer_names(name);
   for (const int cost : graph.objective_nodes()) WeighCost(graph, graph.node(cost), name, model);
   return name;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -8,9 +9,13 @@
 
 namespace paddle_mini {
 
-// Adds a data layer that weighs every cost of the objective, and returns its name. A weight that
-// the model computes is multiplied by it. If a cost already takes its weight from a data layer,
-// this changes nothing. `graph` is that of `config`, and has to be built again afterwards.
-std::optional<std::string> AddRowWeights(Config& config, const Graph& graph);
+// Adds a data layer that weighs every cost of the objective, and returns its name. Any other weight
+// is multiplied by it. This changes nothing if a cost already takes its weight from a data layer
+// that `reads_them`. `graph` is that of `config`, and has to be built again afterwards.
+std::optional<std::string> AddRowWeights(
+    Config& config, const Graph& graph,
+    const std::function<bool(const std::string& layer)>& reads_them = [](const std::string&) {
+      return true;
+    });
 
 }  // namespace paddle_mini

@@ -43,6 +43,7 @@ class Workspace::DeviceRows {
     argument.sequences = {Place(rows.sequence_starts, sequence_starts_),
                           std::max(static_cast<int>(rows.sequence_starts.size()) - 1, 0)};
     argument.host_starts = rows.sequence_starts;
+    argument.unknown_tags = rows.unknown_tags;
     host_missing_.assign(rows.missing.begin(), rows.missing.end());
     argument.missing = {Place(host_missing_, missing_)};
     return argument;

@@ -7,7 +7,7 @@ from . import _core
 from ._core import Error
 from ._data import Data
 from ._model import DataWarning, Model
-from ._training import Callback, GradientCheck, TrainState, check_gradients, train
+from ._training import Callback, GradientCheck, TrainingWarning, TrainState, check_gradients, train
 
 __all__ = [
     "CONFIGS",
@@ -19,6 +19,7 @@ __all__ = [
     "GradientCheck",
     "Model",
     "TrainState",
+    "TrainingWarning",
     "check_gradients",
     "load_plugin",
     "train",

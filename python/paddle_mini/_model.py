@@ -36,6 +36,16 @@ class Model:
         """What `predict` and `top_labels` read, in the order of the training data."""
         return self._service.columns()
 
+    @property
+    def classes(self) -> list[str]:
+        """The names of the classes, in the order of their scores; or none, for other labels."""
+        return self._service.classes()
+
+    @property
+    def positive_class(self) -> str | None:
+        """Of two classes, the one that a single score, or the second of two, is for."""
+        return self._service.positive_class()
+
     def predict(self, data: Data) -> Floats:
         """A matrix with a row of scores for each row of `data`."""
         scores, notes = self._service.scores(self._reader.source(data))

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -12,6 +13,10 @@ from ._data import FilePath, Table, Values
 
 TrainingData: TypeAlias = FilePath | Table | tuple[Values | Table, Values]
 Setting: TypeAlias = FilePath | int | float | bool | list[str] | tuple[str, ...]
+
+
+class TrainingWarning(UserWarning):
+    """The run ended, but its model may not be what was meant, as when it beats no baseline."""
 
 
 @dataclass
@@ -128,9 +133,10 @@ def train(
             arrays[name] = _data.training_columns(data, as_table=made.reads_tables())
             made.set(field, name)
     write = _write if verbose else len
-    report: dict[str, Any] = json.loads(
-        _core.train(made, arrays, _hooks(list(callbacks)), write, overwrite, resume)
-    )
+    kept, concerns = _core.train(made, arrays, _hooks(list(callbacks)), write, overwrite, resume)
+    for concern in concerns:
+        warnings.warn(concern, TrainingWarning, stacklevel=2)
+    report: dict[str, Any] = json.loads(kept)
     return report
 
 

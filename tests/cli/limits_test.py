@@ -21,7 +21,13 @@ TOO_LARGE = [
     (LINEAR, FAR, "", [], "1000000000 x 1"),
     (LINEAR, FAR, "", ["--set=feeds.x.scaling=max_abs"], "scaling 2 rows"),
     (LINEAR, FAR, "", ["--set=x.form=dense"], "writing out 2 rows"),
-    (WIDE, "1 1:1\n" * 1000, "", ["--set=batch_size=1000"], 'layer "h" (fc): a batch of 1000 rows'),
+    (
+        WIDE,
+        "1 1:1\n0 1:2\n" * 500,
+        "",
+        ["--set=batch_size=1000"],
+        'layer "h" (fc): a batch of 1000 rows',
+    ),
     (TREE, "0 1:1\n1 1:2\n", "", ["--set=y.size=1000000000"], "Huffman tree"),
     (TREE, "0 1:1\n999999999 1:2\n", "", ["--set=y.size=1000000000"], "counting its classes"),
     (TREE, "__label__a b\n__label__c d\n", TEXT, [], "fewer buckets"),
@@ -40,7 +46,7 @@ class LimitsTest(ProgramTest):
 
     def test_bins_take_no_memory_until_their_batch(self):
         self.cap = resource.RLIMIT_RSS, 600 * MIB  # Written out, they would take 765 MiB.
-        rows = "a,y\n" + "".join(f"{i},1\n" for i in range(200_000))
+        rows = "a,y\n" + "".join(f"{i},{i % 2}\n" for i in range(200_000))
         self.train(LINEAR, rows, "--num_passes=1", "--set=batch_size=256", data_settings=TABLE)
         self.assert_logged("1003 weights on 200000 rows")
 
@@ -66,7 +72,7 @@ class LimitsTest(ProgramTest):
 
     def test_a_small_gzip_of_a_file_too_large_for_memory(self):
         self.cap = resource.RLIMIT_RSS, 2 * MIB
-        rows = gzip.compress(b"1 1:1 # " + b"x" * MIB + b"\n") * 10
+        rows = gzip.compress(b"0 1:2\n1 1:1 # " + b"x" * MIB + b"\n") * 10
         self.train(LINEAR, rows, "--num_passes=1")
         self.assert_logged("streaming")
         self.train(LINEAR, rows, "--set=split_by_time=label", status=1)

@@ -96,7 +96,7 @@ class BucketsTest(ProgramTest):
         self.assertEqual(*same)
 
     def test_a_stream_finds_the_buckets_of_all_its_pieces(self):
-        rows = "shop,y\n" + "".join(f"{'s' * 600}{row // 10},1\n" for row in range(4000))
+        rows = "shop,y\n" + "".join(f"{'s' * 600}{row // 10},{row % 2}\n" for row in range(4000))
         self.fit(line(), rows, hashed(), "--set=shuffle_buffer=50", "--num_passes=1")
         self.assert_logged("streaming")
         streamed = list(self.table())

@@ -111,7 +111,7 @@ class SavedFormsTest(ProgramTest):
             (table() + "3,Ulm\n", "train.txt:5: ", "2 cells"),
             ("a;b,c\n" * 3, "--set=separator"),
             (table("|"), "separator=|"),
-            (table("\t", ","), "train.txt:2: ", "--set=decimal_mark=,"),
+            (table("\t", ","), "train.txt:3: ", "--set=decimal_mark=,"),
             ("size;town;price\n1.500;a;2,5\n", "train.txt:2: ", "thousands", "decimal_mark=."),
             ("size;town;price\n1,500;a;2\n", "train.txt:2: ", "thousands", "decimal_mark=,"),
             (table(";", ",") + "1.234,5;a;2\n", "train.txt:5: ", "thousands"),

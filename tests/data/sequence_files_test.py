@@ -94,8 +94,11 @@ class ConllTest(ProgramTest):
 
     def test_an_unseen_tag_is_a_miss_and_costs_nothing(self):
         self.train_tagger()
-        found = self.measure("we X\n")
-        self.assertEqual(found, {"cost": 0, "accuracy": 0, "unknown_labels": 1})
+        [[tag]] = self.predict("we\n")
+        known = self.measure(f"we {tag}\n")
+        found = self.measure(f"we X\n\nwe {tag}\n")
+        self.assertEqual((found["accuracy"], found["unknown_labels"]), (0.5, 1))
+        self.assert_near([found["cost"]], [known["cost"] / 2])
 
     def test_a_label_for_each_sentence(self):
         rows = "good yes\nfilm yes\n\nbad no\nold no\nfilm no\n"

@@ -97,7 +97,7 @@ void Use(const Model& model, const Table& table, CpuDevice& host) {
   model.schema.Describe(model.feeds);
   Tester tester(model.network, model.weights, host);
   Source rows{table};
-  rows.GroupBy(model.schema.QueryColumnOf(table));
+  GroupQueries(model.schema, rows);
   tester.Run(PreprocessorOf(model, tester.targets())->Encode(rows.table));
   if (model.interactions)
     Recommender(model, std::nullopt, host).Recommend(table, table, 2, [](auto...) {});
@@ -142,8 +142,7 @@ Model RunReader(const std::string& format, std::string_view input, CpuDevice& ho
   ReadInPieces(config, path, table.num_rows);
   Source rows{table};
   const Blueprint blueprint = DrawBlueprint(config, rows, nullptr, host);
-  if (config.proto.data_config().valid_share() > 0)
-    rows = HoldOut(config.proto.data_config(), blueprint.reading.schema, rows, 1).train;
+  if (config.proto.data_config().valid_share() > 0) rows = HoldOut(blueprint, rows).train;
   Model model = FitModel(blueprint, rows, host, host);
   model.weights = InitialWeights(host, model.network.parameters(), 1);
   Use(model, table, host);

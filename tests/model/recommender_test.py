@@ -50,7 +50,8 @@ class RecommenderTest(ProgramTest):
             (found["recall@1"], found["precision@2"], found["unknown_labels"]), (1, 0.5, 2)
         )
         self.assertEqual(self.measure("user,item\nann,c\nbob,a\n")["mrr"], 0.75)
-        self.assertEqual(self.measure("user,item\nann,a\n")["recall@1"], 0)
+        self.assertEqual((found["unknown_users"], found["unknown_items"]), (1, 1))
+        self.assertIsNone(self.measure("user,item\nann,a\n")["recall@1"])
 
     def test_an_exclude_file_may_have_no_rows(self):
         self.train_fixed("ann,a\nbob,b\nbob,c\n")

@@ -111,7 +111,7 @@ TEST_P(RacesAmong, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {
     const auto cost = [&] {
       Tester tester(model.network, model.weights, alone);
       Source rows{FirstRows(model.config, sample)};
-      rows.GroupBy(model.schema.QueryColumnOf(rows.table));
+      GroupQueries(model.schema, rows);
       const auto preprocessor = PreprocessorOf(model, tester.targets());
       return tester.Run(preprocessor->Encode(std::move(rows.table)))[0].value;
     };

@@ -21,6 +21,13 @@ inline Network NetworkOf(const std::string& config, Device& device,
   return {Graph(ParseConfig(config)), shapes, device};
 }
 
+// It names the tags of the crf's example, for an evaluator that needs that.
+inline std::map<std::string, Shape> ShapesFor(const std::string& evaluator) {
+  if (evaluator != "entity_f1") return {};
+  return {
+      {"tags", {.width = 3, .form = Form::kIds, .sequence = true, .tags = {"O", "B-X", "I-X"}}}};
+}
+
 // A new folder, removed with its contents at the end of the scope.
 class ScratchFolder {
  public:

@@ -8,8 +8,9 @@
 namespace paddle_mini {
 namespace {
 
-std::vector<float> MetricsOfModel(const std::string& model, Device& device) {
-  const Network network = NetworkOf(model, device);
+std::vector<float> MetricsOfModel(const std::string& model, const std::string& evaluator,
+                                  Device& device) {
+  const Network network = NetworkOf(model, device, ShapesFor(evaluator));
   Meter meter(network, /*training=*/false);
   const Weights weights = InitialWeights(device, network.parameters(), 1);
   Workspace workspace(network, weights, {.targets = meter.targets()});
@@ -41,12 +42,12 @@ TEST_P(EveryEvaluator, AgreesWithTheCpu) {
                                     " evaluators { type: ", Quote(evaluator), " }");
       std::vector<float> expected;
       try {
-        expected = MetricsOfModel(model, cpu);
+        expected = MetricsOfModel(model, evaluator, cpu);
       } catch (const Error&) {
         continue;
       }
       ++accepted;
-      EXPECT_TRUE(AllNear(MetricsOfModel(model, device()), expected, 1e-4))
+      EXPECT_TRUE(AllNear(MetricsOfModel(model, evaluator, device()), expected, 1e-4))
           << evaluator << " of " << layer;
     }
     EXPECT_GT(accepted, 0) << evaluator << " accepts the inputs of no cost's example";

@@ -168,7 +168,7 @@ TEST_P(MissingLabels, AreLeftOutByEveryEvaluator) {
       SCOPED_TRACE(model);
       std::optional<Network> network;
       try {
-        network.emplace(NetworkOf(model, device()));
+        network.emplace(NetworkOf(model, device(), ShapesFor(evaluator)));
         MeasureFeed(*network, RandomFeed(*network, 9, 1), /*training=*/false);
       } catch (const Error&) {
         continue;

@@ -31,13 +31,21 @@ Config Shipped(const std::string& name, const ScratchFolder& folder,
   return config;
 }
 
+struct StepCounter final : Callback {
+  void OnBatchEnd(TrainState& /*state*/) override { ++batches; }
+
+  int batches = 0;
+};
+
 // Returns how often it stopped.
 int TrainInPieces(const Config& config, Device& device, int batches_a_piece) {
   CpuDevice host(2);
-  for (int stops = 0, batches = 0;; ++stops) {
+  for (int stops = 0;; ++stops) {
+    StepCounter counter;
     try {
-      Train(config, device, host,
-            {.resume = true, .interrupted = [&] { return ++batches % batches_a_piece == 0; }});
+      Train(config, device, host, {.callbacks = {&counter}, .resume = true, .interrupted = [&] {
+                                     return counter.batches == batches_a_piece;
+                                   }});
       return stops;
     } catch (const Interrupted&) {
     }

@@ -27,7 +27,8 @@ const EvaluatorSpec& SpecOf(const std::string& type, const std::string& where) {
   if ((only_in_legacy.contains(type) || type.ends_with("_printer")) &&
       std::ranges::count(Registry<EvaluatorSpec>::Types(), type) == 0) {
     Fail(where, "the evaluator ", Quote(type),
-         " is one of legacy PaddlePaddle's that is not supported. Remove it.");
+         " is one of legacy PaddlePaddle's that is not supported. Remove it.",
+         type == "chunk" ? " A tagger reports entity_f1 in its place." : "");
   }
   return Registry<EvaluatorSpec>::Find(type, where + "unknown evaluator type");
 }

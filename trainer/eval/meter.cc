@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "paddle_mini/decoder.h"
+#include "paddle_mini/graph/row_layout.h"
 #include "trainer/eval/evaluator_choice.h"
 
 namespace paddle_mini {
@@ -26,12 +27,26 @@ std::vector<int> AlignedNodes(const Network& network, const EvaluatorChoice& cho
   return nodes;
 }
 
+// The data's own weights apply to an evaluator that names its inputs too, if it has the same rows.
+void ApplyRowWeights(const Network& network, EvaluatorChoice& choice) {
+  const std::optional<int> weights = network.graph().row_weights();
+  if (!weights || choice.weight >= 0 || network.graph().matcher()) return;
+  const std::vector<RowLayout> layouts = LayOutRows(network);
+  const RowLayout own = layouts[AlignedNodes(network, choice)[0]], theirs = layouts[*weights];
+  choice.weight = *weights;
+  const bool suits = choice.spec->inputs.back() == "transcript"
+                         ? theirs.per_sequence()
+                         : own.group == theirs.group && own.steps_per_row == theirs.steps_per_row;
+  if (!suits && !WeighsSequences(network, choice)) choice.weight = -1;
+}
+
 }  // namespace
 
-Meter::Meter(const Network& network, bool training)
+Meter::Meter(const Network& network, std::vector<EvaluatorChoice> choices, bool training)
     : targets_(network.graph().objective_nodes()), objective_(network.device(), 1, 1) {
   objective_.Zero();
-  for (EvaluatorChoice& choice : ChooseEvaluators(network.graph())) {
+  for (EvaluatorChoice& choice : choices) {
+    ApplyRowWeights(network, choice);
     const int sequence_weight =
         WeighsSequences(network, choice) ? std::exchange(choice.weight, -1) : -1;
     const EvaluatorSetup setup{network, choice.name, choice.inputs, choice.weight, choice.options};
@@ -52,6 +67,8 @@ Meter::Meter(const Network& network, bool training)
                         MissingRows(network.device())});
     targets_.insert(targets_.end(), choice.inputs.begin(), choice.inputs.end());
     if (choice.weight >= 0) targets_.push_back(choice.weight);
+    choices_.push_back(std::move(choice));
+    if (sequence_weight >= 0) choices_.back().weight = sequence_weight;
   }
 }
 
@@ -75,6 +92,7 @@ void Meter::SelectRows(const Workspace& workspace, Aligned& aligned, Evaluator& 
   for (const int node : aligned.nodes) aligned.missing.Add(workspace.output(node).missing);
   const RowFlags missing = aligned.missing.flags();
   rows.missing = evaluator.SkipMissing(missing) ? RowFlags() : missing;
+  if (aligned.sequence_weight >= 0) evaluator.WeighSequences(aligned.sequence_weight);
   if (Totals* totals = evaluator.totals()) {
     if (aligned.sequence_weight >= 0) totals->WeighSequences({workspace, aligned.sequence_weight});
     return totals->SkipPaddingOf(rows);
@@ -129,7 +147,7 @@ void Meter::Collect(Ranks& ranks) {
   }
 }
 
-Metrics Meter::Finish(int64_t samples, Ranks& ranks) {
+Metrics Meter::Finish(double samples, Ranks& ranks) {
   if (ranks.all.count > 1) {
     AddUp(ranks);
     for (size_t i = 0; i < evaluators_.size(); ++i) {
@@ -138,12 +156,20 @@ Metrics Meter::Finish(int64_t samples, Ranks& ranks) {
            " cannot be added up over ranks. Give its class totals() or Combine().");
     }
   }
-  Metrics metrics = {
-      {"cost", Download(objective_)[0] / static_cast<double>(samples), Metric::Better::kLower}};
+  Metrics metrics = {{"cost", Download(objective_)[0] / samples, Metric::Better::kLower}};
   objective_.Zero();
-  for (const auto& evaluator : evaluators_)
-    std::ranges::move(evaluator->Finish(), std::back_inserter(metrics));
+  for (size_t i = 0; i < evaluators_.size(); ++i) {
+    for (Metric& metric : evaluators_[i]->Finish()) {
+      choice_of_metric_[metric.name] = i;
+      metrics.push_back(std::move(metric));
+    }
+  }
   return metrics;
+}
+
+const EvaluatorChoice* Meter::ChoiceOf(const std::string& metric) const {
+  const auto found = choice_of_metric_.find(metric);
+  return found == choice_of_metric_.end() ? nullptr : &choices_[found->second];
 }
 
 }  // namespace paddle_mini

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "trainer/eval/evaluator_choice.h"
 #include "trainer/evaluator.h"
 
 namespace paddle_mini {
@@ -8,7 +9,9 @@ namespace paddle_mini {
 class Meter {
  public:
   // Training runs only the evaluators that are cheap.
-  Meter(const Network& network, bool training);
+  Meter(const Network& network, bool training)
+      : Meter(network, ChooseEvaluators(network.graph()), training) {}
+  Meter(const Network& network, std::vector<EvaluatorChoice> choices, bool training);
 
   // The nodes that a workspace has to compute for Add.
   const std::vector<int>& targets() const { return targets_; }
@@ -28,8 +31,11 @@ class Meter {
   void Collect(Ranks& ranks);
 
   // Waits for the device, and starts again from zero. The metrics cover all ranks, and the cost is
-  // the objective over `samples`.
-  Metrics Finish(int64_t samples, Ranks& ranks = Ranks::Alone());
+  // the objective over `samples`, which is their total weight if they have weights.
+  Metrics Finish(double samples, Ranks& ranks = Ranks::Alone());
+
+  // The evaluator that gave a metric in the last Finish, or null.
+  const EvaluatorChoice* ChoiceOf(const std::string& metric) const;
 
  private:
   struct Aligned {
@@ -44,6 +50,8 @@ class Meter {
   void RequireSameRows(const Workspace& workspace) const;
 
   std::vector<int> targets_;
+  std::vector<EvaluatorChoice> choices_;
+  std::map<std::string, size_t> choice_of_metric_;
   std::vector<Aligned> aligned_;
   std::vector<std::unique_ptr<Evaluator>> evaluators_;
   Array<double> objective_;

@@ -1,29 +1,82 @@
 #include "trainer/eval/test_set.h"
 
-#include "paddle_mini/distributed/wire.h"
+#include "model/row_weighing.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 
-TestSet::TestSet(const Model& model, Tester& tester, Source source, Purpose purpose,
-                 const CpuDevice& host)
-    : tester_(tester),
+TestSet::TestSet(const Model& model, Source source, Purpose purpose, CpuDevice& host, Ranks& ranks)
+    : weighed_(WithRowWeights(model, source.table)),
+      model_(weighed_ ? *weighed_ : model),
       host_(host),
+      ranks_(ranks),
+      tester_(model_.network, model.weights, host, ranks),
+      weighing_(WeighingOf(model_, source.table)),
+      path_(source.table.path),
+      num_rows_(source.table.num_rows),
       stream_(std::move(source.stream)),
-      preprocessor_(PreprocessorOf(model, tester.targets(), purpose)) {
-  if (!stream_)
-    data_ = std::exchange(preprocessor_, nullptr)->Encode(std::move(source.table), host);
+      preprocessor_(PreprocessorOf(model_, tester_.targets(), purpose)) {
+  if (stream_) {
+    // Ranks that read different files count them together. From then on each can scan alone.
+    if (ranks.all.count > 1 || purpose == Purpose::kValidation)
+      num_rows_ = stream_->survey().parts[stream_->readers().all.index].rows;
+    return;
+  }
+  const Phase phase("encoding " + path_);
+  data_ = Encode(std::move(source.table));
+  preprocessor_.reset();
+  RequireSomethingToScore(data_.num_rows > 0, data_.has_known_labels);
+}
+
+Dataset TestSet::Encode(Table table) const {
+  const int dropped = DropWeightless(weighing_, table);
+  NoteWeightless(path_, dropped, table.notes);
+  Dataset data = table.num_rows > 0 ? preprocessor_->Encode(std::move(table), host_)
+                                    : Dataset{.notes = table.notes};
+  data.left_out[LeftOut::kZeroWeight] = dropped;
+  return data;
+}
+
+void TestSet::RequireSomethingToScore(bool has_rows, bool has_known_labels) const {
+  if (!has_rows) RejectAllWeightless(path_);
+  if (has_known_labels) return;
+  std::string details;
+  for (const std::string& note : data_.notes.Lines()) details += "\n" + note;
+  Fail(path_,
+       model_.interactions ? ": no row has both a user and an item that the model knows"
+                           : ": training saw none of its labels",
+       ", so there is nothing to measure. Check that it spells them as the training data does.",
+       details);
+}
+
+void TestSet::ForEachPart(const std::function<void(const Dataset&)>& visit) {
+  if (!stream_) return visit(data_);
+  stream_->Scan([&](Table piece) { visit(Encode(std::move(piece))); });
 }
 
 Metrics TestSet::Measure() {
-  if (!stream_) return tester_.Run(data_);
+  const bool is_own = stream_ && stream_->readers().all.count > 1;
   Notes notes;
-  stream_->Scan([&](Table piece) {
-    const Dataset data = preprocessor_->Encode(std::move(piece), host_);
-    notes.Merge(data.notes);
-    tester_.Add(data, /*is_own=*/stream_->readers().all.count > 1);
-  });
-  data_.notes = stream_->survey().notes;
-  data_.notes.Merge(MergeValues(stream_->readers(), notes));
+  int64_t rows = 0;
+  bool has_known_labels = false, is_cancelled = false;
+  try {
+    ForEachPart([&](const Dataset& data) {
+      if (stream_) notes.Merge(data.notes);
+      rows += data.num_rows;
+      has_known_labels |= data.num_rows > 0 && data.has_known_labels;
+      tester_.Add(data, is_own);
+    });
+  } catch (const Cancelled&) {
+    is_cancelled = true;
+  }
+  if (ranks_.Any(is_cancelled)) throw Cancelled();
+  num_rows_ = rows;
+  if (stream_) {
+    data_.notes = stream_->survey().notes;
+    data_.notes.Merge(MergeValues(stream_->readers(), notes));
+    const bool has_rows = ranks_.Any(rows > 0);
+    RequireSomethingToScore(has_rows, ranks_.Any(has_known_labels));
+  }
   return tester_.Finish();
 }
 

@@ -5,20 +5,38 @@
 
 namespace paddle_mini {
 
-// Validation or test data. If it is held it is encoded once, and otherwise each time.
+// Validation or test data for a model, which it borrows. If the data is held it is encoded once,
+// and otherwise each time.
 class TestSet {
  public:
-  TestSet(const Model& model, Tester& tester, Source source, Purpose purpose,
-          const CpuDevice& host);
+  TestSet(const Model& model, Source source, Purpose purpose, CpuDevice& host,
+          Ranks& ranks = Ranks::Alone());
 
+  // If any rank is cancelled, all of them throw that.
   Metrics Measure();
+
+  // Visits what this rank has of the data, with no help from the others.
+  void ForEachPart(const std::function<void(const Dataset&)>& visit);
+
+  // The one that the parts are encoded for. It may read weights that the original does not.
+  const Model& model() const { return model_; }
+  int64_t num_rows() const { return num_rows_; }
 
   // A stream has them only once it has been measured.
   const Notes& notes() const { return data_.notes; }
 
  private:
-  Tester& tester_;
-  const CpuDevice& host_;
+  Dataset Encode(Table table) const;
+  void RequireSomethingToScore(bool has_rows, bool has_known_labels) const;
+
+  const std::optional<Model> weighed_;
+  const Model& model_;
+  CpuDevice& host_;
+  Ranks& ranks_;
+  Tester tester_;
+  const Weighing weighing_;
+  const std::string path_;
+  int64_t num_rows_;
   Dataset data_;
   std::optional<Stream> stream_;
   std::shared_ptr<const Preprocessor> preprocessor_;

@@ -4,8 +4,30 @@
 #include <utility>
 
 #include "data/recommender/interactions.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
+
+namespace {
+
+// The total weight of the samples that are in the cost. A query weighs the mean of its rows.
+double ScoredWeight(const Network& network, const Dataset& data) {
+  const bool by_query = network.graph().takes_sequences() && !data.queries.empty();
+  const std::optional<int> layer = network.graph().row_weights();
+  const auto weight_of = [&](int row) {
+    return layer ? data.parts[network.node(*layer).slot].value().rows.values[row] : 1;
+  };
+  std::vector<int> sizes(by_query ? std::ranges::max(data.queries) + 1 : 0);
+  for (int row = 0; by_query && row < data.num_rows; ++row) ++sizes[data.queries[row]];
+  double total = 0;
+  for (int row = 0; row < data.num_rows; ++row)
+    total += 1.0 * weight_of(row) / (by_query ? sizes[data.queries[row]] : 1);
+  if (!layer) total = std::round(total);
+  for (const int row : data.unscored_rows) total -= weight_of(row);
+  return total;
+}
+
+}  // namespace
 
 Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host, Ranks& ranks)
     : host_(host),
@@ -32,26 +54,35 @@ void Tester::Rank(const Retrieval& retrieval) {
 
 void Tester::Add(const Dataset& data, bool is_own) {
   const Share share = is_own ? Share() : ranks_.all;
+  for (size_t i = 0; share.index == 0 && i < left_out_.size(); ++i)
+    left_out_[i] += static_cast<double>(data.left_out[i]);
+  if (data.num_rows == 0) return;
   Batcher batches(data, /*whole_queries=*/true, BatchSizeForReading(workspace_.network(), data),
                   host_);
   for (int i = share.index; i < batches.num_batches(); i += share.count) {
+    data.retrieval ? Phase::Poll()
+                   : Phase::Report(i, batches.num_batches());  // Ranking takes longer.
     workspace_.Load(batches.Get(i).feed);
     workspace_.Forward();
     meter_.Add(workspace_);
   }
   if (data.retrieval) Rank(*data.retrieval);
   if (share.index > 0) return;
-  const bool by_query = workspace_.network().graph().takes_sequences();
-  samples_ += static_cast<double>((by_query ? batches.num_samples() : data.num_rows) -
-                                  (data.labels_steps ? 0 : data.num_unknown_labels));
+  samples_ += ScoredWeight(workspace_.network(), data);
   unknown_labels_ += data.num_unknown_labels;
 }
 
 Metrics Tester::Finish() {
   const double samples = ranks_.Sum(std::exchange(samples_, 0));
-  Metrics metrics = meter_.Finish(static_cast<int64_t>(samples), ranks_);
+  Metrics metrics = meter_.Finish(samples, ranks_);
   if (const double unknown = ranks_.Sum(std::exchange(unknown_labels_, 0)); unknown > 0)
     metrics.push_back({"unknown_labels", unknown, Metric::Better::kNeither});
+  ranks_.Sum(left_out_);
+  for (size_t i = 0; i < left_out_.size(); ++i) {
+    if (left_out_[i] > 0)
+      metrics.push_back(
+          {LeftOut::kNames[i], std::exchange(left_out_[i], 0), Metric::Better::kNeither});
+  }
   return metrics;
 }
 

@@ -29,8 +29,9 @@ class Tester {
 
   CpuDevice& host_;
   Ranks& ranks_;
-  double samples_ = 0;
+  double samples_ = 0;  // Their total weight, if they have weights.
   double unknown_labels_ = 0;
+  std::array<double, LeftOut::kNumReasons> left_out_ = {};
   Meter meter_;
   Workspace workspace_;
   std::optional<ItemScorer> item_scorer_;

@@ -151,7 +151,7 @@ WeightSpan Optimizer::FirstSpan(const Parameter& parameter, Matrix& values) {
   return span;
 }
 
-double Optimizer::Prepare(const Position& position, int batch_samples) {
+double Optimizer::Prepare(const Position& position, double batch_samples) {
   const double rate = schedule_(position);
   StepValues values{
       .rate = static_cast<float>(rate),

@@ -32,7 +32,7 @@ class Optimizer {
       : Optimizer(config, weights, std::array{&workspace}, only) {}
 
   // Uploads what the next Update needs. Returns the learning rate.
-  double Prepare(const Position& position, int batch_samples);
+  double Prepare(const Position& position, double batch_samples);
 
   // Updates the weights, unless `*objective` is not finite. Slices after the first must have had
   // their gradients completed.

@@ -2,20 +2,18 @@
 
 #include <filesystem>
 #include <fstream>
-#include <set>
 #include <utility>
 
 #include "data/io/split.h"
-#include "model/embeddings.h"
-#include "model/fine_tuning.h"
-#include "model/legacy/legacy_weights.h"
 #include "model/model_file.h"
 #include "paddle_mini/distributed/wire.h"
 #include "trainer/run/callbacks/checkpointer.h"
 #include "trainer/run/callbacks/evaluation.h"
 #include "trainer/run/callbacks/progress.h"
+#include "trainer/run/run_data.h"
 #include "trainer/run/run_state.h"
 #include "trainer/run/training_checks.h"
+#include "trainer/run/verdict.h"
 #include "trainer/training_set.h"
 
 namespace paddle_mini {
@@ -76,14 +74,32 @@ class Run {
         host_(host),
         options_(options),
         ranks_(*options.ranks),
-        log_(options.log && ranks_.leads() ? *options.log : nowhere_),
+        notes_(options),
+        line_(notes_.out(), options.terminal_columns),
         machine_(MachineOf(device, host, ranks_)),
         graph_(CheckTrainingConfig(config)),
         folder_(config, ranks_.leads()),
         run_log_(folder_, run_),
-        schedule_(options.clock) {}
+        schedule_(options.clock),
+        data_({config, graph_, options, folder_, run_, notes_, device, host}) {}
 
   PassReport Train() {
+    // Several ranks can stop together only where they agree on it: after a batch, or in validation.
+    const ProgressWatch watch(&line_, ranks_.all.count == 1 ? options_.interrupted : nullptr);
+    try {
+      return StartOrResume();
+    } catch (const Cancelled&) {
+      const bool is_saved = run_.has_loop();
+      throw Interrupted(is_saved ? "stopped. The same command with --resume goes on from " +
+                                       folder_.checkpoint() + "."
+                                 : "stopped before training began.");
+    }
+  }
+
+ private:
+  const DataConfig& files() const { return config_.proto.data_config(); }
+
+  PassReport StartOrResume() {
     if (options_.resume && ranks_.Any(Exists(folder_.checkpoint()))) {
       try {
         OpenCheckpoint();
@@ -91,24 +107,16 @@ class Run {
       } catch (const ChangedRun&) {
         if (!options_.overwrite) throw;
       }
-      Note({folder_.checkpoint() + " is of another run, so this one starts afresh."});
+      notes_.Note({folder_.checkpoint() + " is of another run, so this one starts afresh."});
       resumed_.reset();
       run_.Clear();
     }
     RequireFreeFolder();
+    folder_.RequireWritable();
     // An earlier run's files stay together until this one has a checkpoint to replace them with.
     if (Exists(folder_.checkpoint()) || Exists(folder_.model())) run_log_.HoldBack();
     RecordSettings(config_, run_);
     return config_.proto.num_passes() == 0 ? SaveUntrained() : FitAll();
-  }
-
- private:
-  const DataConfig& files() const { return config_.proto.data_config(); }
-
-  void Note(const std::vector<std::string>& notes) {
-    for (const std::string& note : notes) {
-      if (noted_.insert(note).second) log_ << "note: " << note << '\n';
-    }
   }
 
   void RequireFreeFolder() const {
@@ -145,8 +153,8 @@ class Run {
               "to start again."));
     }
     if (run_.machine() != machine_)
-      Note({Cat("this run began on ", run_.machine(),
-                ", so its rounding may differ from an unbroken one's.")});
+      notes_.Note({Cat("this run began on ", run_.machine(),
+                       ", so its rounding may differ from an unbroken one's.")});
     TrainerConfig& stored = checkpoint.model.config.proto;
     stored.set_num_passes(run_.refit_passes() > 0 ? run_.num_passes() : passes);
     stored.set_checkpoint_batches(config_.proto.checkpoint_batches());
@@ -159,64 +167,19 @@ class Run {
          "--init_model_path, or start again with --overwrite and no --resume.");
   }
 
-  std::optional<Table> InMemory(const std::string& name) const {
-    return options_.read ? options_.read(name) : std::nullopt;
-  }
-
-  // A resumed run reads the data as it did before: held or streamed, whatever memory there is now,
-  // and with the columns that it found.
-  Source ReadTrainingData() {
-    if (std::optional<Table> table = InMemory(files().train_data())) return {std::move(*table)};
-    if (!resumed_) return OpenTrainingData(config_, graph_, host_, ranks_);
-    return OpenSource(resumed_->config, graph_.takes_sequences(), files().train_data(),
-                      run_.shuffle_buffer() > 0 ? Hold::kNever : Hold::kAlways, host_, ranks_);
-  }
-
-  // Empty if there is no `name`, which a resumed run has to notice too.
-  Source ReadTestData(const std::string& field, const Model& model, const std::string& name) {
-    Source source;
-    if (std::optional<Table> table = InMemory(name)) {
-      source.table = std::move(*table);
-      source.GroupBy(model.schema.QueryColumnOf(source.table));
-    } else if (!name.empty()) {
-      source = OpenTestData(model, name, host_, ranks_);
-    }
-    Record(field, source);
-    return source;
-  }
-
-  void Record(const std::string& field, Source& source) {
-    const uint64_t hash = source.Hash(field == "train_data", host_);
-    // Before format version 3 arrays were hashed as text, so those cannot be compared.
-    if (began_untyped_ && InMemory(source.table.path)) run_.mutable_data()->erase(field);
-    RecordData(field, source.table.path, hash, run_);
-    if (ranks_.Any(GatherValues(ranks_, hash)[0] != hash))
-      Fail(source.table.path, ": the ranks read different rows from it. Give all the same file.");
-  }
-
-  // Reads the training data, and finds what its columns are.
-  Source Prepare() {
-    const std::string& start = config_.proto.init_model_path();
-    if (!resumed_ && !start.empty() && IsModelFile(start)) earlier_ = LoadModel(start, host_);
-    const std::optional<Model>& before = resumed_ ? resumed_ : earlier_;
-    began_untyped_ = resumed_ && resumed_->schema.untyped();
-    Source all = ReadTrainingData();
-    // Held rows are hashed before they are converted. A stream is hashed as it is read for more.
-    if (!all.stream) Record("train_data", all);
-    blueprint_.emplace(DrawBlueprint(config_, all, before ? &before->schema : nullptr, host_));
-    Source users{blueprint_->sides.users()}, items{blueprint_->sides.items()};
-    Record("user_data", users);
-    Record("item_data", items);
-    return all;
-  }
-
   PassReport FitAll() {
-    Source all = Prepare();
+    Source all = data_.Prepare(resumed_);
     if (!files().valid_data().empty() || files().valid_share() == 0)
       return Fit(std::move(all), {}, /*saves=*/true);
 
     if (run_.refit_passes() == 0) {
-      HeldOut parts = HoldOut(files(), blueprint_->reading.schema, all, config_.proto.seed());
+      HeldOut parts = HoldOut(data_.blueprint(), all);
+      if (parts.valid.empty()) {
+        notes_.Note(
+            {all.table.path +
+             ": each row has the last of some class or id, so none is held out for validation."});
+        return Fit(std::move(all), {}, /*saves=*/true);
+      }
       const bool refits = config_.proto.early_stopping().refit();
       if (!refits) all = {};
       PassReport best = Fit(std::move(parts.train), std::move(parts.valid), /*saves=*/!refits);
@@ -228,74 +191,51 @@ class Run {
     return Fit(std::move(all), {}, /*saves=*/true);
   }
 
-  // With its starting weights. It reads `valid`, unless that was held out of `train`.
-  Model NewModel(Source& train, Source& valid) {
-    Model model = FitModel(*blueprint_, train, device_, host_);
-    for (const std::string& warning : model.network.warnings())
-      log_ << "warning: " << warning << '\n';
-    const std::string& start = config_.proto.init_model_path();
-    std::optional<Model> earlier = std::exchange(earlier_, std::nullopt);
-    if (config_.proto.num_passes() > 0) RequireTrainingMemory(config_, model.network);
-    if (!start.empty() && IsModelFile(start)) {
-      if (!earlier) earlier = LoadModel(start, host_);
-      Note(StartFrom(*earlier, model));
-    } else {
-      model.weights = InitialWeights(device_, model.network.parameters(), config_.proto.seed());
-      Note(start.empty() ? ImportTables(model) : ReadLegacyWeights(start, model));
-    }
-    if (!std::exchange(showed_schema_, true)) log_ << model.schema.Describe(model.feeds);
-    Note(blueprint_->reading.notes.Lines());
-    ReadValidation(model, valid);
-    if (!valid.empty() && model.interactions) model.interactions->AddHeldOut(valid.table);
-    if (earlier) AddEarlierPairs(*earlier, model);
-    return model;
-  }
-
-  void ReadValidation(const Model& model, Source& valid) {
-    Source given = ReadTestData("valid_data", model, files().valid_data());
-    if (!given.empty()) valid = std::move(given);
-  }
-
   PassReport SaveUntrained() {
-    Source train = Prepare(), valid;
-    const Model model = NewModel(train, valid);
+    Source train = data_.Prepare(resumed_), valid;
+    const Model model = data_.NewModel(train, valid);
     if (!ranks_.leads()) return {};
     SaveModel(model, folder_.model());
     std::error_code ignored;
     std::filesystem::remove(folder_.checkpoint(), ignored);
     std::filesystem::remove(folder_.staged_model(), ignored);
     run_log_.Remove();
-    log_ << "saved the starting weights in " << folder_.model() << std::endl;
+    notes_.out() << "saved the starting weights in " << folder_.model() << std::endl;
     return {};
   }
 
   PassReport Fit(Source rows, Source held_out, bool saves) {
     const bool resumes = resumed_.has_value();
-    Model model = resumes ? *std::exchange(resumed_, std::nullopt) : NewModel(rows, held_out);
-    if (rows.stream) Record("train_data", rows);
+    Model model = resumes ? *std::exchange(resumed_, std::nullopt) : data_.NewModel(rows, held_out);
+    if (rows.stream) data_.Record("train_data", rows);
     const int readers = rows.stream ? rows.stream->readers().all.count : 1;
-    if (resumes) ReadValidation(model, held_out);
+    if (resumes) data_.ReadValidation(model, held_out);
     RequireTrainingMemory(config_, model.network);
 
-    Tester tester(model.network, model.weights, host_, ranks_);
-    TrainingSet train(model, std::move(rows), tester.targets(),
+    Meter meter(model.network, /*training=*/false);
+    TrainingSet train(model, std::move(rows), meter.targets(),
                       run_.has_shuffle_buffer() ? run_.shuffle_buffer() : files().shuffle_buffer(),
                       host_, ranks_);
     run_.set_shuffle_buffer(train.buffer());
     std::optional<TestSet> valid, test;
     if (!held_out.empty())
-      valid.emplace(model, tester, std::move(held_out), Purpose::kValidation, host_);
-    if (Source given = ReadTestData("test_data", model, files().test_data()); !given.empty())
-      test.emplace(model, tester, std::move(given), Purpose::kTesting, host_);
+      valid.emplace(model, std::move(held_out), Purpose::kValidation, host_, ranks_);
+    if (Source given = data_.ReadTestData(model); !given.empty())
+      test.emplace(model, std::move(given), Purpose::kTesting, host_, ranks_);
     const auto note_data = [&] {
-      Note(train.GatherNotes().Lines());
-      if (valid) Note(valid->notes().Lines());
-      if (test) Note(test->notes().Lines());
+      notes_.Note(train.GatherNotes().Lines());
+      if (valid) notes_.Note(valid->notes().Lines());
+      if (test) notes_.Note(test->notes().Lines());
     };
     note_data();
+    if (!resumes) notes_.Warn(RequireSomethingToLearn(model, train.batches().num_samples()));
+    if (resumes && saves) RequireKeptModel();
 
     Trainer trainer(model, train.batches(), ranks_);
     BestPass best(config_, ReportOf(run_.best()));
+    // This finds a metric that is misnamed before a pass is spent.
+    if (valid && config_.proto.early_stopping().has_metric())
+      best.Judged({.valid = meter.Finish(1)});
     Consensus consensus(ranks_, options_.interrupted);
     Checkpointer checkpointer({model, folder_, run_log_, schedule_, run_, trainer, best, consensus,
                                host_, saves, ranks_.leads()});
@@ -309,8 +249,9 @@ class Run {
       run_.set_num_passes(model.config.proto.num_passes());
       run_.set_machine(machine_);
       run_.set_stopped(false);
-      Progress progress(log_, options_.terminal_columns, Summary(model, train, machine_));
-      Evaluation evaluation(valid, test);
+      Progress progress(notes_.out(), line_, Summary(model, train, machine_));
+      Evaluation evaluation({valid, test, line_, options_.interrupted,
+                             [&](const TrainState& state) { checkpointer.BreakOffAfter(state); }});
       AfterFirstPass notes_of_streams(note_data);
       try {
         RunWithCallbacks(trainer, evaluation,
@@ -320,22 +261,72 @@ class Run {
         throw;
       }
       if (ranks_.all.count > 1)
-        log_ << "a rank's gradients took " << std::llround(trainer.BytesOfStep())
-             << " bytes a step\n";
+        notes_.out() << "a rank's gradients took " << std::llround(trainer.BytesOfStep())
+                     << " bytes a step\n";
     }
 
     if (best.report().pass == 0) return {};
     if (valid) {
-      log_ << "pass " << best.report().pass << " was best by validation "
-           << best.Judged(best.report()).name << std::endl;
+      notes_.out() << "pass " << best.report().pass << " was best by validation "
+                   << best.Judged(best.report()).name << std::endl;
     }
-    if (saves) log_ << "kept pass " << best.report().pass << " in " << folder_.model() << std::endl;
+    if (saves)
+      notes_.out() << "kept pass " << best.report().pass << " in " << folder_.model() << std::endl;
+    if (ranks_.leads()) Judge(model, best.report(), valid, test, train.TakeSample());
+    for (int i = 0; saves && i < run_.verdict_size(); ++i) notes_.Say(run_.verdict(i));
     return best.report();
+  }
+
+  // Compares the kept pass with a baseline, on the data that says most about it. A refit with no
+  // test data keeps the first fit's verdict.
+  void Judge(const Model& model, const PassReport& kept, std::optional<TestSet>& valid,
+             std::optional<TestSet>& test, Table sample) {
+    const Phase phase("measuring a baseline");
+    std::vector<std::string> lines;
+    try {
+      if (test) {
+        lines = CompareWithBaseline(kept.test, *test, "the test data", host_);
+      } else if (valid) {
+        lines = CompareWithBaseline(kept.valid, *valid, "the validation data", host_);
+      } else if (run_.refit_passes() == 0 && sample.num_rows > 0) {
+        TestSet seen(model, {std::move(sample)}, Purpose::kReviewing, host_);
+        lines = CompareWithBaseline(seen.Measure(), seen, "rows that it trained on", host_);
+      } else {
+        return;
+      }
+    } catch (const Error& error) {
+      notes_.Note({Cat("the model could not be compared with a baseline. ", error.what())});
+    }
+    run_.mutable_verdict()->Assign(lines.begin(), lines.end());
+  }
+
+  // The best pass's weights are only in its model file, unless the checkpoint is of that pass too.
+  void RequireKeptModel() {
+    const LoopState& loop = run_.loop();
+    const int kept = run_.best().pass();
+    const bool can_be_made = loop.pass_batches() == 0 && loop.passes() == kept;
+    if (!ranks_.Any(ranks_.leads() && kept > 0 && !can_be_made && !folder_.HasModelOf(run_)))
+      return;
+    const std::string problem =
+        Cat(folder_.model(), ": it is missing or damaged, and was the only copy of pass ", kept,
+            ", the best so far. ");
+    if (HasEnded(BestPass(config_, ReportOf(run_.best())))) {
+      Fail(problem, "Put it back, or train again with --overwrite and no --resume. ",
+           folder_.checkpoint(), " has the weights of the last pass, and serves as a model too.");
+    }
+    notes_.Warn({problem + "The best of the passes to come is kept in its place."});
+    run_.clear_best();
+  }
+
+  bool HasEnded(const BestPass& best) const {
+    const int asked = config_.proto.num_passes(), done = run_.loop().passes();
+    return done >= (run_.refit_passes() > 0 ? run_.refit_passes() : asked) ||
+           best.IsOutOfPatience(done) || (run_.stopped() && asked <= run_.num_passes());
   }
 
   // Shared out another way, a stream has another order, and going on would leave some rows out.
   void RestartPass() {
-    Note(
+    notes_.Note(
         {"the files are now shared among another number of ranks, so this pass starts again, from "
          "the weights that it had reached."});
     LoopState& loop = *run_.mutable_loop();
@@ -348,24 +339,24 @@ class Run {
   bool Resume(const BestPass& best, Trainer& trainer) {
     const LoopState& loop = run_.loop();
     const int asked = config_.proto.num_passes();
-    const int passes = run_.refit_passes() > 0 ? run_.refit_passes() : asked;
     const bool is_early = best.IsOutOfPatience(loop.passes());
-    if (loop.passes() >= passes || is_early || (run_.stopped() && asked <= run_.num_passes())) {
-      log_ << "this " << (run_.refit_passes() > 0 ? "refit" : "run") << " ended after "
-           << Count(loop.passes(), "pass", "passes")
-           << (is_early                  ? ", when its patience ran out"
-               : run_.refit_passes() > 0 ? ""
-                                         : "; a larger --num_passes goes on")
-           << std::endl;
+    if (HasEnded(best)) {
+      notes_.out() << "this " << (run_.refit_passes() > 0 ? "refit" : "run") << " ended after "
+                   << Count(loop.passes(), "pass", "passes")
+                   << (is_early                  ? ", when its patience ran out"
+                       : run_.refit_passes() > 0 ? ""
+                                                 : "; a larger --num_passes goes on")
+                   << std::endl;
       return false;
     }
     if (asked != run_.num_passes() && run_.refit_passes() == 0 &&
         config_.proto.opt_config().learning_rate_schedule() == "cosine")
-      Note({Cat("the cosine schedule now spans ", asked, " passes, and not ", run_.num_passes(),
-                ".")});
+      notes_.Note({Cat("the cosine schedule now spans ", asked, " passes, and not ",
+                       run_.num_passes(), ".")});
+    folder_.RequireWritable();
     LoadOptimizerState(folder_.checkpoint(), trainer.optimizer_states());
-    log_ << "resuming at batch " << loop.pass_batches() + 1 << " of pass " << loop.passes() + 1
-         << std::endl;
+    notes_.out() << "resuming at batch " << loop.pass_batches() + 1 << " of pass "
+                 << loop.passes() + 1 << std::endl;
     return true;
   }
 
@@ -386,20 +377,16 @@ class Run {
   CpuDevice& host_;
   const TrainOptions& options_;
   Ranks& ranks_;
-  std::ostream nowhere_{nullptr};
-  std::ostream& log_;
+  RunNotes notes_;
+  StatusLine line_;
   const std::string machine_;
   const Graph graph_;
   const RunFolder folder_;
   RunState run_;
   RunLog run_log_;
   SaveSchedule schedule_;
+  RunData data_;
   std::optional<Model> resumed_;  // The checkpoint's, until a fit takes it.
-  std::optional<Model> earlier_;  // The one to fine-tune, until a fit takes it.
-  std::optional<Blueprint> blueprint_;
-  bool began_untyped_ = false;
-  bool showed_schema_ = false;
-  std::set<std::string> noted_;
 };
 
 }  // namespace

@@ -8,6 +8,71 @@
 
 namespace paddle_mini {
 
+namespace {
+
+// The data layer of a cost's labels, if it is one that never varied.
+const DataSlot* ConstantLabelOf(const Model& model, int cost) {
+  const Graph& graph = model.network.graph();
+  std::vector<int> labels;
+  int compared = 0;
+  for (const Graph::Input& input : graph.node(cost).inputs) {
+    if (IsLabel(input.spec->kind)) labels.push_back(input.node);
+    compared += IsModelInput(input.spec->kind) && !input.spec->has_parameter ? 1 : 0;
+  }
+  const std::vector<bool> upstream = graph.Upstream(labels);
+  for (size_t i = 0; i < model.feeds.size(); ++i) {
+    const DataSlot& slot = model.network.data()[i];
+    // Pairs may well all have their better one first.
+    if (upstream[slot.node] && model.feeds[i].is_constant() &&
+        (compared < 2 || slot.kind == InputKind::kRelevance))
+      return &slot;
+  }
+  return nullptr;
+}
+
+void RequireNegatives(const Interactions& known, const std::string& path) {
+  const Rows liked = known.pairs.ByUser(known.users.size(), known.items.size(), known.num_trained);
+  const int64_t chosen =
+      std::ranges::count_if(known.Popularity(), [](int64_t count) { return count > 0; });
+  for (int user = 0; user < liked.count; ++user) {
+    const int own = liked.row_starts[user + 1] - liked.row_starts[user];
+    if (own > 0 && own < chosen) return;
+  }
+  Fail(path,
+       ": every user has chosen every item, so there is nothing to learn. Give only the pairs that "
+       "users "
+       "liked, and check user_column and item_column.");
+}
+
+}  // namespace
+
+std::vector<std::string> RequireSomethingToLearn(const Model& model, int64_t samples) {
+  constexpr int64_t kEnoughToJudge = 10;
+  const std::string& path = model.config.proto.data_config().train_data();
+  if (model.interactions) RequireNegatives(*model.interactions, path);
+  const std::vector<int>& costs = model.network.graph().objective_nodes();
+  std::vector<std::string> problems;
+  bool has_no_gradient = true;
+  for (const int cost : costs) {
+    const DataSlot* slot = ConstantLabelOf(model, cost);
+    if (slot == nullptr) continue;
+    const bool ranks = slot->kind == InputKind::kRelevance;
+    has_no_gradient &= ranks;
+    const std::string column = Quote(model.feeds[slot - model.network.data().data()].column(0));
+    problems.push_back(Cat(
+        path,
+        ranks ? ": no query has two rows that differ in " : ": every training row has the same ",
+        column, ", so ", model.network.graph().Describe(cost),
+        " has nothing to learn. Check that it is the right column",
+        ranks ? ", and that the rows of a query share its id." : "."));
+  }
+  // A few rows may be a trial, and a model that is fine-tuned has seen other labels.
+  const bool may_be_meant =
+      samples < kEnoughToJudge || !model.config.proto.init_model_path().empty();
+  if (problems.size() == costs.size() && (has_no_gradient || !may_be_meant)) Fail(problems[0]);
+  return problems;
+}
+
 Graph CheckTrainingConfig(const Config& config) {
   Graph graph(config);
   if (const std::string problem = DataProviderProblem(config); !problem.empty()) Fail(problem);

@@ -17,8 +17,8 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   const Vocabulary& seen = tally.names;
   for (int id = 0; id < seen.size(); ++id) {
     fitted.add_classes(seen.name(id));
-    const double balanced =
-        static_cast<double>(tally.rows) / (1.0 * seen.size() * static_cast<double>(seen.count(id)));
+    const double balanced = static_cast<double>(tally.repeats) /
+                            (1.0 * seen.size() * static_cast<double>(seen.count(id)));
     fitted.add_scale(call.config.class_weight().empty() ? static_cast<float>(balanced) : 1);
   }
   for (const ClassWeight& given : call.config.class_weight()) {

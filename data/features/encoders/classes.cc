@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <unordered_map>
 
 #include "data/features/class_key.h"
 #include "data/features/encoder.h"
-#include "data/features/tokenizer.h"
+#include "data/features/look_alikes.h"
 #include "data/features/vocabulary.h"
 #include "paddle_mini/base/memory.h"
 
@@ -35,7 +36,7 @@ struct Labels {
     const MaybeBorrowed<NameColumn> cells =
         call.column().Names(separator != '\0', separator, !call.schema.untyped());
     const bool may_lack = MayLackLabel(call.schema, call.names[0]);
-    const std::vector<int> uses = cells->CountUses();
+    const std::vector<int64_t> uses = call.UsesOf(*cells);
     constexpr int kUnmet = -1, kGap = -2;
     std::vector<int> ids(uses.size(), kUnmet);
     for (rows.count = cells->size(); std::ssize(rows.row_starts) <= rows.count;) {
@@ -124,10 +125,11 @@ void CheckCount(const FitCall& call, const Tally& tally, const Classes& classes,
 }
 
 // A layer that reads the label as a number would get the class's place in the list instead.
-void CheckOtherUses(const FitCall& call, const Classes& classes) {
+void CheckOtherUses(const FitCall& call, const Classes& classes, bool is_reversed) {
   int64_t id = 0;
-  if (std::ranges::all_of(classes,
-                          [&](const auto& entry) { return WholeNumber(entry.first) == id++; }))
+  if (!is_reversed && std::ranges::all_of(classes, [&](const auto& entry) {
+        return WholeNumber(entry.first) == id++;
+      }))
     return;
   for (const Graph::Use use : call.graph.node(call.node).uses) {
     const InputKind kind = call.graph.node(use.node).inputs[use.input].spec->kind;
@@ -146,6 +148,24 @@ void CountListed(const Classes& seen, bool by_value, FittedFeed& fitted) {
     const auto found = seen.find(KeyOf(name, by_value));
     fitted.add_class_counts(found == seen.end() ? 0 : found->second.count);
   }
+}
+
+// The positive class has to come last. Without a word from the config, a softmax keeps its order.
+bool FirstIsPositive(const FitCall& call, const Classes& classes, bool binary, bool by_value) {
+  if (classes.size() != 2) return false;
+  const auto first = classes.begin(), second = std::next(first);
+  const auto named = call.positive_class.empty()
+                         ? classes.end()
+                         : classes.find(KeyOf(call.positive_class, by_value));
+  if (named != classes.end()) return named == first;
+  return binary && AreYesAndNo(first->second.spelling, second->second.spelling);
+}
+
+// A class that a set has on every row is as constant as a class on its own.
+bool AreConstant(const FitCall& call, const Tally& tally, const Classes& classes) {
+  return (classes.size() < 2 && call.kind() != InputKind::kLabelSet) ||
+         std::ranges::all_of(
+             classes, [&](const auto& entry) { return entry.second.count == tally.repeats; });
 }
 
 bool TakesSeveral(const FitCall& call) {
@@ -179,11 +199,17 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
         tally.names.count(id);
   }
   fitted.set_form(TakesSeveral(call) ? FittedFeed::SPARSE : FittedFeed::IDS);
+  if (AreConstant(call, tally, classes)) fitted.set_is_constant(true);
+  if (kind == InputKind::kLabelSet) fitted.set_num_rows(tally.repeats);
+  for (auto& [key, seen] : classes) seen.count = std::min(seen.count, kMostClassCount);
   if (call.config.has_vocabulary_file()) return CountListed(classes, by_value, fitted);
   RejectRealValues(call, tally, classes, binary);
+  if (binary) CompletePair(classes);
+  const bool is_reversed = FirstIsPositive(call, classes, binary, by_value);
 
   const auto is_id = [](const auto& entry) { return WholeNumber(entry.first).value_or(-1) >= 0; };
-  if (declared > 0 && !binary && std::ranges::all_of(classes, is_id)) {
+  if (declared > 0 && !binary && !(is_reversed && declared == 2) &&
+      std::ranges::all_of(classes, is_id)) {
     fitted.set_width(declared);
     for (const auto& [key, seen] : classes) {
       if (*WholeNumber(key) >= declared) break;  // Encoding reports it.
@@ -195,14 +221,16 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
     return;
   }
 
-  if (binary) CompletePair(classes);
   CheckCount(call, tally, classes, declared, binary);
-  CheckOtherUses(call, classes);
+  CheckOtherUses(call, classes, is_reversed);
   fitted.set_width(static_cast<int>(classes.size()));
   for (const auto& [key, seen] : classes) {
     fitted.add_classes(std::string(seen.spelling));
     fitted.add_class_counts(seen.count);
   }
+  if (!is_reversed) return;
+  fitted.mutable_classes()->SwapElements(0, 1);
+  fitted.mutable_class_counts()->SwapElements(0, 1);
 }
 
 // The id of each spelling.
@@ -225,6 +253,7 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
   std::vector<int> ids;
   int64_t unknown = 0;
   std::string example;
+  std::optional<LookAlikes> twins;
   for (int spelling = 0; spelling < labels.spellings.size(); ++spelling) {
     const std::string& label = labels.spellings.name(spelling);
     const int row = labels.first_rows[spelling];
@@ -242,6 +271,14 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
       ids.push_back(Rows::kUnknownId);
       if (unknown == 0) example = call.table.At(row) + Quote(label);
       unknown += labels.spellings.count(spelling);
+      if (!twins) twins.emplace(fitted.classes());
+      if (const std::string* twin = twins->Find(label)) {
+        call.data.notes.Add(
+            " of the training data, but is spelled differently. If they are one class, spell them "
+            "alike.",
+            Cat(call.table.At(row), "the label ", Quote(label), " looks like the class ",
+                Quote(*twin)));
+      }
     }
   }
   call.data.notes.AddCount(" is a class that training never saw. There are ", unknown, "such label",
@@ -252,22 +289,21 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
 
 // "Spam" and "spam." may be meant as one class or as two, so they are reported and kept apart.
 void NoteLookAlikes(const Labels& labels, const Table& table, Notes& notes) {
-  Tokenizer tokenizer;
-  Vocabulary plain;
+  LookAlikes earlier;
   for (int id = 0; id < labels.spellings.size(); ++id) {
     const std::string& label = labels.spellings.name(id);
     if (IsMissing(label) && !SameName(label, "none")) {
       notes.Add(" is read as a class. If it marks a row with no label, remove such rows.",
                 Cat(table.At(labels.first_rows[id]), "the label ", Quote(label)));
     }
-    const bool folds = !Parse<double>(label) && tokenizer.Cut(label);
-    std::string_view name = folds ? tokenizer.folded() : label;
-    name.remove_suffix(folds && name.ends_with('.') ? 1 : 0);
-    const int first = plain.Add(name);
-    if (first == id) continue;
+    const std::string* twin = earlier.Find(label);
+    if (twin == nullptr) {
+      earlier.Add(label);
+      continue;
+    }
     notes.Add(" but is read as another class. If they are one, spell them alike.",
               Cat(table.At(labels.first_rows[id]), "the label ", Quote(label), " looks like ",
-                  Quote(labels.spellings.name(first)), ","));
+                  Quote(*twin), ","));
     return;
   }
 }
@@ -280,16 +316,24 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
   Rows& rows = part.rows;
   rows.count = call.table.num_rows;
   rows.missing = labels.rows.missing;
+  const bool are_tags = call.fitted.sequence() && !several;
+  std::unordered_map<int, int> last_rows;  // Of each class, since a set may name one twice.
   for (int row = 0; row < rows.count; ++row) {
-    for (int entry = labels.rows.row_starts[row]; entry < labels.rows.row_starts[row + 1];
-         ++entry) {
-      const int id = ids[labels.rows.ids[entry]];
-      if (several &&
-          (id == Rows::kUnknownId ||
-           std::count(rows.ids.begin() + rows.row_starts.back(), rows.ids.end(), id) > 0))
-        continue;
-      rows.ids.push_back(id);
+    const int begin = labels.rows.row_starts[row], end = labels.rows.row_starts[row + 1];
+    int unknown = 0;
+    for (const int spelling : std::span(labels.rows.ids).first(end).subspan(begin)) {
+      const int id = ids[spelling];
+      if (id == Rows::kUnknownId && are_tags)
+        rows.unknown_tags.emplace_back(row, labels.spellings.name(spelling));
+      if (id == Rows::kUnknownId && several) {
+        ++unknown;
+      } else if (end - begin == 1 || std::exchange(last_rows[id], row + 1) != row + 1) {
+        rows.ids.push_back(id);
+      }
     }
+    // A row that is left with no class label at all is counted as such.
+    if (unknown < end - begin || call.slot.kind == InputKind::kLabelSet)
+      call.data.left_out[LeftOut::kLabelsInSets] += unknown;
     if (!rows.missing.empty() && rows.missing[row] != 0) rows.ids.push_back(0);
     if (several) rows.row_starts.push_back(static_cast<int>(rows.ids.size()));
   }

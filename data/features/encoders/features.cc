@@ -37,6 +37,7 @@ struct Features {
   // Calls visit(row, index in the file, value) for each value that is written down.
   void ForEachValue(const FeedColumns& call, int begin, int end, const auto& visit) const {
     for (int row = begin; row < end; ++row) {
+      ReportRow(row, begin, end);
       for (int i = sparse ? sparse->row_starts[row] : 0; sparse && i < sparse->row_starts[row + 1];
            ++i)
         visit(row, sparse->ids[i], double{sparse->values[i]});
@@ -66,7 +67,9 @@ void CountIn(const FitCall& call, Tally& tally) {
   tally.counts.resize(kNumCounted);
   if (features.sparse) {
     const std::vector<int>& ids = features.sparse->ids;
-    tally.counts[kEntries] += std::ssize(ids);
+    const std::vector<int>& starts = features.sparse->row_starts;
+    for (int row = 0; row < call.table.num_rows; ++row)
+      tally.counts[kEntries] += call.Repeats(row) * (starts[row + 1] - starts[row]);
     tally.counts[kEntriesAtZero] += std::ranges::count(ids, 0);
   }
   if (!IsScaled(call.config)) return;
@@ -74,19 +77,28 @@ void CountIn(const FitCall& call, Tally& tally) {
   RequireRoom(call.table, 1.0 * indices * sizeof(Moments), indices - 1, "scaling");
   tally.moments.resize(indices);
   const bool signed_log = call.config.scaling() == "log_standard";
-  features.ForEachValue(call, 0, call.table.num_rows, [&](int /*row*/, int index, double value) {
+  features.ForEachValue(call, 0, call.table.num_rows, [&](int row, int index, double value) {
     // Encoding reports one that is out of range.
-    if (index < indices) tally.moments[index].Add(signed_log ? SignedLog(value) : value);
+    if (index < indices)
+      tally.moments[index].Add(signed_log ? SignedLog(value) : value,
+                               static_cast<double>(call.Repeats(row)));
   });
 }
 
-void FitScaling(const std::string& scaling, const Tally& tally, FittedFeed& fitted) {
-  for (int col = 0; col < fitted.width(); ++col) {
-    Moments moments = tally.moments[col + fitted.first_index()];
-    moments.Add(0, static_cast<double>(tally.rows) - moments.count());
+void FitScaling(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
+  const std::string& scaling = call.config.scaling();
+  std::vector<Scaling> columns;
+  bool centers = scaling.ends_with("standard");
+  for (int index = fitted.first_index(); index < fitted.first_index() + fitted.width(); ++index) {
+    Moments moments = tally.moments[index];
+    moments.Add(0, static_cast<double>(tally.repeats) - moments.count());
     // A column that never varied has untrained weights, so it is silenced.
-    AddScaling(moments.Fit(scaling, 0), scaling.ends_with("standard"), fitted);
+    centers |= columns.emplace_back(moments.Fit(scaling, 0)).center != 0;
+    if (!fitted.signed_log() && moments.Outlier())
+      NoteOutlier(moments, Cat(call.table.path, ": feature ", index),
+                  "remove it; if not, use the scaling \"log_standard\".", call.notes);
   }
+  for (const Scaling column : columns) AddScaling(column, centers, fitted);
 }
 
 bool NeedsDense(const FitCall& call) {
@@ -136,7 +148,7 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
          form == "ids" ? "features cannot be ids." : "centred features cannot be sparse.",
          " Remove `form`.");
   }
-  const double cells = static_cast<double>(tally.rows) * fitted.width();
+  const double cells = static_cast<double>(tally.repeats) * fitted.width();
   const bool suits_dense = !sparse || centered || NeedsDense(call) ||
                            static_cast<double>(tally.counts[kEntries]) >= kDenseEnough * cells;
   fitted.set_form(form == "dense" || (form == "auto" && suits_dense) ? FittedFeed::DENSE
@@ -147,7 +159,7 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
 
   fitted.set_signed_log(scaling == "log_standard");
   if (IsScaled(call.config)) {
-    FitScaling(scaling, tally, fitted);
+    FitScaling(call, tally, fitted);
   } else if (scaling.empty() && std::holds_alternative<ByteColumn>(call.column().column())) {
     fitted.mutable_scale()->Resize(features.width(), 1 / 255.f);
   }

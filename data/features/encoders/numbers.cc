@@ -92,8 +92,9 @@ void CountIn(const FitCall& call, Tally& tally) {
         const double value = PartOf(values(row, own.entry), own.part);
         if (std::isnan(value)) continue;
         if (!FitsFloat(value)) call.column(column).Reject(row, "a finite number", kAdvice);
-        moments.Add(takes_log ? SignedLog(value) : value);
-        if (has_ramps) sample.Add(value);
+        const int64_t repeats = call.Repeats(row);
+        moments.Add(takes_log ? SignedLog(value) : value, static_cast<double>(repeats));
+        if (has_ramps) sample.Add(value, repeats);
       }
       tally.moments[i] = moments;
       tally.samples[i] = std::move(sample);
@@ -102,10 +103,8 @@ void CountIn(const FitCall& call, Tally& tally) {
 }
 
 void FitKnots(const ValueSample& sample, int bins, FittedNumber& number) {
-  const std::vector<double> values = sample.Sorted();
-  for (int bin = 0; !values.empty() && bin <= bins; ++bin) {
-    const double knot = values[(values.size() - 1) * bin / bins];
-    if (bin == 0 || knot > *number.knots().rbegin()) number.add_knots(knot);
+  for (const double knot : sample.Quantiles(bins)) {
+    if (number.knots().empty() || knot > *number.knots().rbegin()) number.add_knots(knot);
   }
 }
 
@@ -128,7 +127,11 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
     };
     number.set_lowest(unlogged(moments.lowest()));
     number.set_highest(unlogged(moments.highest()));
-    number.set_had_gaps(moments.count() < static_cast<double>(tally.rows));
+    number.set_had_gaps(moments.count() < static_cast<double>(tally.repeats));
+    if (!is_time && !number.signed_log() && ScalingOf(call) != "none") {
+      NoteOutlier(moments, Cat(call.table.path, ": the column ", Quote(call.names[plan[i].column])),
+                  "leave its cells empty; if not, use the scaling \"log_standard\".", call.notes);
+    }
   }
   const size_t bytes = call.config.bins() > 0 ? tally.rows * plan.size() * sizeof(double) : 0;
   RowRanges(call.host, fitted.numbers_size(), bytes)
@@ -263,6 +266,7 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
       while (number < fitted.numbers_size() && fitted.numbers(number).part() != FittedNumber::WHOLE)
         ++number;
     }
+    Phase::Report(first, call.size());
     Pack(call, first, std::span(columns).first(count), part);
   }
   // A cost's rules are checked on expanded labels, and a small table is quicker to expand once.

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <utility>
 
+#include "data/notes.h"
+#include "paddle_mini/base/text.h"
 #include "proto/model_file.pb.h"
 
 namespace paddle_mini {
@@ -15,7 +19,7 @@ T SignedLog(T x) {
 inline bool FitsFloat(double x) { return std::abs(x) <= std::numeric_limits<float>::max(); }
 
 inline std::vector<std::string> FeatureScalings() {
-  return {"none", "max_abs", "standard", "log_standard"};
+  return {"none", "max_abs", "centered_max_abs", "standard", "log_standard"};
 }
 
 inline bool IsScaled(const FeedConfig& config) {
@@ -36,8 +40,7 @@ class Moments {
     count_ += times;
     sum_ += times * (value - origin_);
     squares_ += times * (value - origin_) * (value - origin_);
-    lowest_ = std::min(lowest_, value);
-    highest_ = std::max(highest_, value);
+    MeetEnds(value, times, value, times);
   }
 
   void Merge(const Moments& more) {
@@ -48,38 +51,80 @@ class Moments {
       count_ += more.count_;
       sum_ += more.sum_ + more.count_ * shift;
       squares_ += more.squares_ + shift * (2 * more.sum_ + more.count_ * shift);
-      lowest_ = std::min(lowest_, more.lowest_);
-      highest_ = std::max(highest_, more.highest_);
+      MeetEnds(more.lowest_, more.at_lowest_, more.highest_, more.at_highest_);
     }
   }
 
   double count() const { return count_; }
   double lowest() const { return lowest_; }
   double highest() const { return highest_; }
+  double mean() const { return origin_ + (count_ > 0 ? sum_ / count_ : 0); }
+
+  // A rare value at one end without which the others would spread a hundredth as far, if any.
+  std::optional<double> Outlier() const {
+    for (const auto& [value, times] : {std::pair(highest_, at_highest_), {lowest_, at_lowest_}}) {
+      Moments rest = *this;
+      rest.count_ -= times;
+      rest.sum_ -= times * (value - origin_);
+      rest.squares_ -= times * (value - origin_) * (value - origin_);
+      // Less than this may be what rounding left of a column with two values.
+      const double least = 1e-13 * squares_ / count_;
+      if (20 * times <= count_ && rest.Variance() > least && Variance() > 1e4 * rest.Variance())
+        return value;
+    }
+    return std::nullopt;
+  }
 
   // A column that never varied gets `scale_if_constant`.
   Scaling Fit(std::string_view scaling, double scale_if_constant) const {
     if (scaling == "none") return {};
-    const double mean = sum_ / std::max(count_, 1.0);
     double center = 0, spread = std::max(-lowest_, highest_);
     if (scaling == "min_max") {
       center = lowest_;
       spread = highest_ - lowest_;
     } else if (scaling.ends_with("standard")) {
-      center = origin_ + mean;
-      spread = std::sqrt(std::max(squares_ / std::max(count_, 1.0) - mean * mean, 0.0));
+      center = mean();
+      spread = std::sqrt(Variance());
+    } else if (const double half = (highest_ - lowest_) / 2;
+               scaling == "centered_max_abs" && half > 0 && spread > 3 * half) {
+      center = lowest_ + half;
+      spread = half;
     }
     return {center, spread > 1e-30 ? 1 / spread : scale_if_constant};
   }
 
  private:
+  double Variance() const {
+    const double shift = count_ > 0 ? sum_ / count_ : 0;
+    return count_ > 0 ? std::max(squares_ / count_ - shift * shift, 0.0) : 0;
+  }
+
+  void MeetEnds(double lowest, double at_lowest, double highest, double at_highest) {
+    if (lowest <= lowest_)
+      at_lowest_ = (lowest == std::exchange(lowest_, lowest) ? at_lowest_ : 0) + at_lowest;
+    if (highest >= highest_)
+      at_highest_ = (highest == std::exchange(highest_, highest) ? at_highest_ : 0) + at_highest;
+  }
+
   double count_ = 0;
   double origin_ = 0;  // Taken off first, so that a large offset does not swamp a small spread.
   double sum_ = 0;
   double squares_ = 0;
   double lowest_ = 0;
   double highest_ = 0;
+  double at_lowest_ = 0;  // How many have that value.
+  double at_highest_ = 0;
 };
+
+// `what` starts the note, and names the column.
+inline void NoteOutlier(const Moments& moments, const std::string& what, std::string_view advice,
+                        Notes& notes) {
+  if (const std::optional<double> value = moments.Outlier()) {
+    notes.Add(Cat(" is so far from the other values that it sets their scale. If it marks a gap, ",
+                  advice),
+              Cat(what, " has the value ", Short(*value, 9), ", which"));
+  }
+}
 
 // Whether there is a center and a scale for each of so many columns, or none.
 inline bool ScalesFit(const FittedFeed& fitted, int columns) {

@@ -102,19 +102,21 @@ void CountIn(const FitCall& call, Tally& tally) {
     std::vector<std::string_view> words;
     std::vector<int> buckets;
     for (int row = begin; row < end; ++row) {
+      ReportRow(row, begin, end);
+      const int64_t repeats = call.Repeats(row);
       for (const MaybeBorrowed<TextColumn>& column : columns) {
         words.clear();
         buckets.clear();
         bagger.Cut(
             call.table, *column, row, [&](std::string_view word) { words.push_back(word); },
             [&](int bucket) { buckets.push_back(bucket); });
-        for (const std::string_view word : words) own.names.Add(word);
+        for (const std::string_view word : words) own.names.Add(word, repeats);
         if (idf) {
           KeepDistinct(buckets);
           KeepDistinct(words);
-          for (const std::string_view word : words) own.texts.Add(word);
+          for (const std::string_view word : words) own.texts.Add(word, repeats);
         }
-        for (const int bucket : buckets) ++own.buckets[bucket];
+        for (const int bucket : buckets) own.buckets[bucket] += repeats;
       }
     }
   });
@@ -123,7 +125,7 @@ void CountIn(const FitCall& call, Tally& tally) {
 // The smoothed form: 1 + ln((1 + texts) / (1 + texts that have the term)).
 void FitIdf(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   RequireRoom(3.0 * fitted.width() * sizeof(float), call.where + "idf", "Use fewer buckets.");
-  const auto texts = static_cast<double>(tally.rows * call.config.column_size());
+  const auto texts = static_cast<double>(tally.repeats * call.config.column_size());
   const auto add = [&](int64_t count) {
     fitted.add_scale(
         static_cast<float>(1 + std::log((1 + texts) / static_cast<double>(1 + count))));
@@ -159,6 +161,7 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
     const auto add_bucket = [&](int bucket) { rows.ids.push_back(call.buckets.Find(bucket)); };
     Bagger bagger(fitted.settings(), NumBuckets(fitted), call.schema);
     for (int row = begin; row < end; ++row) {
+      ReportRow(row, begin, end);
       for (const MaybeBorrowed<TextColumn>& column : columns)
         bagger.Cut(call.table, *column, row, add_word, add_bucket);
       rows.row_starts.push_back(static_cast<int>(rows.ids.size()));

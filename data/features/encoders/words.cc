@@ -51,8 +51,10 @@ void CountIn(const FitCall& call, Tally& tally) {
   Cutter cutter(kSteps, call);
   const std::vector<MaybeBorrowed<TextColumn>> columns = call.Texts();
   for (int row = 0; row < call.table.num_rows; ++row) {
+    ReportRow(row, 0, call.table.num_rows);
     for (const MaybeBorrowed<TextColumn>& column : columns) {
-      for (const std::string_view step : cutter.Cut(*column, row)) tally.names.Add(step);
+      for (const std::string_view step : cutter.Cut(*column, row))
+        tally.names.Add(step, call.Repeats(row));
     }
   }
 }
@@ -85,7 +87,8 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   fitted.set_width(std::max(fitted.width(), fitted.classes_size()));
   for (const std::string& name : fitted.classes()) {
     if (IsLabel(call.kind()))
-      fitted.add_class_counts(seen.Find(name) < 0 ? 0 : seen.count(seen.Find(name)));
+      fitted.add_class_counts(
+          seen.Find(name) < 0 ? 0 : std::min(seen.count(seen.Find(name)), kMostClassCount));
   }
 }
 
@@ -107,10 +110,12 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
   rows.sequence_starts = {0};
   int64_t unknown = 0;
   for (int row = 0; row < column->size(); ++row) {
+    ReportRow(row, 0, column->size());
     const std::vector<std::string_view>& steps = cutter.Cut(*column, row);
     for (const std::string_view step : steps) {
       const int id = call.known.size() == 0 ? OwnId(call, step, row) : call.known.Find(step);
       unknown += id < 0 ? 1 : 0;
+      if (id < 0 && is_label) rows.unknown_tags.emplace_back(rows.ids.size(), step);
       rows.ids.push_back(id < 0 ? other : id);
     }
     // Every row then has a prediction.

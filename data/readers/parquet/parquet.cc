@@ -10,6 +10,7 @@
 #include "data/readers/parquet/module_loader.h"
 #include "math/cpu/limits.h"
 #include "paddle_mini/base/files.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 namespace {
@@ -72,8 +73,10 @@ class ParquetReader final : public TableReader {
   Table Read(size_t bytes) override {
     call_.wanted_bytes = static_cast<int64_t>(std::clamp<size_t>(bytes, 1, INT64_MAX));
     call_.given_bytes = 0;
-    Table table =
-        ImportArrowStream(stream_, path_, [&] { return call_.given_bytes >= call_.wanted_bytes; });
+    Table table = ImportArrowStream(stream_, path_, [&] {
+      Phase::Poll();
+      return call_.given_bytes >= call_.wanted_bytes;
+    });
     table.lines.resize(table.num_rows);
     for (int64_t& line : table.lines) line = -++rows_read_;
     return table;

@@ -7,15 +7,19 @@
 namespace paddle_mini {
 namespace {
 
-// Equal values share the mean of their ranks.
+// Equal values share the mean of their ranks. A row takes up as many ranks as it weighs.
 std::vector<double> RanksOf(const std::vector<ScoredRow>& rows, float ScoredRow::*value) {
   std::vector<size_t> order(rows.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](size_t i) { return rows[i].*value; });
   std::vector<double> ranks(rows.size());
+  double below = 0;
   for (size_t first = 0, end = 0; first < rows.size(); first = end) {
-    while (end < rows.size() && rows[order[end]].*value == rows[order[first]].*value) ++end;
-    for (size_t i = first; i < end; ++i) ranks[order[i]] = static_cast<double>(first + end - 1) / 2;
+    double tied = 0;
+    while (end < rows.size() && rows[order[end]].*value == rows[order[first]].*value)
+      tied += rows[order[end++]].weight;
+    for (size_t i = first; i < end; ++i) ranks[order[i]] = below + tied / 2;
+    below += tied;
   }
   return ranks;
 }
@@ -52,8 +56,7 @@ class Spearman final : public ScoredRows {
 const RegisterEvaluator<Spearman> kSpearman({
     .type = "spearman",
     .doc = "The correlation between the ranks of the scores and of the targets. Ties share the "
-           "mean of "
-           "their ranks. It is undefined if either is constant.",
+           "mean of their ranks. It is undefined if either is constant.",
     .inputs = {"score", "target"},
 });
 

@@ -1,6 +1,8 @@
 // Metrics of where the relevant items come in a ranking.
 
 #include "math/launch.h"
+#include "math/ranking.h"
+#include "paddle_mini/runtime/missing_rows.h"
 #include "trainer/evaluator.h"
 
 namespace paddle_mini {
@@ -18,18 +20,19 @@ struct Scoring {
   Measure measure;
   int top_k;
   ColumnView weight;
-  MatrixView out;
+  MatrixView out;  // The weighted value, the weight, and whether the ranking is left out.
 
   // An irrelevant item that ties with a relevant one goes first.
   template <class Lanes>
-  PM_HOST_DEVICE void Put(Lanes lanes, int group, int first_row, const float* scores, int count,
+  PM_HOST_DEVICE void Put(Lanes lanes, int group, float own_weight, const float* scores, int count,
                           Relevant relevant) const {
     int total = 0, hits = 0, best = top_k;
     float precisions = 0;
+    float floor = -kInfinity;  // No lower score can count, so a long list is seldom gone through.
     for (int j = 0; j < relevant.count; ++j) {
       total += relevant.places[j] >= -1 ? 1 : 0;
       const float own = relevant.places[j] < 0 ? -kInfinity : scores[relevant.places[j]];
-      if (!(own > -kInfinity)) continue;
+      if (!(own > -kInfinity) || own < floor) continue;
       const auto other = [&](int i) {
         return relevant.places[i] < 0 ? -kInfinity : scores[relevant.places[i]];
       };
@@ -38,6 +41,7 @@ struct Scoring {
       const int tied_later =
           lanes.Sum(relevant.count - j, [&](int i) { return other(j + i) == own ? 1 : 0; });
       const int rank = level_or_above - tied_later;
+      if (rank >= top_k || measure == kReciprocalRank) floor = own;
       if (rank >= top_k) continue;
       const int relevant_so_far = lanes.Sum(relevant.count, [&](int i) {
         return other(i) >= own ? 1 : 0;
@@ -52,10 +56,12 @@ struct Scoring {
         : measure == kRecall           ? static_cast<float>(hits) / static_cast<float>(total)
         : measure == kAveragePrecision ? precisions / static_cast<float>(Min(total, top_k))
                                        : 1 / static_cast<float>(best + 1);
-    const float counts = total > 0 || measure == kPrecision ? weight(first_row) : 0;
+    const bool is_judged = total > 0 || measure == kPrecision;
+    const float counts = is_judged ? own_weight : 0;
     lanes.Once([&] {
       out(group, 0) = counts * value;
       out(group, 1) = counts;
+      out(group, 2) = is_judged ? 0 : 1;
     });
   }
 };
@@ -70,7 +76,7 @@ struct IdsKernel {
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
     const int first = labels.Begin(row), count = labels.End(row) - first;
     const bool unknown = count == 1 && (labels.ids[first] < 0 || labels.ids[first] >= scores.cols);
-    scoring.Put(lanes, row, row, scores.Row(row), scores.cols,
+    scoring.Put(lanes, row, scoring.weight(row), scores.Row(row), scores.cols,
                 {labels.ids + first, unknown ? 0 : count});
   }
 };
@@ -91,9 +97,8 @@ struct GradesKernel {
     const int64_t first = int64_t{row} * scores.cols;
     const float bar = lists ? 0 : 0.5f;
     const auto is_relevant = [&](int i) { return grades[first + i] > bar && !missing(row + i); };
-    int skipped = 0;  // The first labelled row has the query's weight.
-    while (skipped < count && missing(row + skipped)) ++skipped;
-    if (missing && skipped == count)
+    const int labelled = lists ? CountUnflagged(lanes, missing.From(row), count) : 1;
+    if (missing && labelled == 0)
       return lanes.For(scoring.out.cols, [&](int col) { scoring.out(group, col) = 0; });
     lanes.Once([&] {
       for (int i = 0, found = 0; i < count; ++i) {
@@ -101,7 +106,10 @@ struct GradesKernel {
       }
     });
     const int found = lanes.Sum(count, [&](int i) { return is_relevant(i) ? 1 : 0; });
-    scoring.Put(lanes, group, row + skipped, scores.Row(row), count, {places + first, found});
+    const float weights = lanes.Sum(
+        lists ? count : 1, [&](int i) { return missing(row + i) ? 0 : scoring.weight(row + i); });
+    scoring.Put(lanes, group, weights / static_cast<float>(Max(labelled, 1)), scores.Row(row),
+                count, {places + first, found});
   }
 };
 
@@ -123,7 +131,8 @@ struct SearchedKernel {
         found = best(row, i) == labels.ids[first + j] && chances(row, i) > bar ? i : found;
       places[first + j] = found;
     });
-    scoring.Put(lanes, row, row, chances.Row(row), best.cols, {places + first, count});
+    scoring.Put(lanes, row, scoring.weight(row), chances.Row(row), best.cols,
+                {places + first, count});
   }
 };
 
@@ -150,7 +159,7 @@ class TopRanks final : public Evaluator {
         top_k_(setup.options.Integer("top_k") > 0 ? setup.options.Integer("top_k")
                                                   : std::numeric_limits<int>::max()),
         by_query_(setup.IsScores(0) && setup.IsDense(0, 1)),
-        totals_(device_, 2),
+        totals_(device_, 3),
         room_(device_),
         labelled_scores_(device_),
         best_(device_),
@@ -208,7 +217,11 @@ class TopRanks final : public Evaluator {
 
   Metrics Finish() override {
     const std::vector<double> sums = totals_.Take();
-    return {{setup_.name, sums[0] / sums[1], Metric::Better::kHigher}};
+    Metrics metrics = {{setup_.name, sums[0] / sums[1], Metric::Better::kHigher}};
+    if (sums[2] > 0)
+      metrics.push_back({setup_.name + (by_query_ ? "_queries_left_out" : "_rows_left_out"),
+                         sums[2], Metric::Better::kNeither});
+    return metrics;
   }
 
  private:
@@ -245,7 +258,7 @@ const RegisterEvaluator<TopRanks<kRecall>> kRecallAtK(Spec(
     "recall",
     "The share of a ranking's relevant items that are in its top_k, averaged over rankings as in "
     "`precision`. Labels, users and items that training never saw are left out, and so are "
-    "rankings with nothing relevant.",
+    "rankings with nothing relevant. All of those are counted.",
     "1"));
 
 const RegisterEvaluator<TopRanks<kAveragePrecision>> kMap(Spec(

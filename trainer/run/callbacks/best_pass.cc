@@ -22,10 +22,14 @@ bool BestPass::IsOutOfPatience(int passes_done) const {
 
 bool BestPass::IsBeatenBy(const PassReport& report) const {
   if (report.valid.empty()) return true;
-  const Metric& metric = Judged(report);
-  if (best_.valid.empty() || metric.Beats(Judged(best_))) return true;
+  if (best_.valid.empty()) return true;
+  // The pass to beat may be from before a resume, and may have had other metrics.
+  const Metric& before = Judged(best_);
+  const auto same = std::ranges::find(report.valid, before.name, &Metric::name);
+  const Metric& metric = same == report.valid.end() ? Judged(report) : *same;
+  if (metric.Beats(before)) return true;
   // A metric such as accuracy can reach its ceiling long before the model is done.
-  return metric.value == Judged(best_).value && report.valid[0].Beats(best_.valid[0]);
+  return metric.value == before.value && report.valid[0].Beats(best_.valid[0]);
 }
 
 void BestPass::OnPassEnd(TrainState& state) {

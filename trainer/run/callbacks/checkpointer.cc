@@ -30,8 +30,12 @@ void Checkpointer::CatchUp() {
   std::error_code ignored;
   fs::remove(folder.staged_model(), ignored);
   // Checkpoints of format 1 staged nothing: their model came after them, and then their line.
-  if (HoldsKeptPass() && (!parts_.log.HasRecentLines() || !Exists(folder.model())))
-    SaveModel(parts_.model, folder.model());
+  const bool is_behind = !parts_.run.has_model_checksum() && !parts_.log.HasRecentLines();
+  if (HoldsKeptPass() && (is_behind || !folder.HasModelOf(parts_.run))) {
+    const uint64_t checksum =
+        SaveWeightsAsModel(parts_.model, parts_.model.weights, folder.model(), "model");
+    parts_.run.set_model_checksum(checksum);
+  }
   parts_.log.CatchUp();
 }
 
@@ -66,7 +70,16 @@ void Checkpointer::OnBatchEnd(TrainState& state) {
     *parts_.run.mutable_loop() = loop;
     if (parts_.writes) Save();
   });
-  if (!interrupted) return;
+  if (interrupted) ReportStop(state);
+}
+
+void Checkpointer::BreakOffAfter(const TrainState& state) {
+  *parts_.run.mutable_loop() = parts_.trainer.after_last_batch();
+  if (parts_.writes) Save();
+  ReportStop(state);
+}
+
+void Checkpointer::ReportStop(const TrainState& state) const {
   throw Interrupted(Cat("stopped after batch ", state.batch, " of pass ", state.report.pass,
                         ", and saved ", parts_.folder.checkpoint(),
                         ". The same command with --resume goes on from there."));
@@ -90,11 +103,11 @@ void Checkpointer::OnPassEnd(TrainState& state) {
 
 bool Checkpointer::IsDue(const TrainState& state) const {
   constexpr double kMostShareOfMemory = 1.0 / 8;
-  const bool ends_run = parts_.saves_model && (state.stop || state.report.pass == state.num_passes);
+  const bool ends_fit = state.stop || state.report.pass == state.num_passes;
   const bool has_room_for_copy =
       BytesIn(parts_.model.weights) <=
       kMostShareOfMemory * static_cast<double>(parts_.host.MemoryBytes()) / state.rank.count;
-  return ends_run || parts_.model.config.proto.checkpoint_batches() > 0 ||
+  return ends_fit || parts_.model.config.proto.checkpoint_batches() > 0 ||
          (HoldsKeptPass() && !has_room_for_copy) || parts_.schedule.IsDue(BytesToSave()) ||
          (parts_.log.is_held_back() && parts_.schedule.IsQuick(BytesToSave()));
 }
@@ -113,13 +126,21 @@ void Checkpointer::Save() {
     }
     SaveCheckpoint(parts_.model, parts_.run.SerializeAsString(), parts_.trainer.optimizer_states(),
                    folder.checkpoint());
-    if (std::exchange(unsaved_, nullptr)) PublishStagedModel();
+    if (std::exchange(unsaved_, nullptr)) {
+      PublishStagedModel();
+    } else if (parts_.log.is_held_back()) {
+      folder.SetModelAside();
+    }
     parts_.log.Commit();
   });
 }
 
 void Checkpointer::PublishStagedModel() const {
-  if (AtomicFile::Rename(parts_.folder.staged_model(), parts_.folder.model())) return;
+  if (AtomicFile::Rename(parts_.folder.staged_model(), parts_.folder.model())) {
+    std::error_code ignored;
+    fs::remove(parts_.folder.replaced_model(), ignored);
+    return;
+  }
   Fail(parts_.folder.model(), ": cannot write the model: ", LastSystemError(),
        ". Clear the way, and go on with --resume.");
 }

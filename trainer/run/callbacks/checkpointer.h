@@ -36,6 +36,10 @@ class Checkpointer final : public Callback {
   // Finishes the save that left the checkpoint, and undoes what its run wrote after that.
   void CatchUp();
 
+  // For a pass that was stopped while it was measured: saves it for --resume to measure, and
+  // throws.
+  [[noreturn]] void BreakOffAfter(const TrainState& state);
+
   // For a run that has failed: writes its best pass, if that is unsaved and can be written.
   void RescueModel() noexcept;
 
@@ -46,6 +50,7 @@ class Checkpointer final : public Callback {
   bool IsDue(const TrainState& state) const;
   double BytesToSave() const;
   void Save();
+  [[noreturn]] void ReportStop(const TrainState& state) const;
   void PublishStagedModel() const;
   void CopyWeights();
   bool HoldsKeptPass() const;

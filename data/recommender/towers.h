@@ -1,0 +1,33 @@
+#pragma once
+
+#include "data/recommender/interactions.h"
+
+// What a recommender's two towers read, and whom they can score. Side 0 is the user's.
+namespace paddle_mini {
+
+Preprocessor TowerPreprocessor(const Schema& schema, const FittedFeeds& feeds,
+                               const Network& network, int side);
+
+// How a tower reads the column of its ids.
+struct IdUse {
+  bool looks_up = false;  // It has weights for each id that training saw.
+  bool reads = false;     // It makes sense of an id that it never saw, as it does of text.
+
+  IdUse(const FittedFeeds& feeds, const Graph& graph, int side, const Catalog& known);
+
+  // Whether it has anything to go on for this row of a catalog, given that the id is a new one.
+  bool CanScoreNew(const Catalog& catalog, int row) const;
+};
+
+// The distinct users of a table, each as its first row has it. Testing and recommending both rank
+// for these, and so they agree.
+struct Audience {
+  Catalog users;
+  std::vector<int> known_rows;    // In the model's catalog, or -1.
+  std::vector<bool> is_stranger;  // The model knows nothing about this one.
+
+  // The table has been joined with the known users' side features.
+  Audience(const Table& table, const Catalog& known, IdUse use, bool skips_empty_ids);
+};
+
+}  // namespace paddle_mini
