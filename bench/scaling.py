@@ -1,10 +1,11 @@
-"""Measures how time and memory grow with ten times the rows, features or classes."""
+"""Measures how time and memory grow with ten times the rows, features, classes or answers."""
 
 import argparse
 import random
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from hardware import describe_cpu
@@ -40,6 +41,17 @@ def text(rows: int, classes: int) -> Lines:
         yield f"__label__{row % classes} " + " ".join(words)
 
 
+def pairs(items: int, of_one_user: int = 0) -> Lines:
+    """Each item is chosen by one of a thousand users, and the first few by one more."""
+    yield "user,item"
+    yield from (f"u{item % 1000},i{item}" for item in range(items))
+    yield from (f"keen,i{item}" for item in range(of_one_user))
+
+
+def sentence(words: int) -> Lines:
+    return (f"w{word % 500} T{word % 7}" for word in range(words))
+
+
 @dataclass(frozen=True)
 class Case:
     name: str  # {} stands for the size.
@@ -47,6 +59,9 @@ class Case:
     size: int
     lines: Callable[[int], Lines]
     settings: tuple[str, ...] = ()
+    # A command to measure in place of training, and the first few lines of the data for it to read.
+    verb: tuple[str, ...] = ()
+    asked: int | None = None
 
 
 PLAIN_TABLE = ("feeds.numbers.bins=0",)
@@ -63,6 +78,42 @@ CASES = [
     Case("{} classes, hsigmoid", "text_hsigmoid", 10_000, lambda n: text(100_000, n)),
     Case("{} rows in one list", "rank_lambda", 5_000, one_list),
     Case("{} rows, 100 sorted", "rank_lambda", 20_000, one_list, ("cost.max_sort_size=100",)),
+    Case("{} items of one user", "recommend_bpr", 20_000, lambda n: pairs(2 * n, n)),
+    Case("{} items of one user, softmax", "recommend_softmax", 20_000, lambda n: pairs(2 * n, n)),
+    Case("{} words in one sentence", "tagger_crf", 10_000, sentence),
+    Case(
+        "`recommend` the best {} of 300,000 items",
+        "recommend_bpr",
+        30_000,
+        lambda _: pairs(300_000),
+        verb=("recommend", "--top_k={}"),
+        asked=21,
+    ),
+    Case(
+        "`predict` the best {} of 100,000 classes",
+        "text_hsigmoid",
+        10_000,
+        lambda _: text(100_000, 100_000),
+        verb=("predict", "--top_k={}"),
+        asked=50,
+    ),
+    Case(
+        "`predict` all of {} classes",
+        "text_hsigmoid",
+        10_000,
+        lambda n: text(100_000, n),
+        verb=("predict",),
+        asked=100,
+    ),
+    Case("`predict` {} words in one sentence", "tagger_crf", 10_000, sentence, verb=("predict",)),
+    Case(
+        "`test` one user's {} items",
+        "recommend_bpr",
+        20_000,
+        lambda n: pairs(2 * n, n),
+        ("allow_repeats=true",),
+        ("test",),
+    ),
 ]
 
 
@@ -78,6 +129,13 @@ def measure(program: Path, case: Case, size: int) -> tuple[float, float]:
         command += [
             f"--set={each}" for each in ("valid_share=0", "early_stopping={}", *case.settings)
         ]
+        if case.verb:
+            run_child(command)
+            asked = Path(scratch) / "asked"
+            asked.write_text("".join(line + "\n" for line in islice(case.lines(size), case.asked)))
+            command = [str(program), *(word.format(size) for word in case.verb), "--threads=1"]
+            flag = "test_data" if case.verb[0] == "test" else "data"
+            command += [f"--model={scratch}/run", f"--{flag}={asked}"]
         return min(run_child(command)[1:] for _ in range(3))
 
 

@@ -85,7 +85,7 @@ std::string DescribeLayer(const LayerSpec& spec) {
   for (const std::string& field : spec.fields) shared.push_back(Cat("`", field, "`"));
   if (!shared.empty()) text += Wrap(Cat("- Also takes ", Join(shared, ", "), "."), "  ");
   if (!spec.metrics.empty())
-    text += Cat("- Reports ", Join(spec.metrics, " and "), ", where the widths allow.\n");
+    text += Cat("- Reports ", Join(spec.metrics, ", "), ", where the data suits.\n");
   text += "\n```protobuf\n";
   for (const std::string_view line : Split(spec.example, '\n')) text += Cat(Trim(line), "\n");
   return text + "```\n";

@@ -127,6 +127,34 @@ class Training(unittest.TestCase):
         assert_allclose(scores, dots[order[1:4]], atol=1e-5)
         self.assertEqual(model.top_items({"user": big + 1}, k=1)[0], [items[order[0]]])
 
+    def test_a_model_names_its_classes(self):
+        table = {"x": [0, 1] * 20, "fate": ["Stayed", "Churned"] * 20}
+        for settings, classes in (
+            ({}, ["Churned", "Stayed"]),
+            ({"positive_class": "Churned"}, ["Stayed", "Churned"]),
+        ):
+            pm.train(
+                pm.CONFIGS / "click_through.pbtxt",
+                table,
+                save_dir="fates",
+                overwrite=True,
+                verbose=False,
+                **settings,
+            )
+            model = pm.Model("fates")
+            self.assertEqual((model.classes, model.positive_class), (classes, classes[1]))
+            self.assertEqual(model.predict({"x": [1]})[0, 0] > 0.5, classes[1] == "Churned")
+
+    def test_a_model_that_beats_no_baseline_warns_even_with_no_log(self):
+        with self.assertWarnsRegex(pm.TrainingWarning, "no better than a plain baseline"):
+            pm.train(
+                pm.CONFIGS / "regression_huber.pbtxt",
+                save_dir="wild",
+                learning_rate=1000,
+                verbose=False,
+            )
+        self.assertEqual((pm.Model("wild").classes, pm.Model("wild").positive_class), ([], None))
+
     def test_gradients(self):
         checks = pm.check_gradients(pm.CONFIGS / "svm_hinge.pbtxt")
         self.assertIn("_margin.w0", [check.name for check in checks])
@@ -219,6 +247,26 @@ class Control(unittest.TestCase):
             finally:
                 child.kill()
         self.assertTrue(Path("long/checkpoint.pmodel").exists())
+
+    def test_a_child_that_is_forked_while_another_thread_predicts_can_predict(self):
+        script = """if True:
+            import os, signal, threading, paddle_mini as pm
+            pm.train(pm.CONFIGS / "click_through.pbtxt", save_dir="forked", num_passes=1)
+            model, done = pm.Model("forked"), threading.Event()
+            row = {"site": ["s1"], "device": ["desk"], "hour": [2], "position": [1]}
+            def keep_predicting():
+                while not done.is_set():
+                    model.predict(row)
+            threading.Thread(target=keep_predicting, daemon=True).start()
+            for _ in range(300):
+                if (child := os.fork()) == 0:
+                    signal.alarm(30)
+                    os._exit(model.predict(row).size - 1)
+                assert os.waitpid(child, 0)[1] == 0
+            done.set()
+            os._exit(0)
+        """
+        run(sys.executable, "-W", "ignore", "-c", script)
 
     def test_other_threads_run_while_it_trains_and_predicts(self):
         # The run reads a pipe that only another Python thread can fill.

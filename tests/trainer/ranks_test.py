@@ -222,6 +222,14 @@ class RanksTest(WideTest):
         self.assertEqual(len(costs), len(self.passes("unbroken")))
         self.assertLess(costs[-1], costs[0] / 2)
 
+    def test_a_launcher_that_mpi_does_not_match_is_an_error(self):
+        config = f"--config={ROOT}/configs/svm_hinge.pbtxt"
+        self.run_program(
+            "train", config, "--save_dir=alone", status=1, env=os.environ | {"PMI_SIZE": "2"}
+        )
+        self.assert_logged("PMI_SIZE=2", "joined only 1 process")
+        self.assertFalse((self.folder / "alone").exists())
+
     def test_neither_the_program_nor_the_library_is_linked_to_mpi(self):
         linked = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True).stdout
         self.assertIn("libpaddle_mini", linked)

@@ -61,6 +61,41 @@ void ExpectSameInPieces(const std::string& name, const std::vector<std::string>&
   EXPECT_TRUE(Outcome(whole.path()) == Outcome(pieces.path()));
 }
 
+// It asks for a stop only once a pass's batches are over, so the stop comes during validation.
+struct ValidationStopper final : Callback {
+  void OnBatchEnd(TrainState& state) override {
+    asks_left = state.batch == state.num_batches ? 2 : 0;
+  }
+  bool IsAsked() { return --asks_left == 0; }
+
+  int asks_left = 0;
+};
+
+TEST(Resumed, EveryJobStopsWhileReadingOrValidatingAndLosesNothing) {
+  CpuDevice cpu;
+  for (const auto& file : std::filesystem::directory_iterator(SourcePath("configs"))) {
+    const std::string name = file.path().stem();
+    if (file.path().extension() != ".pbtxt" || name.starts_with("fashion")) continue;
+    SCOPED_TRACE(name);
+    const ScratchFolder whole, pieces;
+    const std::vector<std::string> settings = {"num_passes=2", "valid_share=0.2"};
+    const Config config = Shipped(name, pieces, settings);
+    EXPECT_THROW(Train(config, cpu, cpu, {.interrupted = [] { return true; }}), Interrupted);
+    EXPECT_TRUE(std::filesystem::is_empty(pieces.path()));
+    for (int pass = 1; pass <= 2; ++pass) {
+      ValidationStopper stopper;
+      EXPECT_THROW(Train(config, cpu, cpu,
+                         {.callbacks = {&stopper},
+                          .resume = true,
+                          .interrupted = [&] { return stopper.IsAsked(); }}),
+                   Interrupted);
+    }
+    Train(config, cpu, cpu, {.resume = true});
+    Train(Shipped(name, whole, settings), cpu, cpu);
+    EXPECT_TRUE(Outcome(whole.path()) == Outcome(pieces.path()));
+  }
+}
+
 using Resuming = OnDevice;
 PM_TEST_ON(Resuming, "cpu", "gpu");
 

@@ -10,6 +10,16 @@ namespace {
 // Opposite draws cancel only to within rounding.
 std::string Figure(double value) { return Short(std::abs(value) < 1e-15 ? 0 : value, 4); }
 
+// About one standard error of the difference, for a model that knows no more than the baseline. Two
+// such errors on the same rows mostly rise and fall together, which the quarter allows for.
+double ChanceLead(const Metric& metric, const Baseline& baseline, int64_t rows) {
+  if (baseline.spread > 0) return baseline.spread;
+  const double share = std::clamp(baseline.value, 0.0, 1.0);
+  const double of_row =
+      metric.better == Metric::Better::kLower ? baseline.value / 4 : std::sqrt(share * (1 - share));
+  return of_row / std::sqrt(static_cast<double>(rows));
+}
+
 std::string Verdict(const Metric& metric, const Baseline& baseline, const std::string& name,
                     int64_t rows) {
   const std::string figures = Cat(metric.name, " on ", name, " is ", Figure(metric.value), ", and ",
@@ -17,19 +27,17 @@ std::string Verdict(const Metric& metric, const Baseline& baseline, const std::s
   const bool is_error = metric.better == Metric::Better::kLower;
   const double lead = is_error ? baseline.value - metric.value : metric.value - baseline.value;
   // A model that has learned only a constant lands just beside the baseline, on either side.
-  const double tie = baseline.spread / 4 + std::abs(baseline.value) * (is_error ? 1e-2 : 1e-6);
-  if (!(lead > tie)) {
-    return Cat("warning: the model is no better than a plain baseline: ", figures,
-               ". Try another learning_rate or more passes, and check that the features bear on "
-               "the label.");
-  }
-  const double share = is_error ? 0 : std::clamp(baseline.value, 0.0, 1.0);
-  const double noise = baseline.spread > 0
-                           ? baseline.spread
-                           : std::sqrt(share * (1 - share) / static_cast<double>(rows));
-  return lead > 2 * noise
-             ? figures
-             : Cat(figures, "; on ", Count(rows, "row"), ", that difference may be chance");
+  const bool is_ahead =
+      lead > baseline.spread / 4 + std::abs(baseline.value) * (is_error ? 1e-3 : 1e-6);
+  if (is_ahead && lead > 2 * ChanceLead(metric, baseline, rows)) return figures;
+  const std::string remark =
+      is_ahead ? Cat("; on ", Count(rows, "row"), ", that difference may be chance") : "";
+  // On a handful of rows, even a perfect score could be chance.
+  constexpr int64_t kEnoughRows = 30;
+  if (is_ahead && rows < kEnoughRows) return figures + remark;
+  return Cat(
+      "warning: the model is no better than a plain baseline: ", figures, remark,
+      ". Try another learning_rate or more passes, and check that the features bear on the label.");
 }
 
 }  // namespace
