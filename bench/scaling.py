@@ -78,8 +78,8 @@ CASES = [
     Case("{} classes, hsigmoid", "text_hsigmoid", 10_000, lambda n: text(100_000, n)),
     Case("{} rows in one list", "rank_lambda", 5_000, one_list),
     Case("{} rows, 100 sorted", "rank_lambda", 20_000, one_list, ("cost.max_sort_size=100",)),
-    Case("{} items of one user", "recommend_bpr", 20_000, lambda n: pairs(2 * n, n)),
-    Case("{} items of one user, softmax", "recommend_softmax", 20_000, lambda n: pairs(2 * n, n)),
+    Case("{} items of one user", "recommend_bpr", 20_000, lambda n: pairs(250_000, n)),
+    Case("{} items of one user, softmax", "recommend_softmax", 20_000, lambda n: pairs(250_000, n)),
     Case("{} words in one sentence", "tagger_crf", 10_000, sentence),
     Case(
         "`recommend` the best {} of 300,000 items",
@@ -110,19 +110,23 @@ CASES = [
         "`test` one user's {} items",
         "recommend_bpr",
         20_000,
-        lambda n: pairs(2 * n, n),
+        lambda n: pairs(250_000, n),
         ("allow_repeats=true",),
         ("test",),
     ),
 ]
 
 
+def write_lines(path: Path, lines: Lines) -> None:
+    with path.open("w") as file:
+        file.writelines(line + "\n" for line in lines)
+
+
 def measure(program: Path, case: Case, size: int) -> tuple[float, float]:
     """The seconds and peak MiB of the whole command: the quickest of three runs."""
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch) / "data"
-        with data.open("w") as file:
-            file.writelines(line + "\n" for line in case.lines(size))
+        write_lines(data, case.lines(size))
         command = [str(program), "train", f"--config={ROOT}/configs/{case.config}.pbtxt"]
         command += [f"--train_data={data}", f"--save_dir={scratch}/run", "--overwrite"]
         command += ["--num_passes=1", "--threads=1"]
@@ -132,8 +136,10 @@ def measure(program: Path, case: Case, size: int) -> tuple[float, float]:
         if case.verb:
             run_child(command)
             asked = Path(scratch) / "asked"
-            asked.write_text("".join(line + "\n" for line in islice(case.lines(size), case.asked)))
-            command = [str(program), *(word.format(size) for word in case.verb), "--threads=1"]
+            write_lines(asked, islice(case.lines(size), case.asked))
+            # Reading its output would add to this process's memory, from which a child's starts.
+            command = ["sh", "-c", 'exec "$@" >/dev/null', "sh", str(program)]
+            command += [*(word.format(size) for word in case.verb), "--threads=1"]
             flag = "test_data" if case.verb[0] == "test" else "data"
             command += [f"--model={scratch}/run", f"--{flag}={asked}"]
         return min(run_child(command)[1:] for _ in range(3))

@@ -7,14 +7,14 @@
 namespace paddle_mini {
 
 TrainingSet::TrainingSet(const Model& model, Source source, const std::vector<int>& targets,
-                         int buffer, CpuDevice& host, Ranks& ranks)
-    : stream_(std::move(source.stream)) {
+                         int buffer, bool keeps_sample, CpuDevice& host, Ranks& ranks)
+    : keeps_sample_(keeps_sample), stream_(std::move(source.stream)) {
   const bool whole_queries = model.network.graph().takes_sequences();
   const int batch_size = model.config.proto.opt_config().batch_size();
   const auto preprocessor = PreprocessorOf(model, targets, Purpose::kTraining);
   if (!stream_) {
     const Phase phase("encoding " + source.table.path);
-    AddToSample(source.table, source.table.NumSamples());
+    AddToSample(source.table, {source.table.num_rows, source.table.NumSamples()});
     data_ = preprocessor->Encode(std::move(source.table), host);
     held_.emplace(data_, whole_queries, batch_size, host, ranks.all);
     return;
@@ -26,9 +26,9 @@ TrainingSet::TrainingSet(const Model& model, Source source, const std::vector<in
     buffer =
         StreamedBatches::SuitableBuffer(source.table, encode, whole_queries, MemoryOfRank(ranks));
   buffer_ = std::ranges::min(GatherValues(ranks, buffer));
-  const int64_t own_samples = stream_->survey().parts[stream_->readers().all.index].samples;
-  const auto sample_and_encode = [this, encode, own_samples](Table piece) {
-    AddToSample(piece, own_samples);
+  const Census own = stream_->survey().parts[stream_->readers().all.index];
+  const auto sample_and_encode = [this, encode, own](Table piece) {
+    AddToSample(piece, own);
     return encode(std::move(piece));
   };
   streamed_.emplace(*stream_, sample_and_encode,
@@ -37,15 +37,18 @@ TrainingSet::TrainingSet(const Model& model, Source source, const std::vector<in
                     host);
 }
 
-void TrainingSet::AddToSample(const Table& table, int64_t all_samples) {
-  constexpr double kRows = 1024, kQueries = 128;
-  if (sampled_from_ >= all_samples) return;
-  const double share =
-      (table.queries.empty() ? kRows : kQueries) / static_cast<double>(all_samples);
-  std::vector<int> rows;
+void TrainingSet::AddToSample(const Table& table, const Census& all) {
+  constexpr double kRows = 1024, kLeastQueries = 32;
+  if (!keeps_sample_ || sampled_from_ >= all.samples) return;
+  const double share = std::max(kRows / static_cast<double>(all.rows),
+                                kLeastQueries / static_cast<double>(all.samples));
+  std::vector<int> lengths(table.queries.empty() ? 0 : table.NumSamples()), rows;
+  for (const int query : table.queries) ++lengths[query];
   for (int row = 0; row < table.num_rows; ++row) {
-    if (Random(SubKey(sampled_from_, table.queries.empty() ? row : table.queries[row])).Uniform() <
-        share)
+    const int sample = lengths.empty() ? row : table.queries[row];
+    if (Random(SubKey(sampled_from_, sample)).Uniform() >= share) continue;
+    // A very long query gives only some of its rows.
+    if (lengths.empty() || Random(SubKey(1, row)).Uniform() * lengths[sample] < kRows)
       rows.push_back(row);
   }
   sampled_from_ += table.NumSamples();

@@ -10,7 +10,7 @@ class TrainingSet {
  public:
   // `buffer` is a stream's shuffle buffer, or 0 for one that suits the machine.
   TrainingSet(const Model& model, Source source, const std::vector<int>& targets, int buffer,
-              CpuDevice& host, Ranks& ranks);
+              bool keeps_sample, CpuDevice& host, Ranks& ranks);
   TrainingSet(const TrainingSet&) = delete;
   TrainingSet& operator=(const TrainingSet&) = delete;
 
@@ -22,13 +22,15 @@ class TrainingSet {
   // Of all ranks. A stream has some only as it is read.
   Notes GatherNotes();
 
-  // Some of this rank's rows, from all over the data. A stream has them once a pass has read it.
+  // With `keeps_sample`: some of this rank's rows, from all over the data. A stream has them once a
+  // pass has read it.
   Table TakeSample() { return std::exchange(sample_, {}); }
 
  private:
-  void AddToSample(const Table& table, int64_t all_samples);
+  void AddToSample(const Table& table, const Census& all);
 
   int buffer_ = 0;
+  bool keeps_sample_;
   Table sample_;
   int64_t sampled_from_ = 0;
   Dataset data_;

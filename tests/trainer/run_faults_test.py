@@ -123,7 +123,7 @@ class RunFaultsTest(ProgramTest):
 
     def test_a_misnamed_metric_is_found_before_the_first_pass(self):
         self.run_program(*HUBER, "--set=early_stopping.metric=mea", status=1)
-        self.assert_logged('Did you mean "mae"')
+        self.assert_logged('no metric is named "mea"')
         self.assertNotIn("training ", self.log)
 
     def test_a_model_that_is_worse_than_a_constant_gets_a_warning(self):

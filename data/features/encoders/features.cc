@@ -87,18 +87,26 @@ void CountIn(const FitCall& call, Tally& tally) {
 
 void FitScaling(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   const std::string& scaling = call.config.scaling();
-  std::vector<Scaling> columns;
-  bool centers = scaling.ends_with("standard");
-  for (int index = fitted.first_index(); index < fitted.first_index() + fitted.width(); ++index) {
-    Moments moments = tally.moments[index];
+  const auto moments_of = [&](int col) {
+    Moments moments = tally.moments[col + fitted.first_index()];
     moments.Add(0, static_cast<double>(tally.repeats) - moments.count());
+    return moments;
+  };
+  bool centers = scaling.ends_with("standard");
+  for (int col = 0; scaling == "centered_max_abs" && !centers && col < fitted.width(); ++col)
+    centers = moments_of(col).Fit(scaling, 0).center != 0;
+  for (int col = 0; col < fitted.width(); ++col) {
+    const Moments moments = moments_of(col);
     // A column that never varied has untrained weights, so it is silenced.
-    centers |= columns.emplace_back(moments.Fit(scaling, 0)).center != 0;
-    if (!fitted.signed_log() && moments.Outlier())
-      NoteOutlier(moments, Cat(call.table.path, ": feature ", index),
-                  "remove it; if not, use the scaling \"log_standard\".", call.notes);
+    AddScaling(moments.Fit(scaling, 0), centers, fitted);
+    // Among a few values that are not 0, one may well dwarf the others.
+    constexpr int kEnoughValues = 20;
+    if (fitted.signed_log() || tally.moments[col + fitted.first_index()].count() < kEnoughValues ||
+        !moments.Outlier())
+      continue;
+    NoteOutlier(moments, Cat(call.table.path, ": feature ", col + fitted.first_index()),
+                "remove it; if not, use the scaling \"log_standard\".", call.notes);
   }
-  for (const Scaling column : columns) AddScaling(column, centers, fitted);
 }
 
 bool NeedsDense(const FitCall& call) {

@@ -63,14 +63,14 @@ class Moments {
   // A rare value at one end without which the others would spread a hundredth as far, if any.
   std::optional<double> Outlier() const {
     for (const auto& [value, times] : {std::pair(highest_, at_highest_), {lowest_, at_lowest_}}) {
+      if (20 * times > count_) continue;
       Moments rest = *this;
       rest.count_ -= times;
       rest.sum_ -= times * (value - origin_);
       rest.squares_ -= times * (value - origin_) * (value - origin_);
       // Less than this may be what rounding left of a column with two values.
       const double least = 1e-13 * squares_ / count_;
-      if (20 * times <= count_ && rest.Variance() > least && Variance() > 1e4 * rest.Variance())
-        return value;
+      if (rest.Variance() > least && Variance() > 1e4 * rest.Variance()) return value;
     }
     return std::nullopt;
   }
@@ -101,9 +101,11 @@ class Moments {
 
   void MeetEnds(double lowest, double at_lowest, double highest, double at_highest) {
     if (lowest <= lowest_)
-      at_lowest_ = (lowest == std::exchange(lowest_, lowest) ? at_lowest_ : 0) + at_lowest;
+      at_lowest_ = (lowest == std::exchange(lowest_, lowest) ? at_lowest_ : 0) +
+                   static_cast<float>(at_lowest);
     if (highest >= highest_)
-      at_highest_ = (highest == std::exchange(highest_, highest) ? at_highest_ : 0) + at_highest;
+      at_highest_ = (highest == std::exchange(highest_, highest) ? at_highest_ : 0) +
+                    static_cast<float>(at_highest);
   }
 
   double count_ = 0;
@@ -112,8 +114,8 @@ class Moments {
   double squares_ = 0;
   double lowest_ = 0;
   double highest_ = 0;
-  double at_lowest_ = 0;  // How many have that value.
-  double at_highest_ = 0;
+  float at_lowest_ = 0;  // How many have that value, as long as that is few enough to matter.
+  float at_highest_ = 0;
 };
 
 // `what` starts the note, and names the column.
