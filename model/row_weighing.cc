@@ -80,6 +80,10 @@ std::optional<Model> WithRowWeights(const Model& model, const Table& table) {
   const std::optional<std::string> layer =
       AddRowWeights(config, model.network.graph(), [](const std::string&) { return false; });
   if (!layer) return std::nullopt;
+  // No cost has to wait for layers that come first, so the parameters keep their order.
+  auto& layers = *config.proto.mutable_model_config()->mutable_layers();
+  std::rotate(layers.pointer_begin(), layers.pointer_begin() + model.network.graph().num_nodes(),
+              layers.pointer_end());
   const Graph graph(config);
   FittedFeed weights;
   weights.set_layer(*layer);

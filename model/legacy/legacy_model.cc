@@ -62,6 +62,7 @@ Config ForPrediction(Config config, std::span<const std::string> outputs) {
   model.clear_input_layer_names();
   model.clear_output_layer_names();
   model.clear_evaluators();
+  model.clear_row_weights_layer();
   model.clear_sub_models();
   config.proto.set_prediction_layer(graph.node(targets[0]).name);
   return config;

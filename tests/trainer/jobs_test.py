@@ -1,4 +1,4 @@
-"""Every shipped config learns its sample, refuses data that teaches nothing, and says how it did."""
+"""Every shipped config learns, refuses data that teaches nothing, and says how it did."""
 
 import json
 import random

@@ -70,6 +70,17 @@ class WeightsTest(ShippedTest):
         tags = self.predict("the\nwalk\n\nwe\nwalk\n", "--top_k=1")
         self.assertEqual((tags[1][0], tags[3][0]), ("N", "V"))
 
+    def test_only_the_test_data_has_weights_and_a_cost_has_parameters(self):
+        model = data("x") + data("y") + layer("tree", "hsigmoid", "x", "y")
+        model += layer("p", "fc", "x", active_type="softmax")
+        model += layer("cost", "multi-class-cross-entropy", "p", "y")
+        self.train(
+            model, table("x,y", [(0, "a"), (1, "b")] * 9), "--num_passes=20", data_settings=CSV
+        )
+        self.write("test.txt.weight", "3\n1\n")
+        found = self.measure("x,y\n0,a\n1,a\n")
+        self.assertEqual((found["tree.accuracy"], found["cost.accuracy"]), (0.75, 0.75))
+
     def test_some_row_has_to_weigh_something(self):
         for flags in ([], ["--set=shuffle_buffer=2"]):
             rows = table("x,w,y", [(1, 0, 2), (2, "0.0", 3)])

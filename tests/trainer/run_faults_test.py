@@ -1,4 +1,4 @@
-"""A run's status and files can be believed, whatever happens to its folder, its data or its process."""
+"""A run's status and files can be believed whatever happens to its folder, data or process."""
 
 import os
 import pty

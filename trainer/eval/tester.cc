@@ -14,9 +14,15 @@ namespace {
 double ScoredWeight(const Network& network, const Dataset& data) {
   const bool by_query = network.graph().takes_sequences() && !data.queries.empty();
   const std::optional<int> layer = network.graph().row_weights();
-  const auto weight_of = [&](int row) {
-    return layer ? data.parts[network.node(*layer).slot].value().rows.values[row] : 1;
-  };
+  const Dataset::Part* weights = nullptr;
+  if (layer) {
+    const auto& part = data.parts[network.node(*layer).slot];
+    if (!part || std::ssize(part->rows.values) != data.num_rows)
+      Fail(network.graph().Blame(*layer),
+           "it is the row_weights_layer, so it has to weigh a cost, with one number a row.");
+    weights = &*part;
+  }
+  const auto weight_of = [&](int row) { return weights ? weights->rows.values[row] : 1; };
   std::vector<int> sizes(by_query ? std::ranges::max(data.queries) + 1 : 0);
   for (int row = 0; by_query && row < data.num_rows; ++row) ++sizes[data.queries[row]];
   double total = 0;

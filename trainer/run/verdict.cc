@@ -22,8 +22,8 @@ double ChanceLead(const Metric& metric, const Baseline& baseline, int64_t rows) 
 
 std::string Verdict(const Metric& metric, const Baseline& baseline, const std::string& name,
                     int64_t rows) {
-  const std::string figures = Cat(metric.name, " on ", name, " is ", Figure(metric.value), ", and ",
-                                  baseline.method, " gives ", Figure(baseline.value));
+  std::string figures = Cat(metric.name, " on ", name, " is ", Figure(metric.value), ", and ",
+                            baseline.method, " gives ", Figure(baseline.value));
   const bool is_error = metric.better == Metric::Better::kLower;
   const double lead = is_error ? baseline.value - metric.value : metric.value - baseline.value;
   // A model that has learned only a constant lands just beside the baseline, on either side.

@@ -29,6 +29,7 @@ void Checkpointer::CatchUp() {
   if (ChecksumOf(folder.staged_model()) == parts_.run.model_checksum()) PublishStagedModel();
   std::error_code ignored;
   fs::remove(folder.staged_model(), ignored);
+  if (!parts_.saves_model || parts_.run.best().pass() == 0) folder.SetModelAside();
   // Checkpoints of format 1 staged nothing: their model came after them, and then their line.
   const bool is_behind = !parts_.run.has_model_checksum() && !parts_.log.HasRecentLines();
   if (HoldsKeptPass() && (is_behind || !folder.HasModelOf(parts_.run))) {
