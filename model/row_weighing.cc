@@ -112,7 +112,7 @@ double MeanRowWeight(const Model& model) {
   const std::optional<int> layer = model.network.graph().row_weights();
   if (!layer) return 1;
   const FittedFeed& feed = model.feeds[model.network.node(*layer).slot];
-  return !feed.mean().empty() && feed.mean(0) > 0 ? feed.mean(0) : 1;
+  return feed.mean_weight() > 0 ? feed.mean_weight() : 1;
 }
 
 }  // namespace paddle_mini

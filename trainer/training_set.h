@@ -2,6 +2,7 @@
 
 #include "data/batching/streamed_batches.h"
 #include "model/model.h"
+#include "trainer/eval/label_summary.h"
 
 namespace paddle_mini {
 
@@ -26,13 +27,20 @@ class TrainingSet {
   // pass has read it.
   Table TakeSample() { return std::exchange(sample_, {}); }
 
+  // Of this rank's rows, likewise.
+  const LabelSummaries& labels() const { return labels_; }
+
  private:
+  Dataset Encode(const Preprocessor& preprocessor, Table table, const Census& all,
+                 const CpuDevice& host);
   void AddToSample(const Table& table, const Census& all);
 
+  const Network& network_;
   int buffer_ = 0;
   bool keeps_sample_;
   Table sample_;
-  int64_t sampled_from_ = 0;
+  LabelSummaries labels_;
+  int64_t samples_met_ = 0;
   Dataset data_;
   std::optional<Batcher> held_;
   std::optional<Stream> stream_;

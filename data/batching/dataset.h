@@ -27,13 +27,14 @@ struct LeftOut {
     kUnknownUser,
     kUnknownItem,
     kRepeatedPair,
+    kLongTranscript,
     kNumReasons
   };
 
   // As reports name them.
   static constexpr std::array<const char*, kNumReasons> kNames = {
-      "zero_weight_rows", "missing_labels", "unknown_labels_in_sets",
-      "unknown_users",    "unknown_items",  "repeated_pairs"};
+      "zero_weight_rows", "missing_labels", "unknown_labels_in_sets", "unknown_users",
+      "unknown_items",    "repeated_pairs", "long_transcripts"};
 };
 
 // A table, encoded for a network's data layers and checked against their rules.

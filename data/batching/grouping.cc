@@ -83,6 +83,34 @@ void MatchQueries(const Network& network, const std::vector<RowLayout>& layouts,
   }
 }
 
+// CTC cannot align a transcript with fewer steps than it has labels and repeats, and gives it no
+// cost.
+void CountLongTranscripts(const Network& network, const std::vector<RowLayout>& layouts,
+                          const Graph::Node& cost, Dataset& data) {
+  const int input = cost.inputs[0].node, label_slot = network.node(cost.inputs[1].node).slot;
+  const auto cells_of = [&](int slot) -> const Rows* {
+    const auto& part = data.parts[slot];
+    return part && part->has_sequence_cells() ? &part->rows : nullptr;
+  };
+  const std::vector<bool> upstream = network.graph().Upstream({input});
+  const Rows *labels = label_slot < 0 ? nullptr : cells_of(label_slot), *steps = nullptr;
+  for (int slot = 0; slot < std::ssize(data.parts) && !steps; ++slot)
+    steps = upstream[network.data()[slot].node] ? cells_of(slot) : nullptr;
+  int64_t count = 0;
+  for (int row = 0; labels && steps && row < data.num_rows; ++row) {
+    int needed = 0;
+    for (int i = labels->sequence_starts[row]; i < labels->sequence_starts[row + 1]; ++i)
+      needed += i > labels->sequence_starts[row] && labels->ids[i] == labels->ids[i - 1] ? 2 : 1;
+    count += needed > layouts[input].RowsFor(steps->sequence_starts[row + 1] -
+                                             steps->sequence_starts[row])
+                 ? 1
+                 : 0;
+  }
+  data.left_out[LeftOut::kLongTranscript] = count;
+  data.notes.AddCount(data.path + ": the cost leaves out ", count, "transcript",
+                      " too long to align with the input.");
+}
+
 // A sequence or a query cannot be split among batches.
 void RequireRoomForLongest(const Network& network, const std::vector<bool>& needed,
                            const std::vector<RowLayout>& layouts, const Table& table,
@@ -118,6 +146,11 @@ void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed,
   const auto has_cells = [](const auto& part) { return part && part->has_sequence_cells(); };
   const Graph& graph = network.graph();
   if (!data.queries.empty()) return MatchQueries(network, layouts, table, data);
+  for (const int cost : graph.objective_nodes()) {
+    const Graph::Node& node = graph.node(cost);
+    if (needed[cost] && node.inputs.size() > 1 && IsTranscript(*node.inputs[1].spec))
+      CountLongTranscripts(network, layouts, node, data);
+  }
 
   if (std::ranges::none_of(data.parts, has_cells) &&
       std::ranges::none_of(graph.nodes(), [&](const Graph::Node& node) {

@@ -126,8 +126,6 @@ GrownFeed Grow(const FittedFeed& earlier, const FittedFeed& fresh, const DataSlo
   GrownFeed grown{earlier, earlier.width()};
   grown.feed.set_sequence(fresh.sequence());
   *grown.feed.mutable_settings() = fresh.settings();
-  *grown.feed.mutable_mean() = fresh.mean();
-  if (fresh.has_median()) grown.feed.set_median(fresh.median());
   grown.feed.set_is_constant(fresh.is_constant());
   // The order of a table's columns is part of what was learned.
   if (!EncoderOf(fresh).takes_the_rest) *grown.feed.mutable_column() = fresh.column();

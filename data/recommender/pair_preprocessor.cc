@@ -35,6 +35,8 @@ Pairs RankablePairs(Pairs pairs, const Rows& excluded, Dataset& data) {
   }
   data.num_unknown_labels = static_cast<int>(data.unscored_rows.size());
   data.has_known_labels = data.num_unknown_labels < data.num_rows;
+  data.notes.AddCount(data.path + ": the metrics leave out ", data.num_unknown_labels, "row",
+                      " whose user or item the model cannot score.");
   data.notes.AddCount(data.path + ": the metrics leave out ", data.left_out[LeftOut::kRepeatedPair],
                       "pair",
                       " that the training or validation data has too, since a ranking leaves out "

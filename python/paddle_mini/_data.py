@@ -188,6 +188,8 @@ def training_columns(data: Table | tuple[Values | Table, Values], as_table: bool
         ):
             raise Error("data to train on is a path, a pair (inputs, labels), or columns by name.")
         return Reader().columns(data)
+    if len(data) != 2:
+        raise Error("a tuple to train on is (inputs, labels). For weights, give columns by name.")
     inputs, labels = data
     named: list[Column] = []
     for name, values in Reader(None if as_table else []).columns(inputs):

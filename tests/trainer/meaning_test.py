@@ -166,6 +166,57 @@ class ClassesTest(ShippedTest):
         self.assertEqual(self.measure("a,z 1:1\nq,z 2:1\n")["unknown_labels_in_sets"], 3)
 
 
+class BaselinesTest(ShippedTest):
+    def assert_verdict(self, ending, warns):
+        line = self.log.splitlines()[-1]
+        self.assertIn(ending, line)
+        self.assertEqual(line.startswith("warning: "), warns, line)
+
+    def test_a_fine_tuned_model_is_set_beside_its_new_data(self):
+        self.fit("svm_hinge", "1 1:1\n" * 90 + "-1 1:1\n" * 10, "--save_dir=first")
+        flags = ["--init_model_path=first", "--num_passes=200"]
+        self.fit("svm_hinge", "1 1:1\n" * 10 + "-1 1:1\n" * 90, *flags)
+        self.assert_verdict("is 0.9, and always guessing the commonest class gives 0.9", warns=True)
+
+    def test_small_weights_count_in_the_guess(self):
+        self.write("train.txt.weight", "0.125\n" * 200 + "1\n" * 100)
+        self.fit("svm_hinge", "1 1:1\n" * 200 + "-1 1:1\n" * 100)
+        self.assert_verdict("is 0.8, and always guessing the commonest class gives 0.8", warns=True)
+
+    def test_a_wild_test_label_hides_no_good_model(self):
+        rows = [(i / 40, i / 40) for i in range(400)]
+        test = self.write("test.txt", table("x,y", [*rows, (5, 999999)]))
+        self.fit("regression_huber", table("x,y", rows), f"--test_data={test}")
+        self.assert_verdict("always guessing the median gives 2496", warns=False)
+
+    def test_an_undefined_metric_gives_way_to_other_data_or_to_a_warning(self):
+        rows, test = table("x,y", [(0, 0), (1, 1)] * 200), self.write("test.txt", "x,y\n0,0\n")
+        self.fit("click_through", rows, f"--test_data={test}")
+        self.assert_verdict("auc on the validation data is 1", warns=False)
+        self.fit("click_through", rows, f"--test_data={test}", "--set=valid_share=0")
+        self.assert_verdict("auc is undefined on the test data", warns=True)
+
+    def test_f1_has_a_baseline_above_0_where_labels_are_rare(self):
+        self.fit("multilabel", "a 1:1\n" * 20 + "".join(f"l{i} 1:1\n" for i in range(80)))
+        self.assert_verdict("the commonest labels gives 0.2", warns=True)
+
+    def test_entities_have_one_too_and_survive_a_stray_tag(self):
+        rows = "x O\nx O\nx B-A\n\n" * 40 + "x 0\n"
+        self.fit("tagger_crf", rows, "--num_passes=1")
+        self.assertRegex(self.log, r"entity_f1 on .* other than O gives 0\.[45]")
+
+    def test_transcripts_that_cannot_be_aligned_are_counted_or_refused(self):
+        model = data("text") + data("label") + layer("e", "embedding", "text", size=4)
+        model += layer("p", "fc", "e", active_type="softmax") + layer("cost", "ctc", "p", "label")
+        feeds = 'format: "csv" feeds { layer: "text" encoder: "tokens" }'
+        rows = "text,label\na,A B\na b,A A\n"
+        self.train(model, rows, data_settings=feeds, status=1)
+        self.assert_logged("nothing to learn")
+        self.train(model, rows + "a b,A B\n", data_settings=feeds)
+        self.assert_logged("predicting no labels gives 1")
+        self.assertEqual(self.measure(rows)["long_transcripts"], 2)
+
+
 class RecommendersTest(ShippedTest):
     def test_a_pair_on_both_sides_is_counted_and_may_be_allowed(self):
         self.fit("recommend_bpr", "user,item\na,i0\nb,i1\nb,i2\n")

@@ -11,8 +11,7 @@ namespace paddle_mini {
 namespace {
 
 // A baseline should take a moment, however large the data is.
-constexpr int64_t kMostBaselineScores = 100'000'000, kLeastWorkOfRow = 512,
-                  kMostDrawnRows = 500'000;
+constexpr int64_t kMostBaselineScores = 100'000'000, kMostDrawnRows = 500'000;
 
 double ValueOf(const Metrics& metrics, const std::string& name) {
   const auto found = std::ranges::find(metrics, name, &Metric::name);
@@ -25,11 +24,13 @@ Baseline RankByPopularity(const EvaluatorChoice& choice, const std::string& metr
   Meter meter(network, {choice}, /*training=*/false);
   Matrix scores(device);
   Array<int> relevant(device);
+  int64_t users = 0;
   data.ForEachPart([&](const Dataset& part) {
     const Retrieval& retrieval = *part.retrieval;
     std::vector<float> popular(retrieval.items->num_rows, -INFINITY), own;
     float place = 0;
     for (const int item : data.model().interactions.value().ByPopularity()) popular[item] = place--;
+    users += retrieval.relevant.count;
     const int64_t step = 1 + retrieval.relevant.count * std::ssize(popular) / kMostBaselineScores;
     for (int64_t user = 0; user < retrieval.relevant.count; user += step) {
       Phase::Poll();
@@ -48,7 +49,7 @@ Baseline RankByPopularity(const EvaluatorChoice& choice, const std::string& metr
                         {.rows = 1, .ids = relevant.data(), .row_starts = relevant.data()});
     }
   });
-  return {"recommending the most popular items", ValueOf(meter.Finish(1), metric)};
+  return {"recommending the most popular items", ValueOf(meter.Finish(1), metric), users};
 }
 
 // The data layer that an evaluator's labels come from.
@@ -63,25 +64,30 @@ std::optional<int> LabelSlotOf(const Network& network, const EvaluatorChoice& ch
   return std::nullopt;
 }
 
-std::vector<double> MeasureDraws(const GuessingNetwork& guessing, int draws, int64_t step,
-                                 const std::string& metric, TestSet& data, CpuDevice& host) {
+// It leaves the method for the caller to name.
+Baseline MeasureDraws(const GuessingNetwork& guessing, int draws, int64_t step,
+                      const std::string& metric, TestSet& data, CpuDevice& host) {
   std::deque<Meter> meters;
   for (int draw = 0; draw < draws; ++draw)
     meters.emplace_back(guessing.network(), std::vector{guessing.choice()}, /*training=*/false);
-  if (meters[0].targets().empty()) return {NAN};  // The evaluator takes no plain scores.
+  if (meters[0].targets().empty()) return {"", NAN};  // The evaluator takes no plain scores.
   const Weights none;
   Workspace workspace(guessing.network(), none, {.targets = meters[0].targets()});
   Batch batch;
   uint64_t num_batches = 0;
+  int64_t rows = 0;
   data.ForEachPart([&](const Dataset& part) {
     if (part.num_rows == 0) return;
     const Dataset own = guessing.Select(part);
-    const Batcher batches(own, /*whole_queries=*/true, BatchSizeForReading(guessing.network(), own),
-                          host);
+    Batcher batches(own, /*whole_queries=*/true, BatchSizeForReading(guessing.network(), own),
+                    host);
+    if (step > 1) batches.Shuffle(num_batches);
     for (int index = 0; index < batches.num_batches(); ++index) {
       if (num_batches++ % step != 0) continue;
       Phase::Poll();
       batches.GetSlice(index, {}, batch);
+      const Rows& labels = guessing.LabelsIn(batch.feed);
+      rows += labels.count - std::ranges::count(labels.missing, 1);
       for (int draw = 0; draw < draws; ++draw) {
         guessing.AddGuesses(num_batches, draw, batch.feed);
         workspace.Load(batch.feed, num_batches);
@@ -90,47 +96,54 @@ std::vector<double> MeasureDraws(const GuessingNetwork& guessing, int draws, int
       }
     }
   });
-  std::vector<double> values(draws);
-  std::ranges::transform(meters, values.begin(),
-                         [&](Meter& meter) { return ValueOf(meter.Finish(1), metric); });
-  return values;
+  Moments values;
+  for (Meter& meter : meters) values.Add(ValueOf(meter.Finish(1), metric));
+  return {"", values.mean(), rows,
+          values.lowest() < values.highest() ? 1 / values.Fit("standard", 1).scale : 0};
 }
 
 std::optional<Baseline> GuessLabels(EvaluatorChoice choice, const std::string& metric,
-                                    TestSet& data, CpuDevice& host) {
+                                    const LabelSummaries& summaries, TestSet& data,
+                                    CpuDevice& host) {
   const Network& network = data.model().network;
   const std::optional<int> slot = LabelSlotOf(network, choice);
   if (!slot) return std::nullopt;
-  const FittedFeed& labels = data.model().feeds[*slot];
+  const DataSlot& label = network.data()[*slot];
+  const auto summary = summaries.find(label.name);
+  if (summary == summaries.end()) return std::nullopt;
   const bool scores_classes = network.graph().node(choice.inputs[0]).is_cost();
-  const int width = scores_classes ? labels.width() : network.node(choice.inputs[0]).shape.width;
-  const std::optional<Guess> guess = Guess::For(choice, labels, width);
+  const int width = (scores_classes ? label.shape : network.node(choice.inputs[0]).shape).width;
+  const std::optional<Guess> guess = Guess::For(choice, label, summary->second, width);
   if (!guess) return std::nullopt;
   if (choice.weight >= 0 &&
-      (IsLearned(network, choice.weight) || EncoderOf(labels).makes_sequences))
+      (IsLearned(network, choice.weight) || EncoderOf(data.model().feeds[*slot]).makes_sequences))
     choice.weight = -1;
   choice.where.clear();
-  const int64_t step =
-      1 + data.num_rows() * std::max<int64_t>(width, kLeastWorkOfRow) / kMostBaselineScores;
-  const int64_t pairs =
-      std::clamp<int64_t>(kMostDrawnRows / 2 / (data.num_rows() / step + 1), 1, 16);
+  const int64_t step = width <= 2 ? 1 : 1 + data.num_rows() * width / kMostBaselineScores;
+  const int64_t pairs = std::clamp<int64_t>(kMostDrawnRows / 2 / (data.num_rows() + 1), 1, 16);
   const GuessingNetwork guessing(network, std::move(choice), *slot, *guess, host);
-  const std::vector<double> values = MeasureDraws(
-      guessing, guess->has_noise ? static_cast<int>(2 * pairs) : 1, step, metric, data, host);
-  Moments moments;
-  for (const double value : values) moments.Add(value);
-  const bool varies = moments.lowest() < moments.highest();
-  return Baseline{varies ? "a random order" : guess->method, moments.mean(),
-                  varies ? 1 / moments.Fit("standard", 1).scale : 0};
+  Baseline baseline = MeasureDraws(guessing, guess->has_noise ? static_cast<int>(2 * pairs) : 1,
+                                   step, metric, data, host);
+  baseline.method = baseline.spread > 0 || (label.kind == InputKind::kRelevance && guess->has_noise)
+                        ? "a random order"
+                        : guess->method;
+  const double range =
+      label.shape.unit * (summary->second.Quantile(0.9) - summary->second.Quantile(0.1));
+  if (range > 0) baseline.typical_error = range / 2;
+  return baseline;
 }
 
 }  // namespace
 
 std::optional<Baseline> MeasureBaseline(const EvaluatorChoice& choice, const std::string& metric,
-                                        TestSet& data, CpuDevice& host) {
+                                        const LabelSummaries& labels, TestSet& data,
+                                        CpuDevice& host) {
+  // Every label then takes one edit.
+  if (choice.spec->type == "edit_distance")
+    return Baseline{"predicting no labels", 1, data.num_rows()};
   const std::optional<Baseline> baseline = data.model().network.As<Matcher>(choice.inputs[0])
                                                ? RankByPopularity(choice, metric, data)
-                                               : GuessLabels(choice, metric, data, host);
+                                               : GuessLabels(choice, metric, labels, data, host);
   return baseline && !std::isnan(baseline->value) ? baseline : std::nullopt;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "trainer/eval/label_summary.h"
 #include "trainer/eval/test_set.h"
 
 namespace paddle_mini {
@@ -8,12 +9,16 @@ namespace paddle_mini {
 struct Baseline {
   std::string method;  // Such as "always guessing the mean".
   double value = 0;
-  double spread = 0;  // For a random method, the deviation from one draw to the next.
+  int64_t rows = 0;                 // That have a label; for a recommender, the users.
+  double spread = 0;                // For a random method, the deviation from one draw to the next.
+  double typical_error = INFINITY;  // For a number: half the range of the middle 80% in training.
 };
 
-// It runs the evaluator that gave `metric` on a plain guess, for the rows of `data` or, if that
-// would take long, for an even share of them. It gives nothing if no plain guess suits.
+// It runs the evaluator that gave `metric` on a plain guess from the training `labels`. If the rows
+// of `data` have very many scores, it takes a random share of them. It gives nothing if no guess
+// suits.
 std::optional<Baseline> MeasureBaseline(const EvaluatorChoice& choice, const std::string& metric,
-                                        TestSet& data, CpuDevice& host);
+                                        const LabelSummaries& labels, TestSet& data,
+                                        CpuDevice& host);
 
 }  // namespace paddle_mini

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/model.h"
 #include "trainer/eval/evaluator_choice.h"
+#include "trainer/eval/label_summary.h"
 
 namespace paddle_mini {
 
@@ -13,9 +13,9 @@ struct Guess {
   // random, and changes no row's class.
   bool has_noise = false;
 
-  // Nothing if the labels' feed says too little for a guess of that width.
-  static std::optional<Guess> For(const EvaluatorChoice& choice, const FittedFeed& labels,
-                                  int width);
+  // For an evaluator that takes so many scores a row. `label` is the data layer of its labels.
+  static std::optional<Guess> For(const EvaluatorChoice& choice, const DataSlot& label,
+                                  const LabelSummary& summary, int width);
 };
 
 }  // namespace paddle_mini

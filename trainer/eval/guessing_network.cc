@@ -61,9 +61,12 @@ Dataset GuessingNetwork::Select(const Dataset& data) const {
   return own;
 }
 
+const Rows& GuessingNetwork::LabelsIn(const Feed& feed) const {
+  return feed[network_.node(network_.graph().Find(original_.data()[label_slot_].name, "")).slot];
+}
+
 void GuessingNetwork::AddGuesses(uint64_t key, int draw, Feed& feed) const {
-  const Rows& labels =
-      feed[network_.node(network_.graph().Find(original_.data()[label_slot_].name, "")).slot];
+  const Rows& labels = LabelsIn(feed);
   Random random(SubKey(key, draw / 2));
   for (const int slot : guess_slots_) {
     Rows& rows = feed[slot];

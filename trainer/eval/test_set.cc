@@ -5,6 +5,22 @@
 
 namespace paddle_mini {
 
+namespace {
+
+bool HasClassWeightedMetrics(const Model& model) {
+  const Graph& graph = model.network.graph();
+  std::vector<int> weights;
+  for (const EvaluatorChoice& choice : ChooseEvaluators(graph)) {
+    if (choice.weight >= 0) weights.push_back(choice.weight);
+  }
+  const std::vector<bool> upstream = graph.Upstream(weights);
+  return std::ranges::any_of(model.feeds, [&](const FittedFeed& feed) {
+    return EncoderOf(feed).reads_label && upstream[graph.Find(feed.layer(), "")];
+  });
+}
+
+}  // namespace
+
 TestSet::TestSet(const Model& model, Source source, Purpose purpose, CpuDevice& host, Ranks& ranks)
     : weighed_(WithRowWeights(model, source.table)),
       model_(weighed_ ? *weighed_ : model),
@@ -13,6 +29,8 @@ TestSet::TestSet(const Model& model, Source source, Purpose purpose, CpuDevice& 
       tester_(model_.network, model.weights, host, ranks),
       weighing_(WeighingOf(model_, source.table)),
       path_(source.table.path),
+      is_held_out_(purpose == Purpose::kValidation &&
+                   model.config.proto.data_config().valid_data().empty()),
       num_rows_(source.table.num_rows),
       stream_(std::move(source.stream)),
       preprocessor_(PreprocessorOf(model_, tester_.targets(), purpose)) {
@@ -33,13 +51,18 @@ Dataset TestSet::Encode(Table table) const {
   NoteWeightless(path_, dropped, table.notes);
   Dataset data = table.num_rows > 0 ? preprocessor_->Encode(std::move(table), host_)
                                     : Dataset{.notes = table.notes};
+  if (HasClassWeightedMetrics(model_)) {
+    data.notes.Add(
+        "the metrics weigh each row by its class, as the cost does. For plain ones, give "
+        "evaluators that name their inputs.");
+  }
   data.left_out[LeftOut::kZeroWeight] = dropped;
   return data;
 }
 
 void TestSet::RequireSomethingToScore(bool has_rows, bool has_known_labels) const {
   if (!has_rows) RejectAllWeightless(path_);
-  if (has_known_labels) return;
+  if (has_known_labels || is_held_out_) return;
   std::string details;
   for (const std::string& note : data_.notes.Lines()) details += "\n" + note;
   Fail(path_,

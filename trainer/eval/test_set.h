@@ -36,6 +36,7 @@ class TestSet {
   Tester tester_;
   const Weighing weighing_;
   const std::string path_;
+  const bool is_held_out_;  // Of the training data, and so cannot be misspelled.
   int64_t num_rows_;
   Dataset data_;
   std::optional<Stream> stream_;

@@ -148,22 +148,28 @@ class Fit {
   // test data keeps the first fit's verdict.
   void Judge(const PassReport& kept) {
     Table sample = train_->TakeSample();
+    const LabelSummaries labels = train_->labels();
     train_.reset();
     const Phase phase("measuring a baseline");
     std::vector<std::string> lines;
     try {
-      if (test_) {
-        lines = CompareWithBaseline(kept.test, *test_, "the test data", host_);
-      } else if (valid_) {
-        lines = CompareWithBaseline(kept.valid, *valid_, "the validation data", host_);
-      } else if (sample.num_rows > 0) {
+      if (test_) lines = CompareWithBaseline(kept.test, labels, *test_, "the test data", host_);
+      if (lines.empty() && valid_)
+        lines = CompareWithBaseline(kept.valid, labels, *valid_, "the validation data", host_);
+      if (sample.num_rows > 0) {
         TestSet seen(model_, {std::move(sample)}, Purpose::kReviewing, host_);
-        lines = CompareWithBaseline(seen.Measure(), seen, "rows that it trained on", host_);
-      } else {
-        return;
+        lines = CompareWithBaseline(seen.Measure(), labels, seen, "rows that it trained on", host_);
       }
     } catch (const Error& error) {
       notes_.Note({Cat("the model could not be compared with a baseline. ", error.what())});
+    }
+    if (lines.empty() && run_.refit_passes() > 0) return;
+    const Metrics& metrics = valid_ ? kept.valid : kept.test;
+    if (lines.empty() && metrics.size() > 1 && std::isnan(metrics[1].value)) {
+      lines.push_back(Cat("warning: ", metrics[1].name, " is undefined on the ",
+                          valid_ ? "validation" : "test",
+                          " data, so nothing shows whether the model is any good. Check that this "
+                          "data has labels that vary, and that the model can score its rows."));
     }
     run_.mutable_verdict()->Assign(lines.begin(), lines.end());
   }

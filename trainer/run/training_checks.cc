@@ -59,12 +59,12 @@ std::vector<std::string> RequireSomethingToLearn(const Model& model, int64_t sam
     const bool ranks = slot->kind == InputKind::kRelevance;
     has_no_gradient &= ranks;
     const std::string column = Quote(model.feeds[slot - model.network.data().data()].column(0));
-    problems.push_back(Cat(
-        path,
-        ranks ? ": no query has two rows that differ in " : ": every training row has the same ",
-        column, ", so ", model.network.graph().Describe(cost),
-        " has nothing to learn. Check that it is the right column",
-        ranks ? ", and that the rows of a query share its id." : "."));
+    problems.push_back(
+        Cat(path,
+            ranks ? ": no query has two rows that differ in " : ": no two training rows differ in ",
+            column, ", so ", model.network.graph().Describe(cost),
+            " has nothing to learn. Check that it is the right column",
+            ranks ? ", and that the rows of a query share its id." : "."));
   }
   // A few rows may be a trial, and a model that is fine-tuned has seen other labels.
   const bool may_be_meant =

@@ -120,7 +120,8 @@ void CheckCount(const FitCall& call, const Tally& tally, const Classes& classes,
       classes.size() < fewest) {
     Fail(call.table.path, ": it has ", Count(classes.size(), "class", "classes"), ", but ",
          call.consumer, " needs ", fewest, ". Check the labels",
-         declared > 2 ? ", or leave the size out to have it fitted." : ".");
+         declared > 2 ? ", or leave the size out to have it fitted." : ".",
+         call.weights.empty() ? "" : " Rows of weight 0 do not count.");
   }
 }
 
@@ -200,7 +201,6 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   }
   fitted.set_form(TakesSeveral(call) ? FittedFeed::SPARSE : FittedFeed::IDS);
   if (AreConstant(call, tally, classes)) fitted.set_is_constant(true);
-  if (kind == InputKind::kLabelSet) fitted.set_num_rows(tally.repeats);
   for (auto& [key, seen] : classes) seen.count = std::min(seen.count, kMostClassCount);
   if (call.config.has_vocabulary_file()) return CountListed(classes, by_value, fitted);
   RejectRealValues(call, tally, classes, binary);

@@ -11,13 +11,16 @@ namespace {
 // Commas separate numbers only where the config asks for several, so 0,5 is never read as two.
 void ForEachValue(const FeedColumns& call, int width, const auto& visit) {
   const std::string advice =
-      Cat(width > 1 ? "Join them by commas, or change the size."
+      call.type().role() == ColumnSchema::WEIGHT
+          ? "Give each row a weight, which is a number from 0 up."
+          : Cat(width > 1
+                    ? "Join them by commas, or change the size."
                     : "Mend the row, or name another column with --label_column. Use no thousands "
                       "marks, and a "
                       "decimal point or, in csv, --set=decimal_mark=, for a comma. For several "
                       "targets, give the data layer that size.",
-          call.table.user_named || call.table.advice.empty() ? "" : " ",
-          call.table.user_named ? "" : call.table.advice);
+                call.table.user_named || call.table.advice.empty() ? "" : " ",
+                call.table.user_named ? "" : call.table.advice);
   const NumberColumn values =
       call.column().Numbers(call.type(), width > 1 || call.type().width() > 0 ? width : 0, advice);
   const bool may_lack = MayLackLabel(call.schema, call.names[0]);
@@ -65,12 +68,13 @@ void CountIn(const FitCall& call, Tally& tally) {
     return CountWeights(call, tally.moments[0]);
   const std::vector<int>& queries = call.table.queries;
   std::vector<double> firsts(queries.empty() ? 0 : call.table.NumSamples(), NAN);
+  const bool is_robust = call.config.scaling() == "robust";
   int64_t place = 0;
   ForEachValue(call, width, [&](int row, double value) {
     Moments& moments = tally.moments[place++ % width];
     if (std::isnan(value)) return;
     moments.Add(value, call.Weight(row));
-    if (call.kind() == InputKind::kTarget) tally.samples[0].Add(value, call.Repeats(row));
+    if (is_robust) tally.samples[0].Add(value, call.Repeats(row));
     if (queries.empty()) return;
     double& first = firsts[queries[row]];
     if (std::isnan(first)) first = value;
@@ -109,9 +113,7 @@ Scaling ScalingOfTargets(const FitCall& call, const Tally& tally) {
 void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   fitted.set_width(WidthOf(call));
   if (IsScaled(call.config)) AddScaling(ScalingOfTargets(call, tally), /*centers=*/true, fitted);
-  for (const Moments& column : tally.moments) fitted.add_mean(column.mean());
-  if (const std::vector<double> halves = tally.samples[0].Quantiles(2); !halves.empty())
-    fitted.set_median(halves[1]);
+  if (call.kind() == InputKind::kWeight) fitted.set_mean_weight(tally.moments[0].mean());
   const auto is_constant = [](const Moments& column) {
     return column.lowest() == column.highest();
   };

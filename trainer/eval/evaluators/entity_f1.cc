@@ -33,18 +33,27 @@ int EntityLengthAt(std::span<const EntityTag> tags, size_t first) {
   return static_cast<int>(end - first);
 }
 
+// A few stray tags do not make them something else.
+bool MarkEntities(const Shape& label) {
+  double all = 0, stray = 0;
+  bool has_entities =
+      std::ranges::count(label.tags, "B") > 0 && std::ranges::count(label.tags, "O") > 0;
+  for (size_t id = 0; id < label.tags.size(); ++id) {
+    const EntityTag tag = EntityTag::Of(label.tags[id]);
+    const double count =
+        id < label.class_counts.size() ? static_cast<double>(label.class_counts[id]) : 1;
+    all += count;
+    stray += tag.place == 'O' && label.tags[id] != "O" ? count : 0;
+    has_entities |= !tag.type.empty();
+  }
+  return has_entities && stray <= all / 20;
+}
+
 class EntityF1 final : public Evaluator {
  public:
   static std::string Unmet(const EvaluatorSetup& setup) {
     const Shape& label = setup.shape(1);
-    const auto is_tag = [](const std::string& name) {
-      return name == "O" || EntityTag::Of(name).place != 'O';
-    };
-    const auto is_typed = [](const std::string& name) { return name.size() > 2; };
-    const bool is_untyped =
-        std::ranges::count(label.tags, "B") > 0 && std::ranges::count(label.tags, "O") > 0;
-    if (label.form != Form::kIds || !std::ranges::all_of(label.tags, is_tag) ||
-        !(is_untyped || std::ranges::any_of(label.tags, is_typed)))
+    if (label.form != Form::kIds || !MarkEntities(label))
       return "sequences of tags such as B-PER, I-PER and O";
     const bool suits = setup.network.As<Decoder>(setup.inputs[0]) ||
                        setup.shape(0).form == Form::kIds ||
