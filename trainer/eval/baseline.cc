@@ -11,7 +11,8 @@ namespace paddle_mini {
 namespace {
 
 // A baseline should take a moment, however large the data is.
-constexpr int64_t kMostBaselineScores = 100'000'000, kMostDrawnRows = 500'000;
+constexpr int64_t kMostItemScores = 100'000'000, kMostClassScores = 20'000'000,
+                  kMostDrawnRows = 500'000;
 
 double ValueOf(const Metrics& metrics, const std::string& name) {
   const auto found = std::ranges::find(metrics, name, &Metric::name);
@@ -31,7 +32,7 @@ Baseline RankByPopularity(const EvaluatorChoice& choice, const std::string& metr
     float place = 0;
     for (const int item : data.model().interactions.value().ByPopularity()) popular[item] = place--;
     users += retrieval.relevant.count;
-    const int64_t step = 1 + retrieval.relevant.count * std::ssize(popular) / kMostBaselineScores;
+    const int64_t step = 1 + retrieval.relevant.count * std::ssize(popular) / kMostItemScores;
     for (int64_t user = 0; user < retrieval.relevant.count; user += step) {
       Phase::Poll();
       const auto items_of = [&](const Rows& rows) {
@@ -119,7 +120,7 @@ std::optional<Baseline> GuessLabels(EvaluatorChoice choice, const std::string& m
       (IsLearned(network, choice.weight) || EncoderOf(data.model().feeds[*slot]).makes_sequences))
     choice.weight = -1;
   choice.where.clear();
-  const int64_t step = width <= 2 ? 1 : 1 + data.num_rows() * width / kMostBaselineScores;
+  const int64_t step = width <= 2 ? 1 : 1 + data.num_rows() * width / kMostClassScores;
   const int64_t pairs = std::clamp<int64_t>(kMostDrawnRows / 2 / (data.num_rows() + 1), 1, 16);
   const GuessingNetwork guessing(network, std::move(choice), *slot, *guess, host);
   Baseline baseline = MeasureDraws(guessing, guess->has_noise ? static_cast<int>(2 * pairs) : 1,
