@@ -225,7 +225,7 @@ class RanksTest(WideTest):
     def test_a_launcher_that_mpi_does_not_match_is_an_error(self):
         config = f"--config={ROOT}/configs/svm_hinge.pbtxt"
         self.run_program(
-            "train", config, "--save_dir=alone", status=1, env=os.environ | {"PMI_SIZE": "2"}
+            "train", config, "--save_dir=alone", status=1, env=ENVIRONMENT | {"PMI_SIZE": "2"}
         )
         self.assert_logged("PMI_SIZE=2", "joined only 1 process")
         self.assertFalse((self.folder / "alone").exists())
