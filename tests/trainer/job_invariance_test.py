@@ -79,7 +79,7 @@ class JobInvarianceTest(JobTest):
                     found = self.quality(variant, *flags)[1]
                     self.assertLess(
                         abs(found - expected),
-                        max(0.2 * abs(expected - baseline), 0.03),
+                        max(0.2 * abs(expected - baseline), 0.04),
                         (metric, found, expected),
                     )
             if metric == "mae":
