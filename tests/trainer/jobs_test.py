@@ -7,6 +7,23 @@ from dataclasses import replace
 from program import ROOT, main
 from shipped import JOBS, JobTest, rows_of
 
+SAMPLES = ROOT / "configs/samples"
+
+# The sample, a metric, and what it has to beat on that sample after training on it as it stands.
+SAMPLE_BARS = {
+    "text_hsigmoid": ("synthetic_text.txt", "precision@1", 0.9),
+    "text_softmax": ("synthetic_text.csv", "accuracy", 0.95),
+    "similarity_cos": ("synthetic_pairs.csv", "spearman", 0.7),
+    "rank_pairwise": ("synthetic_rank.test", "ndcg@10", 0.9),
+    "svm_hinge": ("synthetic_binary.txt", "accuracy", 0.95),
+    "regression_huber": ("synthetic_table.csv", "mae", 12000),
+    "click_through": ("synthetic_clicks.csv", "auc", 0.75),
+    "classify_table": ("synthetic_plans.csv", "accuracy", 0.85),
+    "rank_table": ("synthetic_searches.csv", "ndcg@10", 0.95),
+    "tagger_crf": ("synthetic_tags.conll", "accuracy", 0.95),
+    "multilabel": ("synthetic_multilabel.txt", "micro_f1", 0.9),
+}
+
 # A metric, and what it has to beat on the quarter of the sample that training did not see.
 BARS = {
     "classify_table": ("accuracy", 0.7),
@@ -45,25 +62,34 @@ def without_signal(job):
 
 
 class JobsTest(JobTest):
+    def train_config(self, name):
+        self.run_program(
+            "train", f"--config={ROOT}/configs/{name}.pbtxt", "--save_dir=run", "--overwrite"
+        )
+
+    def assert_beats(self, found, metric, bar):
+        self.assertTrue(found[metric] < bar if metric == "mae" else found[metric] > bar, found)
+
     def test_no_config_is_left_out(self):
         self.assertEqual({job.name for job in JOBS}, set(BARS))
 
     def test_each_trains_as_it_stands_and_ends_beside_a_baseline(self):
         def check(job):
             if job.format != "idx":  # Those take a minute.
-                config = ROOT / f"configs/{job.name}.pbtxt"
-                self.run_program("train", f"--config={config}", "--save_dir=run", "--overwrite")
+                self.train_config(job.name)
                 self.assertIn(" gives ", self.log.splitlines()[-1])
                 self.assertNotIn("warning", self.log)
+            if job.name in SAMPLE_BARS:
+                sample, metric, bar = SAMPLE_BARS[job.name]
+                found = self.run_program("test", "--model=run", f"--test_data={SAMPLES / sample}")
+                self.assert_beats(json.loads(found), metric, bar)
 
         self.for_each_job(check)
 
     def test_each_does_well_on_rows_that_it_did_not_train_on(self):
         def check(job):
-            metric, bar = BARS[job.name]
             self.fit(job)
-            found = self.score(job)
-            self.assertTrue(found[metric] < bar if metric == "mae" else found[metric] > bar, found)
+            self.assert_beats(self.score(job), *BARS[job.name])
 
         self.for_each_job(check)
 
@@ -99,6 +125,19 @@ class JobsTest(JobTest):
         self.assertGreater(held_out["click_cost.auc"], 0.9)
         self.assertLess(held_out["rating_cost.mae"], 0.55)
         self.assert_logged("rating_cost.mae on the valid", "click_cost.accuracy on the valid")
+
+    def test_recommenders_find_each_users_own_group_of_items(self):
+        choices = SAMPLES / "synthetic_choices.csv"
+        for name in ("recommend_bpr", "recommend_softmax"):
+            self.train_config(name)
+            output = self.run_program(
+                "recommend", "--model=run", f"--data={choices}", f"--exclude={choices}", "--top_k=3"
+            )
+            lines = [line.split("\t") for line in output.splitlines()]
+            self.assertEqual(len(lines), 90 * 3)
+            self.assertGreater(
+                sum(int(user[1:]) % 6 == int(item[1:]) // 15 for user, item, _ in lines), 240
+            )
 
 
 if __name__ == "__main__":
