@@ -144,4 +144,9 @@ void ResetRows(Form form, int width, Rows& rows);
 // Fails unless an int can count the entries of some sparse rows.
 void RequireFewEnoughValues(size_t count, const std::string& path);
 
+// The ids of one of these sparse rows.
+inline std::span<const int> IdsInRow(const Rows& rows, int64_t row) {
+  return std::span(rows.ids).first(rows.row_starts[row + 1]).subspan(rows.row_starts[row]);
+}
+
 }  // namespace paddle_mini

@@ -168,9 +168,7 @@ void AddEarlierPairs(const Model& earlier, Model& model) {
   for (size_t i = 0; i < before.pairs.users.size(); ++i) {
     if (before.pairs.users[i] < 0 || before.pairs.items[i] < 0) continue;
     const int user = users[before.pairs.users[i]], item = items[before.pairs.items[i]];
-    if (std::binary_search(known.ids.begin() + known.row_starts[user],
-                           known.ids.begin() + known.row_starts[user + 1], item))
-      continue;
+    if (std::ranges::binary_search(IdsInRow(known, user), item)) continue;
     added.users.push_back(user);
     added.items.push_back(item);
   }

@@ -118,10 +118,14 @@ void PredictionLoop::PredictPart(const Table& table, Question question, int firs
   }
 }
 
+int PredictionLoop::BatchesOfPart() const {
+  return settings_.serves_requests ? kRequestPartBatches : 1;
+}
+
 // The threads take a part of these batches at a time.
 std::span<Answers> PredictionLoop::PredictRound(const Table& table, Question question, int first,
                                                 int end, const Take* take_before_error) {
-  const int part_size = settings_.serves_requests ? kRequestPartBatches : 1;
+  const int part_size = BatchesOfPart();
   const int count = std::max((end - first) / part_size, 1);
   const size_t outputs = nodes_.size();
   if (parts_.size() < count * outputs) parts_.resize(count * outputs);
@@ -156,7 +160,7 @@ void PredictionLoop::RunPiece(Table& table, Question question, const Take& take)
       parts[output] = InRowOrder(parts.subspan(output), nodes_.size());
     return take(table, parts.first(nodes_.size()));
   }
-  const int part_size = settings_.serves_requests ? kRequestPartBatches : 1;
+  const int part_size = BatchesOfPart();
   const int round_size = part_size * (threads == 1 ? 1 : 4 * part_size * threads);
   for (int first = 0, end = 0; first < batches; first = end) {
     end = first + std::min(round_size, batches - first);

@@ -71,6 +71,7 @@ class PredictionLoop {
 
   void RunPiece(Table& table, Question question, const Take& take);
   int BatchSize(Question question);
+  int BatchesOfPart() const;
   std::span<Answers> PredictRound(const Table& table, Question question, int first, int end,
                                   const Take* take_before_error);
   void PredictPart(const Table& table, Question question, int first, int end, int worker,

@@ -73,10 +73,7 @@ Recommender::Remarks Recommender::Recommend(Table table, const std::optional<Tab
     for (int user = first; user < first + scores.rows; ++user) {
       if (audience.is_stranger[user]) {
         ++strangers;
-        const auto own = std::span(excluded.ids)
-                             .first(excluded.row_starts[user + 1])
-                             .subspan(excluded.row_starts[user]);
-        VisitPopular(users.id(user), k, own, visit);
+        VisitPopular(users.id(user), k, IdsInRow(excluded, user), visit);
         continue;
       }
       for (int i = (user - first) * k; i < (user - first + 1) * k && values[i] != -INFINITY; ++i)

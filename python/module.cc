@@ -53,12 +53,6 @@ nb::tuple NamesAndScores(const std::vector<Choice>& choices, size_t cols, const 
   return nb::make_tuple(names, ToNumpy(std::move(scores), cols), notes);
 }
 
-nb::list Texts(const std::vector<std::string>& texts) {
-  nb::list list;
-  for (const std::string& text : texts) list.append(Text(text));
-  return list;
-}
-
 // Whether a signal's handler has raised an exception, such as KeyboardInterrupt, which is then set.
 bool HasSignal(Stopwatch& since_check) {
   if (since_check.seconds() < 0.1) return false;  // Taking the GIL can mean a wait of 5 ms.

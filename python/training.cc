@@ -144,9 +144,7 @@ nb::tuple TrainFromPython(Config config, const nb::dict& arrays, const nb::dict&
     // The bridge holds the reason.
   }
   bridge.Rethrow();
-  nb::list texts;
-  for (const std::string& warning : warnings) texts.append(Text(warning));
-  return nb::make_tuple(Text(kept.ToJson()), texts);
+  return nb::make_tuple(Text(kept.ToJson()), Texts(warnings));
 }
 
 nb::list CheckFromPython(const Config& config, nb::handle write) {

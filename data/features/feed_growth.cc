@@ -7,6 +7,7 @@
 #include "data/features/buckets.h"
 #include "data/features/class_key.h"
 #include "data/features/encoder.h"
+#include "data/features/encoders/scaling.h"
 #include "data/features/vocabulary.h"
 #include "paddle_mini/base/error.h"
 
@@ -105,7 +106,7 @@ void AddNewColumns(const FittedFeed& fresh, GrownFeed& grown) {
   FittedFeed& feed = grown.feed;
   const int shift = feed.first_index() - fresh.first_index();
   for (int col = feed.width() + shift; col < fresh.width(); ++col) {
-    const float center = fresh.center().empty() ? 0 : fresh.center(col);
+    const float center = CenterOf(fresh, col);
     if (!feed.center().empty()) feed.add_center(center);
     if (!feed.exact_center().empty()) feed.add_exact_center(center);
     if (!fresh.scale().empty()) feed.add_scale(fresh.scale(col));

@@ -16,8 +16,11 @@ class LookAlikes {
     for (const std::string& label : labels) Add(label);
   }
 
-  // The label has to outlive this.
-  void Add(const std::string& label) { labels_.emplace(Plain(label), &label); }
+  // Returns what Find would have. The label has to outlive this.
+  const std::string* Add(const std::string& label) {
+    const auto [found, is_new] = labels_.emplace(Plain(label), &label);
+    return is_new ? nullptr : found->second;
+  }
 
   // The first that was added and looks like this one, or null.
   const std::string* Find(const std::string& label) {

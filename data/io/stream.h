@@ -28,7 +28,7 @@ class Stream {
 
   // The samples that valid_share holds out, or the others. Each group of rows is drawn on its own,
   // and those that are `kept` are for training whatever their draw.
-  Stream Only(Part part, uint64_t seed, std::unordered_set<uint64_t> kept = {}) const;
+  Stream Only(Part part, uint64_t seed, std::unordered_set<uint64_t> kept) const;
 
   // Visits this rank's pieces, with the group of each row that the seed holds out.
   using Draws = std::vector<std::optional<uint64_t>>;

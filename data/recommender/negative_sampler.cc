@@ -44,11 +44,6 @@ NegativeSampler::NegativeSampler(const FittedFeed& feed, int slot,
   }
 }
 
-std::span<const int> NegativeSampler::LikedBy(int user) const {
-  return std::span(liked_.ids)
-      .subspan(liked_.row_starts[user], liked_.row_starts[user + 1] - liked_.row_starts[user]);
-}
-
 // Shuffled pairs come from main memory, and then so do their users' items.
 void NegativeSampler::PrefetchAfter(std::span<const int> rows) const {
   constexpr size_t kRowsAhead = 3, kIdsInLine = 16;

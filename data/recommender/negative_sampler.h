@@ -18,7 +18,7 @@ class NegativeSampler {
   void operator()(uint64_t key, CpuDevice& host, Batch& batch) const;
 
  private:
-  std::span<const int> LikedBy(int user) const;
+  std::span<const int> LikedBy(int user) const { return IdsInRow(liked_, user); }
   void PrefetchAfter(std::span<const int> rows) const;
   int ItemAt(double point) const;
   int Draw(Random& random) const { return ItemAt(random.Uniform() * chance_below_.back()); }

@@ -27,8 +27,7 @@ Pairs RankablePairs(Pairs pairs, const Rows& excluded, Dataset& data) {
     if (user < 0 || item < 0) {
       ++data.left_out[user < 0 ? LeftOut::kUnknownUser : LeftOut::kUnknownItem];
       data.unscored_rows.push_back(row);
-    } else if (std::binary_search(excluded.ids.begin() + excluded.row_starts[user],
-                                  excluded.ids.begin() + excluded.row_starts[user + 1], item)) {
+    } else if (std::ranges::binary_search(IdsInRow(excluded, user), item)) {
       ++data.left_out[LeftOut::kRepeatedPair];
       pairs.users[row] = -1;
     }

@@ -22,9 +22,9 @@ int64_t CoarseTick() {
 
 }  // namespace
 
-void StatusLine::Postpone(double seconds) {
+void StatusLine::Postpone() {
   waited_ = {};
-  wait_ = seconds;
+  wait_ = is_terminal() ? 0.1 : 30;
 }
 
 void StatusLine::Show(const std::string& name, double share, const std::string& figures) {

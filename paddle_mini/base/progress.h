@@ -28,9 +28,8 @@ class StatusLine {
   ~StatusLine() { Erase(); }
 
   bool is_terminal() const { return terminal_columns_ > 0; }
-  // Has IsDue wait for so many seconds from now, or for the usual time between two showings.
-  void Postpone(double seconds);
-  void Postpone() { Postpone(is_terminal() ? 0.1 : 30); }
+  // Has IsDue wait for the usual time between two showings.
+  void Postpone();
   bool IsDue() const { return waited_.seconds() >= wait_; }
   // A `share` below 0 is unknown.
   void Show(const std::string& name, double share, const std::string& figures);

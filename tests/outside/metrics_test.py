@@ -79,7 +79,7 @@ class OneTruthTest(JobTest):
             expected[f"{name}_queries_left_out"] = len(judgements) - len(judged)
         return expected
 
-    def of_recommendations(self, job, *flags):
+    def of_recommendations(self, job):
         had = {(row["user"], row["item"]) for row in rows_of(job.train)}
         users, items = ({pair[side] for pair in had} for side in (0, 1))
         judgements, counts = defaultdict(dict), Counter()
@@ -93,7 +93,7 @@ class OneTruthTest(JobTest):
                 judgements[row["user"]][row["item"]] = 1
         command = ["recommend", "--model=run", "--data=test-images", "--exclude=train-images"]
         scores = defaultdict(dict)
-        for line in self.run_program(*command, "--top_k=1000", *flags).splitlines():
+        for line in self.run_program(*command, "--top_k=1000").splitlines():
             user, item, score = line.split("\t")
             scores[user][item] = float(score)
         return {name: trec(judgements, scores, way) for name, way in RANKING.items()} | counts

@@ -35,16 +35,14 @@ Baseline RankByPopularity(const EvaluatorChoice& choice, const std::string& metr
     const int64_t step = 1 + retrieval.relevant.count * std::ssize(popular) / kMostItemScores;
     for (int64_t user = 0; user < retrieval.relevant.count; user += step) {
       Phase::Poll();
-      const auto items_of = [&](const Rows& rows) {
-        return std::span(rows.ids).first(rows.row_starts[user + 1]).subspan(rows.row_starts[user]);
-      };
       own = popular;
-      for (const int item : items_of(retrieval.excluded)) own[item] = -INFINITY;
+      for (const int item : IdsInRow(retrieval.excluded, user)) own[item] = -INFINITY;
       scores.Resize(1, retrieval.items->num_rows);
       scores.Upload(own);
+      const std::span<const int> chosen = IdsInRow(retrieval.relevant, user);
       // The row's two offsets come first.
-      std::vector<int> row = {2, 2 + static_cast<int>(items_of(retrieval.relevant).size())};
-      std::ranges::copy(items_of(retrieval.relevant), std::back_inserter(row));
+      std::vector<int> row = {2, 2 + static_cast<int>(chosen.size())};
+      std::ranges::copy(chosen, std::back_inserter(row));
       relevant.Upload(row);
       meter.AddRankings(scores.view(),
                         {.rows = 1, .ids = relevant.data(), .row_starts = relevant.data()});

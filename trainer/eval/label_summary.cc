@@ -37,8 +37,7 @@ void LabelSummary::Add(const Rows& labels, std::span<const double> weights, doub
     total_ += weights[row];
     if (labels.form == Form::kIds) add(labels.ids[row], weights[row]);
     if (labels.form == Form::kSparse) {
-      for (int i = labels.row_starts[row]; i < labels.row_starts[row + 1]; ++i)
-        add(labels.ids[i], weights[row]);
+      for (const int id : IdsInRow(labels, row)) add(id, weights[row]);
     }
     if (labels.form != Form::kDense) continue;
     const float* values = &labels.values[static_cast<size_t>(row) * labels.width];

@@ -40,8 +40,7 @@ void RequireNegatives(const Interactions& known, const std::string& path) {
   }
   Fail(path,
        ": every user has chosen every item, so there is nothing to learn. Give only the pairs that "
-       "users "
-       "liked, and check user_column and item_column.");
+       "users liked, and check user_column and item_column.");
 }
 
 }  // namespace

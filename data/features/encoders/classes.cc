@@ -296,11 +296,8 @@ void NoteLookAlikes(const Labels& labels, const Table& table, Notes& notes) {
       notes.Add(" is read as a class. If it marks a row with no label, remove such rows.",
                 Cat(table.At(labels.first_rows[id]), "the label ", Quote(label)));
     }
-    const std::string* twin = earlier.Find(label);
-    if (twin == nullptr) {
-      earlier.Add(label);
-      continue;
-    }
+    const std::string* twin = earlier.Add(label);
+    if (twin == nullptr) continue;
     notes.Add(" but is read as another class. If they are one, spell them alike.",
               Cat(table.At(labels.first_rows[id]), "the label ", Quote(label), " looks like ",
                   Quote(*twin), ","));
@@ -319,20 +316,20 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
   const bool are_tags = call.fitted.sequence() && !several;
   std::unordered_map<int, int> last_rows;  // Of each class, since a set may name one twice.
   for (int row = 0; row < rows.count; ++row) {
-    const int begin = labels.rows.row_starts[row], end = labels.rows.row_starts[row + 1];
+    const std::span<const int> spellings = IdsInRow(labels.rows, row);
     int unknown = 0;
-    for (const int spelling : std::span(labels.rows.ids).first(end).subspan(begin)) {
+    for (const int spelling : spellings) {
       const int id = ids[spelling];
       if (id == Rows::kUnknownId && are_tags)
         rows.unknown_tags.emplace_back(row, labels.spellings.name(spelling));
       if (id == Rows::kUnknownId && several) {
         ++unknown;
-      } else if (end - begin == 1 || std::exchange(last_rows[id], row + 1) != row + 1) {
+      } else if (spellings.size() == 1 || std::exchange(last_rows[id], row + 1) != row + 1) {
         rows.ids.push_back(id);
       }
     }
     // A row that is left with no class label at all is counted as such.
-    if (unknown < end - begin || call.slot.kind == InputKind::kLabelSet)
+    if (unknown < std::ssize(spellings) || call.slot.kind == InputKind::kLabelSet)
       call.data.left_out[LeftOut::kLabelsInSets] += unknown;
     if (!rows.missing.empty() && rows.missing[row] != 0) rows.ids.push_back(0);
     if (several) rows.row_starts.push_back(static_cast<int>(rows.ids.size()));

@@ -86,9 +86,9 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
     std::sort(fitted.mutable_classes()->begin(), fitted.mutable_classes()->end());
   fitted.set_width(std::max(fitted.width(), fitted.classes_size()));
   for (const std::string& name : fitted.classes()) {
-    if (IsLabel(call.kind()))
-      fitted.add_class_counts(
-          seen.Find(name) < 0 ? 0 : std::min(seen.count(seen.Find(name)), kMostClassCount));
+    if (!IsLabel(call.kind())) break;
+    const int id = seen.Find(name);
+    fitted.add_class_counts(id < 0 ? 0 : std::min(seen.count(id), kMostClassCount));
   }
 }
 
