@@ -7,6 +7,10 @@ struct PmPredictor {
   paddle_mini::Predictor predictor;
 };
 
+struct PmIndex {
+  std::shared_ptr<const paddle_mini::Index> index;
+};
+
 namespace paddle_mini {
 namespace {
 
@@ -104,6 +108,41 @@ int pm_top_items(const PmPredictor* predictor, const PmInput* inputs, int num_in
                 [&](const Predictor& model, auto given, auto& out) {
                   model.TopItems(given, SpanOf(exclude, num_excluded, "exclude"), k, out);
                 });
+}
+
+int pm_import(const char* pretrained, const char* save_dir) {
+  return Guard([&] {
+    ImportModel(Needed(pretrained, "pretrained"), Needed(save_dir, "save_dir"));
+    return 0;
+  });
+}
+
+int pm_embedding_width(const PmPredictor* predictor) {
+  return Guard([&] { return Needed(predictor, "predictor")->predictor.embedding_width(); });
+}
+
+int pm_embed(const PmPredictor* predictor, PmSide side, const PmInput* inputs, int num_inputs, float* vectors, int room) {
+  return Answer(predictor, inputs, num_inputs, vectors, room,
+                [&](const Predictor& model, auto given, auto& out) { model.Embed(given, side, out); });
+}
+
+PmIndex* pm_open_index(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, const char* file) {
+  PmIndex* opened = nullptr;
+  Guard([&] {
+    const Predictor& model = Needed(predictor, "predictor")->predictor;
+    opened = new PmIndex{model.OpenIndex(SpanOf(inputs, num_inputs, "inputs"), file ? file : "")};
+    return 0;
+  });
+  return opened;
+}
+
+void pm_close_index(PmIndex* index) { delete index; }
+
+int pm_search(const PmPredictor* predictor, const PmIndex* index, const PmInput* inputs, int num_inputs, int k,
+              PmChoice* documents, int room) {
+  return Answer(predictor, inputs, num_inputs, documents, room, [&](const Predictor& model, auto given, auto& out) {
+    model.Search(*Needed(index, "index")->index, given, k, out);
+  });
 }
 
 }  // extern "C"

@@ -14,6 +14,12 @@ int CheckedThreads(int threads) {
        ", or 0 for every core.");
 }
 
+Model LoadForRequests(const std::string& path, CpuDevice& alone, CpuDevice& team) {
+  Model model = LoadModel(path, alone);
+  PlaceForPrediction(model, alone, team);
+  return model;
+}
+
 void RequireSome(int k) {
   if (k < 1) Fail("k is ", k, ", but needs to be 1 or more.");
 }
@@ -23,9 +29,25 @@ void RequireSome(int k) {
 // All that one call writes to.
 struct Service::Session {
   explicit Session(const Service& service)
-      : loop(service.model_, {service.node_}, service.preprocessor_,
-             {service.device_, service.team_, /*serves_requests=*/true}) {}
+      : service(service), loop(service.model_, {service.node_}, service.preprocessor_, settings()) {}
 
+  PredictionLoop::Settings settings() const { return {service.device_, service.team_, /*serves_requests=*/true}; }
+
+  Embedder& EmbedderOf(Side side) {
+    std::optional<Embedder>& own = embedders[side == Side::kQuery ? 0 : 1];
+    return own ? *own : own.emplace(service.model_, side, settings());
+  }
+
+  // `data` is not a path.
+  Table& TableOf(const Data& data, std::span<const std::string> columns) {
+    const auto* inputs = std::get_if<std::span<const Input>>(&data);
+    Request& own = inputs ? request : *std::get<Request*>(data);
+    if (inputs) own.Set(*inputs);
+    return own.Finish(columns, service.model_.feeds);
+  }
+
+  const Service& service;
+  std::optional<Embedder> embedders[2];
   Request request{"the request"};
   PredictionLoop loop;
 };
@@ -58,7 +80,8 @@ class Service::Loan {
 
 Service::Service(const std::string& model, const std::string& output_layer, int threads)
     : team_(CheckedThreads(threads)),
-      model_(LoadModel(model, device_)),
+      model_(LoadForRequests(model, device_, team_)),
+      checksum_(ChecksumOf(model).value_or(0)),
       node_(PredictionNode(model_.config, model_.network.graph(), output_layer)),
       preprocessor_(PreprocessorOf(model_, TargetsFor(model_.network, node_))),
       columns_(preprocessor_->columns()) {
@@ -97,15 +120,52 @@ void Service::Run(const Data& data, Question question, const PredictionLoop::Tak
   loop.Begin(/*takes_notes=*/notes != nullptr);
   if (const auto* path = std::get_if<std::string>(&data)) {
     loop.Run(*path, question, take);
-  } else {
-    const auto* inputs = std::get_if<std::span<const Input>>(&data);
-    Request& request = inputs ? session->request : *std::get<Request*>(data);
-    if (inputs) request.Set(*inputs);
-    if (Table& table = request.Finish(columns_, model_.feeds); table.num_rows > 0)
-      loop.Run(table, question, take);
+  } else if (Table& table = session->TableOf(data, columns_); table.num_rows > 0) {
+    loop.Run(table, question, take);
   }
+  Report(loop, notes);
+}
+
+void Service::Report(const PredictionLoop& loop, Notes* notes) const {
   if (loop.num_surprises() > 0) num_surprises_ += loop.num_surprises();
   if (notes) notes->Merge(loop.notes());
+}
+
+void Service::UseEmbedder(const Data& data, Side side, Notes* notes, const std::function<void(Embedder&, Table&)>& use) const {
+  Loan session(*this);
+  Embedder& embedder = session->EmbedderOf(side);
+  embedder.loop().Begin(/*takes_notes=*/notes != nullptr);
+  const auto* path = std::get_if<std::string>(&data);
+  Table read = path ? embedder.Read(*path) : Table();
+  use(embedder, path ? read : session->TableOf(data, embedder.columns()));
+  Report(embedder.loop(), notes);
+}
+
+int Service::EmbeddingWidth() const { return model_.network.node(TowerOf(model_, Side::kQuery).node).shape.width; }
+
+void Service::Embed(const Data& data, Side side, std::vector<float>& vectors, Notes* notes) const {
+  UseEmbedder(data, side, notes, [&](Embedder& embedder, Table& table) { embedder.Run(table, vectors); });
+}
+
+Index Service::MakeIndex(const std::optional<Data>& corpus, const std::string& file, Notes* notes) const {
+  if (!corpus) return ReadIndex(file, checksum_, EmbeddingWidth());
+  Index index;
+  Notes unread;
+  UseEmbedder(*corpus, Side::kDocument, notes, [&](Embedder& embedder, Table& table) {
+    index = IndexOf(table, embedder, checksum_, file, notes ? *notes : unread);
+  });
+  return index;
+}
+
+std::vector<Hit> Service::Search(const Index& index, const Data& queries, int k, Notes* notes) const {
+  RequireSome(k);
+  if (index.model != checksum_ || index.width != EmbeddingWidth())
+    Fail("the index is of another model. Make one with this model.");
+  std::vector<Hit> hits;
+  UseEmbedder(queries, Side::kQuery, notes, [&](Embedder& embedder, Table& table) {
+    hits = index.Search(embedder.ForSearch(table), k, team_);
+  });
+  return hits;
 }
 
 void Service::Scores(const Data& data, std::vector<float>& scores, Notes* notes) const {

@@ -8,6 +8,7 @@
 #include "model/devices.h"
 #include "model/prediction_loop.h"
 #include "model/recommendation.h"
+#include "model/search/index.h"
 
 namespace paddle_mini {
 
@@ -38,16 +39,26 @@ class Service {
   void TopItems(Request& user, std::span<const char* const> exclude, int k,
                 std::vector<Choice>& items, Notes* notes = nullptr) const;
 
+  int EmbeddingWidth() const;
+  void Embed(const Data& data, Side side, std::vector<float>& vectors, Notes* notes = nullptr) const;
+  // With a `file`, as IndexOf. With no `corpus`, it only reads that.
+  Index MakeIndex(const std::optional<Data>& corpus, const std::string& file, Notes* notes = nullptr) const;
+  std::vector<Hit> Search(const Index& index, const Data& queries, int k, Notes* notes = nullptr) const;
+
  private:
   struct Session;
   class Loan;
 
   void Run(const Data& data, Question question, const PredictionLoop::Take& take,
            Notes* notes) const;
+  void UseEmbedder(const Data& data, Side side, Notes* notes,
+ const std::function<void(Embedder&, Table&)>& use) const;
+  void Report(const PredictionLoop& loop, Notes* notes) const;
 
   mutable CpuDevice device_{1};
-  const CpuDevice team_;
+  mutable CpuDevice team_;
   const Model model_;
+  const uint64_t checksum_;
   const int node_;
   const std::shared_ptr<const Preprocessor> preprocessor_;
   std::vector<std::string> columns_;

@@ -8,20 +8,26 @@
 
 DECLARE_bool(all);
 DECLARE_string(config);
+DECLARE_string(corpus);
 DECLARE_string(data);
+DECLARE_string(document_prefix);
 DECLARE_bool(dot);
 DECLARE_string(feed);
 DECLARE_string(format);
+DECLARE_string(index);
 DECLARE_string(items);
 DECLARE_string(label_column);
 DECLARE_string(layer);
 DECLARE_bool(markdown);
+DECLARE_int32(max_length);
 DECLARE_string(model);
 DECLARE_int32(num_passes);
 DECLARE_bool(overwrite);
+DECLARE_string(query_prefix);
 DECLARE_bool(resume);
 DECLARE_string(save_dir);
 DECLARE_uint64(seed);
+DECLARE_string(side);
 DECLARE_string(test_data);
 DECLARE_int32(threads);
 DECLARE_int32(top_k);

@@ -81,6 +81,7 @@ std::string DescribeLayer(const LayerSpec& spec) {
     shared = {"`coeff`", "an optional last input of row weights"};
   if (spec.role == LayerSpec::Role::kActivated)
     shared = {"`size`", "`active_type`", "`drop_rate`", "`error_clipping_threshold`"};
+  if (spec.role == LayerSpec::Role::kComposite) shared = {"`size`", "`weights_name`"};
   if (spec.has_bias) shared.emplace_back("`bias`");
   for (const std::string& field : spec.fields) shared.push_back(Cat("`", field, "`"));
   if (!shared.empty()) text += Wrap(Cat("- Also takes ", Join(shared, ", "), "."), "  ");
@@ -103,8 +104,8 @@ std::string Reference() {
   for (const std::string& type : LayerRegistry::Types())
     text += Cat("\n", DescribeLayer(LayerRegistry::Find(type, "")));
   text += "\n## Activations\n\n| `active_type` | Value |\n| --- | --- |\n";
-  for (const Activation& activation : Activations())
-    text += Cat("| `", activation.name, "` | ", activation.formula, " |\n");
+  for (const Activation* activation : AllActivations())
+    text += Cat("| `", activation->name, "` | ", activation->formula, " |\n");
   text += "\n## Evaluators\n";
   for (const std::string& type : Registry<EvaluatorSpec>::Types()) {
     const EvaluatorSpec& spec = Registry<EvaluatorSpec>::Find(type, "");

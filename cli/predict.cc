@@ -41,34 +41,21 @@ std::string LinesOf(const PredictionLoop& loop, std::span<const Answers> outputs
   }
 }
 
-std::vector<const Column*> IdColumnsOf(const Table& piece, std::span<const std::string> names) {
-  std::vector<const Column*> columns;
-  for (const std::string& name : names) {
-    columns.push_back(&piece.columns[piece.Find(name, "--id_column")]);
-    if (IsMatrix(*columns.back())) piece.Text(name, "--id_column");  // It says why that cannot be.
-  }
-  return columns;
-}
-
 }  // namespace
 
 int PredictVerb(const Arguments& arguments) {
   const std::string data_path = Required("data");
-  if (IsGiven("top_k") && FLAGS_top_k < 1)
-    Fail("--top_k is ", FLAGS_top_k, ", but needs to be 1 or more.");
-  CpuDevice alone;
-  OpenedModel opened(arguments, data_path);
-  Model& model = opened.model;
-  const bool is_on_host = model.network.device().is_host();
-  if (is_on_host) model.network = Network(model.network.graph(), ShapesOf(model.feeds), alone);
-  const CpuDevice& team = is_on_host ? opened.devices.host() : alone;
+  const int top_k = TopKOr(0);
+  PredictingModel opened(arguments, data_path);
+  const Model& model = opened.model;
+  const CpuDevice& team = opened.settings().team;
   const std::vector<int> nodes =
       PredictionNodes(model.config, model.network.graph(), arguments.All("output_layer"));
   std::vector<int> targets;
   for (const int node : nodes)
     std::ranges::copy(TargetsFor(model.network, node), std::back_inserter(targets));
-  PredictionLoop loop(model, nodes, PreprocessorOf(model, targets), {alone, team});
-  const Question::Kind kind = FLAGS_top_k > 0 ? Question::Kind::kTop : Question::Kind::kOwn;
+  PredictionLoop loop(model, nodes, PreprocessorOf(model, targets), opened.settings());
+  const Question::Kind kind = top_k > 0 ? Question::Kind::kTop : Question::Kind::kOwn;
 
   const std::vector<std::string> id_names = arguments.All("id_column");
   const auto print = [&](const Table& piece, std::span<const Answers> parts) {
@@ -85,7 +72,7 @@ int PredictVerb(const Arguments& arguments) {
   // A pipe may never end, and a guess about its first rows should not wait for that.
   std::vector<std::string> printed;
   int pieces = 0;
-  loop.Run(data_path, {kind, FLAGS_top_k}, print, [&](const Notes& notes) {
+  loop.Run(data_path, {kind, top_k}, print, [&](const Notes& notes) {
     if (pieces++ == 1) PrintNotes(printed = notes.Lines());
     return !std::cout.flush().fail();
   });

@@ -8,8 +8,7 @@ namespace paddle_mini {
 
 int RecommendVerb(const Arguments& arguments) {
   const std::string data_path = Required("data");
-  const int top_k = IsGiven("top_k") ? FLAGS_top_k : 10;
-  if (top_k < 1) Fail("--top_k is ", top_k, ", but needs to be 1 or more.");
+  const int top_k = TopKOr(10);
   const VerbProgress progress(/*prints_meanwhile=*/true);
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;

@@ -10,6 +10,7 @@
 #include "model/model_file.h"
 #include "paddle_mini/base/files.h"
 #include "paddle_mini/config/legacy_limits.h"
+#include "model/pretrained/pretrained.h"
 
 namespace paddle_mini {
 namespace {
@@ -63,8 +64,25 @@ OpenedModel::OpenedModel(const Arguments& arguments, const std::string& data)
     : devices(IsGiven("config") ? ConfigFromFlags(arguments) : ApplyFlags(Config(), {})),
       model(ModelFromFlags(arguments, data, devices.main())) {}
 
+PredictingModel::PredictingModel(const Arguments& arguments, const std::string& data)
+    : opened(arguments, data) {
+  PlaceForPrediction(opened.model, alone, opened.devices.host());
+}
+
+PredictionLoop::Settings PredictingModel::settings() {
+  return {alone, model.network.device().is_host() ? opened.devices.host() : alone};
+}
+
+int TopKOr(int usual) {
+  if (!IsGiven("top_k")) return usual;
+  if (FLAGS_top_k < 1) Fail("--top_k is ", FLAGS_top_k, ", but needs to be 1 or more.");
+  return FLAGS_top_k;
+}
+
 Config ConfigFromFlags(const Arguments& arguments) {
-  return ApplyFlags(ReadConfig(Required("config")), arguments);
+  Config config = ApplyFlags(ReadConfig(Required("config")), arguments);
+  ApplyPretrained(config);
+  return config;
 }
 
 Config ApplyFlags(Config config, const Arguments& arguments) {
@@ -75,7 +93,7 @@ Config ApplyFlags(Config config, const Arguments& arguments) {
   for (const std::string& assignment : arguments.All("set")) Override(config, assignment, "--set");
   std::vector<const char*> flags = {
       "train_data",      "valid_data", "test_data", "num_passes", "save_dir",
-      "init_model_path", "seed",       "threads",   "use_gpu",    "tf32"};
+      "init_model_path", "seed",       "threads",   "use_gpu",    "tf32", "pretrained"};
   flags.insert(flags.end(), std::begin(kRoleFlags), std::end(kRoleFlags));
   for (const char* flag : flags) {
     if (!IsGiven(flag)) continue;
@@ -110,6 +128,15 @@ std::string AsCell(std::string_view text) {
     cell += separator != text.npos ? kLetters[separator] : text[i];
   }
   return cell;
+}
+
+std::vector<const Column*> IdColumnsOf(const Table& piece, std::span<const std::string> names) {
+  std::vector<const Column*> columns;
+  for (const std::string& name : names) {
+    columns.push_back(&piece.columns[piece.Find(name, "--id_column")]);
+    if (IsMatrix(*columns.back())) piece.Text(name, "--id_column");  // It says why that cannot be.
+  }
+  return columns;
 }
 
 int TerminalColumns() {

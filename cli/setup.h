@@ -4,6 +4,7 @@
 #include "model/devices.h"
 #include "model/model.h"
 #include "paddle_mini/base/progress.h"
+#include "model/prediction_loop.h"
 
 // What the verbs share: turning flags into a config, devices and a network.
 
@@ -22,6 +23,19 @@ struct OpenedModel {
   OpenedModel(const Arguments& arguments, const std::string& data);
 };
 
+// The same, placed for a PredictionLoop.
+struct PredictingModel {
+  CpuDevice alone;
+  OpenedModel opened;
+  const Model& model = opened.model;
+
+  PredictingModel(const Arguments& arguments, const std::string& data);
+  PredictionLoop::Settings settings();
+};
+
+// --top_k, which has to be 1 or more if it is given.
+int TopKOr(int usual);
+
 void PrintWarnings(const Network& network);
 // For a verb that needs no data, and so goes on without legacy's provider.
 void WarnOfDataProvider(const Config& config);
@@ -31,6 +45,9 @@ void PrintNotes(const std::vector<std::string>& notes);
 // The user's text, with \t, \n and \r for what would start another column or line. A backslash
 // is doubled where it would read as the start of such an escape, so different texts stay different.
 std::string AsCell(std::string_view text);
+
+// The columns that --id_column names.
+std::vector<const Column*> IdColumnsOf(const Table& piece, std::span<const std::string> names);
 
 // The width of the terminal that standard error goes to, or else 0.
 int TerminalColumns();

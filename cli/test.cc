@@ -3,14 +3,20 @@
 #include "cli/setup.h"
 #include "cli/verbs.h"
 #include "trainer/eval/test_set.h"
+#include "model/pretrained/text_encoder.h"
 
 namespace paddle_mini {
 
 int TestVerb(const Arguments& arguments) {
+  if (IsGiven("qrels") || IsGiven("corpus") || IsGiven("index")) return TestSearch(arguments);
   const std::string data_path = Required("test_data");
   const VerbProgress progress(/*prints_meanwhile=*/false);
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
+  if (model.network.graph().objective_nodes().empty() && !BertInputsOf(model.network.graph()).empty()) {
+    Fail(FLAGS_model, ": it was imported, so it has no cost to test. Give --corpus and --qrels to judge a "
+         "search. For other jobs, `train` a config with --pretrained and --num_passes=0.");
+  }
   CpuDevice& host = opened.devices.host();
   TestSet data(model, OpenTestData(model, data_path, host), Purpose::kTesting, host);
   const Phase phase("testing");

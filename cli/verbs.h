@@ -10,11 +10,17 @@ int TrainVerb(const Arguments& arguments);
 int TestVerb(const Arguments& arguments);
 int PredictVerb(const Arguments& arguments);
 int RecommendVerb(const Arguments& arguments);
+int ImportVerb(const Arguments& arguments);
+int EmbedVerb(const Arguments& arguments);
+int SearchVerb(const Arguments& arguments);
 int ExportVerb(const Arguments& arguments);
 int CheckgradVerb(const Arguments& arguments);
 int ProbeVerb(const Arguments& arguments);
 int TimeVerb(const Arguments& arguments);
 int ShowVerb(const Arguments& arguments);
 int LayersVerb(const Arguments& arguments);
+
+// What `test` does with --qrels.
+int TestSearch(const Arguments& arguments);
 
 }  // namespace paddle_mini

@@ -5,8 +5,10 @@ set(wanted
   math/dense.h
   math/launch.h
   math/sparse.h
+  paddle_mini/composite.h
   paddle_mini/decoder.h
   paddle_mini/layer.h
+  paddle_mini/pointwise_activation.h
   paddle_mini/pointwise_cost.h
   paddle_mini/regrouper.h
   trainer/callback.h

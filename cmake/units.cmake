@@ -40,7 +40,7 @@ function(pm_folder_sources result)
     set(path ${PROJECT_SOURCE_DIR}/${file})
     file(STRINGS ${path} includes_itself REGEX "HWY_TARGET_INCLUDE" LIMIT_COUNT 1)
     file(STRINGS ${path} kernel LIMIT_COUNT 1
-      REGEX "PM_HOST_DEVICE|ForEach(Row|LongRow|Element)|PointwiseCost<")
+      REGEX "PM_HOST_DEVICE|ForEach(Row|LongRow|Element)|PointwiseCost<|RegisterActivation<")
     if(includes_itself)
       list(APPEND sources ${path})
     elseif(kernel)

@@ -72,12 +72,13 @@ struct DropoutKernel {
   ConstMatrixView in;
   MatrixView out;
   RowNumbers numbers;
+  float factor;
 
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
     const uint64_t row_key = SubKey(SubKey(*key, stream), numbers(row));
     lanes.For(in.cols, [&](int col) {
-      out(row, col) = in(row, col) * (UniformAt(row_key, col) < rate ? 0.f : 1.f);
+      out(row, col) = in(row, col) * (UniformAt(row_key, col) < rate ? 0.f : factor);
     });
   }
 };
@@ -151,9 +152,9 @@ void ClampValues(Device& device, float limit, MatrixView values) {
 }
 
 void Dropout(Device& device, float rate, const uint64_t* key, uint64_t stream, ConstMatrixView in,
-             MatrixView out, RowNumbers numbers) {
+             MatrixView out, RowNumbers numbers, float factor) {
   ForEachLongRow(device, in.rows, in.cols, 2 * int64_t{in.cols},
-                 DropoutKernel{rate, key, stream, in, out, numbers});
+                 DropoutKernel{rate, key, stream, in, out, numbers, factor});
 }
 
 void PutColumnSums(Device& device, ConstMatrixView in, Gradient::Target out) {

@@ -25,9 +25,10 @@ void PutScaledRows(Device& device, ConstMatrixView factors, ConstMatrixView in,
 // Clamps each value to plus or minus `limit`.
 void ClampValues(Device& device, float limit, MatrixView values);
 
-// Zeroes each value with chance `rate`. The same `*key` and `stream` zero the same ones.
+// Zeroes each value with chance `rate`, and multiplies the others by `factor`. The same `*key` and
+// `stream` zero the same ones.
 void Dropout(Device& device, float rate, const uint64_t* key, uint64_t stream, ConstMatrixView in,
-             MatrixView out, RowNumbers numbers = {});
+             MatrixView out, RowNumbers numbers = {}, float factor = 1);
 
 // The sum of each column, into one row.
 void PutColumnSums(Device& device, ConstMatrixView in, Gradient::Target out);

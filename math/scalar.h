@@ -90,4 +90,14 @@ PM_HOST_DEVICE float Tanh(float x) {
   return q < 0.0625f ? near_zero : far;
 }
 
+// The chance that a standard normal value is below x, to within 2e-7 (Abramowitz and Stegun,
+// 7.1.26). That bound is absolute, so far below zero few of its digits are right.
+PM_HOST_DEVICE float NormalCdf(float x) {
+  const float t = 1 / (1 + 0.23164189f * Abs(x));
+  const float series =
+      0.127414796f + t * (-0.142248368f + t * (0.710706871f + t * (-0.726576014f + t * 0.530702715f)));
+  const float tail = t * series * Exp(-0.5f * x * x);
+  return x < 0 ? tail : 1 - tail;
+}
+
 }  // namespace paddle_mini

@@ -63,6 +63,20 @@ struct Sequences {
 
   PM_HOST_DEVICE explicit operator bool() const { return starts != nullptr; }
   PM_HOST_DEVICE int Length(int sequence) const { return starts[sequence + 1] - starts[sequence]; }
+
+  // The sequence that has this row, or `count` for a row of padding.
+  PM_HOST_DEVICE int Holding(int row) const {
+    int low = 0;
+    for (int high = count; low < high;) {
+      const int middle = (low + high) / 2;
+      if (starts[middle + 1] <= row) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
 };
 
 }  // namespace paddle_mini

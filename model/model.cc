@@ -6,6 +6,7 @@
 #include "data/features/fitting.h"
 #include "model/model_file.h"
 #include "model/row_weighing.h"
+#include "model/search/text_preprocessor.h"
 
 namespace paddle_mini {
 namespace {
@@ -102,6 +103,10 @@ Source OpenTestData(const Model& model, const std::string& name, const CpuDevice
 std::shared_ptr<const Preprocessor> PreprocessorOf(const Model& model,
                                                    const std::vector<int>& targets,
                                                    Purpose purpose) {
+  const bool is_imported = model.network.graph().objective_nodes().empty() && model.feeds.size() == 1 &&
+                           model.feeds[0].settings().has_word_piece();
+  if (is_imported && TextPreprocessor::Suits(model, targets))
+    return std::make_shared<TextPreprocessor>(model, targets, "text");
   if (!model.interactions)
     return std::make_shared<Preprocessor>(model.schema, model.feeds, model.network, targets);
   return std::make_shared<PairPreprocessor>(model.schema, model.feeds, model.network, targets,

@@ -231,7 +231,7 @@ uint64_t SaveWeightsAsModel(const Model& model, const Weights& weights, const st
 
 std::optional<uint64_t> ChecksumOf(const std::string& path) {
   uint64_t sum = 0;
-  std::ifstream file(path);
+  std::ifstream file(FileIn(path));
   file.seekg(-static_cast<std::streamoff>(sizeof sum), std::ios::end);
   return file.read(reinterpret_cast<char*>(&sum), sizeof sum) ? std::optional(sum) : std::nullopt;
 }
@@ -273,6 +273,7 @@ void LoadOptimizerState(const std::string& path, std::deque<Matrix>& states) {
 TrainerConfig WithoutCircumstances(TrainerConfig config) {
   config.clear_save_dir();
   config.clear_init_model_path();
+  config.clear_pretrained();
   config.clear_num_passes();
   config.clear_checkpoint_batches();
   config.clear_callbacks();
@@ -285,7 +286,10 @@ TrainerConfig WithoutCircumstances(TrainerConfig config) {
   data.clear_test_data();
   data.clear_user_data();
   data.clear_item_data();
-  for (FeedConfig& feed : *data.mutable_feeds()) feed.clear_vocabulary_file();
+  for (FeedConfig& feed : *data.mutable_feeds()) {
+    feed.clear_vocabulary_file();
+    if (feed.has_word_piece()) feed.mutable_word_piece()->clear_token();
+  }
   for (ParameterConfig& parameter : *config.mutable_model_config()->mutable_parameters())
     parameter.clear_initial_file();
   return config;

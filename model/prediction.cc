@@ -50,7 +50,7 @@ int PredictionNode(const Config& config, const Graph& graph, const std::string& 
     // A cost with weights of its own holds the classifier, a sampled one scores the pair, and one
     // with a transcript decodes it.
     const bool predicts =
-        graph.matcher() == cost || std::ranges::any_of(inputs, [](const Graph::Input& input) {
+        graph.matcher() == cost || graph.ComparesSamples(cost) || std::ranges::any_of(inputs, [](const Graph::Input& input) {
           return IsTranscript(*input.spec);
         });
     for (const Graph::Input& input : inputs) {
@@ -84,7 +84,7 @@ Prediction::Prediction(const Model& model, int node)
       decoder_(model.network.As<Decoder>(node)),
       targets_(TargetsFor(model.network, node)),
       label_(LabelOf(model, node)),
-      workspace_(model.network, model.weights, {.targets = targets_}),
+      workspace_(model.network, model.weights, {.targets = targets_, .reuses_buffers = true}),
       dense_(model.network.device()),
       scores_(model.network.device()),
       classes_(model.network.device()) {}

@@ -64,12 +64,29 @@ void AddAnswers(const Table& table, Question question, const Batch& batch, Predi
 
 }  // namespace
 
+bool HasHeavyRows(const Model& model) {
+  constexpr int64_t kHeavyWeights = 1 << 22;
+  int64_t dense = 0;
+  for (const Parameter& parameter : model.network.parameters())
+    dense += parameter.read_by_rows ? 0 : parameter.size();
+  return dense >= kHeavyWeights && std::ranges::any_of(model.feeds, [](const FittedFeed& feed) {
+           return feed.settings().has_word_piece();
+         });
+}
+
+void PlaceForPrediction(Model& model, CpuDevice& alone, CpuDevice& team) {
+  Device& wanted = HasHeavyRows(model) ? team : alone;
+  if (model.network.device().is_host() && &model.network.device() != &wanted)
+    model.network = Network(model.network.graph(), ShapesOf(model.feeds), wanted);
+}
+
 PredictionLoop::PredictionLoop(const Model& model, std::vector<int> nodes,
                                std::shared_ptr<const Preprocessor> preprocessor, Settings settings)
     : model_(model),
       nodes_(std::move(nodes)),
       preprocessor_(std::move(preprocessor)),
       settings_(settings),
+      has_heavy_rows_(HasHeavyRows(model)),
       workers_(settings.team.threads()),
       batcher_(data_, /*whole_queries=*/true, 1, settings.alone) {
   workers_[0] = std::make_unique<Worker>(model, nodes_);
@@ -83,7 +100,7 @@ void PredictionLoop::Begin(bool takes_notes) {
 
 // Sizes do not follow the number of threads, because a row's rounding may follow the size.
 int PredictionLoop::BatchSize(Question question) {
-  if (settings_.serves_requests) return data_.queries.empty() ? kRequestBatchRows : 1;
+  if (settings_.serves_requests && !has_heavy_rows_) return data_.queries.empty() ? kRequestBatchRows : 1;
   const int samples = data_.queries.empty() ? data_.num_rows : std::ranges::max(data_.queries) + 1;
   int widest_answer = 1;
   for (const Prediction& prediction : workers_[0]->predictions)
@@ -96,7 +113,7 @@ int PredictionLoop::BatchSize(Question question) {
                              std::max(kMostAnswerValues / widest_answer, 1)});
   // A piece of a file has to give many threads a batch each.
   constexpr int kWantedBatches = 16, kMostCuts = 8;
-  if (!model_.network.device().is_host()) return most;
+  if (!model_.network.device().is_host() || has_heavy_rows_) return most;
   return std::clamp(samples / kWantedBatches, (most - 1) / kMostCuts + 1, most);
 }
 
@@ -119,7 +136,7 @@ void PredictionLoop::PredictPart(const Table& table, Question question, int firs
 }
 
 int PredictionLoop::BatchesOfPart() const {
-  return settings_.serves_requests ? kRequestPartBatches : 1;
+  return settings_.serves_requests && !has_heavy_rows_ ? kRequestPartBatches : 1;
 }
 
 // The threads take a part of these batches at a time.
@@ -161,7 +178,9 @@ void PredictionLoop::RunPiece(Table& table, Question question, const Take& take)
     return take(table, parts.first(nodes_.size()));
   }
   const int part_size = BatchesOfPart();
-  const int round_size = part_size * (threads == 1 ? 1 : 4 * part_size * threads);
+  // Threads wait for each other at the end of a round, for half a batch on average.
+  const int parts_of_thread = has_heavy_rows_ ? 32 : 4 * part_size;
+  const int round_size = part_size * (threads == 1 ? 1 : parts_of_thread * threads);
   for (int first = 0, end = 0; first < batches; first = end) {
     end = first + std::min(round_size, batches - first);
     take(table, PredictRound(table, question, first, end, &take));
@@ -195,7 +214,11 @@ void PredictionLoop::Run(Table& table, Question question, const Take& take) {
 
 void PredictionLoop::Run(const std::string& path, Question question, const Take& take,
                          const std::function<bool(const Notes&)>& goes_on) {
-  const DataFiles files(model_.config, path);
+  Run(DataFiles(model_.config, path), question, take, goes_on);
+}
+
+void PredictionLoop::Run(const DataFiles& files, Question question, const Take& take,
+                         const std::function<bool(const Notes&)>& goes_on) {
   // Where a query's rows may lie apart, a model that reads queries whole gets all the rows at once.
   const bool streams = !preprocessor_->reads_groups() || !files.MayScatterQueries();
   Pieces pieces(files, files.All(), settings_.team, 1, /*eager=*/streams);

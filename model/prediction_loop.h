@@ -6,6 +6,15 @@
 
 namespace paddle_mini {
 
+class DataFiles;
+
+// Whether it has a large network for each step of a text, as a pretrained encoder does. One row is
+// then worth sharing among threads, so such a model is on the team's device.
+bool HasHeavyRows(const Model& model);
+
+// Puts a model that is on the host on whichever of the two devices a PredictionLoop wants it.
+void PlaceForPrediction(Model& model, CpuDevice& alone, CpuDevice& team);
+
 // What is asked of each row.
 struct Question {
   // kOwn is labels from a layer that chooses labels, and scores from any other.
@@ -33,7 +42,7 @@ class PredictionLoop {
 
   struct Settings {
     // A batch stays on one thread, so its bits are the same for any number of them. The model is
-    // on `alone`, or on a GPU.
+    // where PlaceForPrediction puts it, or on a GPU.
     CpuDevice& alone;
     const CpuDevice& team;
     // Batches are then small enough to allocate nothing and to give a row the same bits wherever it
@@ -58,6 +67,8 @@ class PredictionLoop {
   // piece it asks whether it `goes_on`, given the readers' notes so far.
   void Run(const std::string& path, Question question, const Take& take,
            const std::function<bool(const Notes&)>& goes_on = {});
+  void Run(const DataFiles& files, Question question, const Take& take,
+           const std::function<bool(const Notes&)>& goes_on = {});
 
  private:
   struct Worker {
@@ -81,6 +92,7 @@ class PredictionLoop {
   const std::vector<int> nodes_;
   const std::shared_ptr<const Preprocessor> preprocessor_;
   const Settings settings_;
+  const bool has_heavy_rows_;
   std::vector<std::unique_ptr<Worker>> workers_;  // Each is made when it is first needed.
   Table slice_;
   Dataset data_;

@@ -60,6 +60,9 @@ struct Argument {
   int first_sample = 0;     // In the whole batch.
   RowFlags missing = {};    // The rows that lack a label, or are computed from one that does.
   std::span<const UnknownLabel> unknown_tags = {};  // For labels of sequences; on the host.
+  // For an input that asks: a number for each row, which is the same for rows that were computed
+  // from the same data. It is null if the rows are not the data's samples.
+  const uint64_t* identities = nullptr;
 };
 
 // Rows on the host: a data layer's part of a batch, or of a whole data set.

@@ -12,6 +12,7 @@ namespace paddle_mini {
 class Layer;
 class LayerConfig;
 class LayerSetup;
+class Subgraph;
 
 // What a layer wants of an input. The network refuses what cannot be that and converts the rest, so
 // every kind arrives as dense rows except kFeatures and kClassLabel. Where one data layer has
@@ -58,6 +59,7 @@ struct InputSpec {
   // For a layer that takes sequences: it passes over this input's Argument::missing rows by itself.
   // Otherwise one such row puts its whole sequence out of the cost.
   bool skips_missing = false;
+  bool tells_repeats = false;  // It comes with Argument::identities.
 };
 
 // All that the framework knows of a layer type. Validation, size inference, the gradient checker,
@@ -68,6 +70,7 @@ struct LayerSpec {
     kPlain,      // Its output is what Forward wrote.
     kActivated,  // Forward is followed by a bias, active_type and dropout.
     kCost,       // It outputs one value a row, and takes `coeff` and an optional last weight input.
+    kComposite,  // It stands for other layers, which `expand` adds.
   };
 
   std::string type;
@@ -91,6 +94,7 @@ struct LayerSpec {
   // whole sequence. If all layers say so, threads may each take some of a batch, and a GPU may pad
   // it.
   bool independent_samples = false;
+  void (*expand)(Subgraph&) = nullptr;  // RegisterComposite fills this in.
 };
 
 PM_PLUGIN_ABI void AddLayerType(LayerSpec spec);

@@ -2,6 +2,7 @@
 
 #include "math/launch.h"
 #include "paddle_mini/layer.h"
+#include "math/dual.h"
 
 namespace paddle_mini {
 
@@ -11,6 +12,17 @@ struct CostAndSlope {
   float slope;
   float label_slope = 0;
 };
+
+// A formula takes two Duals and gives the cost, or takes two floats and gives the slopes too.
+template <class Formula>
+PM_HOST_DEVICE CostAndSlope CostAt(const Formula& formula, float prediction, float label) {
+  if constexpr (std::is_same_v<decltype(formula(prediction, label)), Dual>) {
+    const Dual cost = formula(Dual(prediction, 1), Dual(label));
+    return {cost.value, cost.slope, formula(Dual(prediction), Dual(label, 1)).slope};
+  } else {
+    return formula(prediction, label);
+  }
+}
 
 template <class Formula>
 struct PointwiseCostKernel {
@@ -22,7 +34,7 @@ struct PointwiseCostKernel {
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
     const float sum = lanes.Sum(
-        label.cols, [&](int col) { return formula(prediction(row, col), label(row, col)).cost; });
+        label.cols, [&](int col) { return CostAt(formula, prediction(row, col), label(row, col)).cost; });
     lanes.Once([&] { out(row) = sum; });
   }
 };
@@ -37,12 +49,12 @@ struct PointwiseSlopeKernel {
   Gradient::Target out;
 
   PM_HOST_DEVICE void operator()(int row, int col) const {
-    const CostAndSlope point = formula(prediction(row, col), label(row, col));
+    const CostAndSlope point = CostAt(formula, prediction(row, col), label(row, col));
     out.Put(row, col, arriving(row) * (for_label ? point.label_slope : point.slope));
   }
 };
 
-// A cost that is the sum over columns of formula(prediction, label), which gives a CostAndSlope.
+// A cost that is the sum over columns of formula(prediction, label).
 // A formula with options reads them in a constructor that takes a LayerSetup.
 template <class Formula>
 class PointwiseCost final : public Layer {

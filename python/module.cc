@@ -4,6 +4,8 @@
 #include "model/embeddings.h"
 #include "paddle_mini/base/progress.h"
 #include "python/inputs.h"
+#include "trainer/run/import.h"
+#include <nanobind/stl/optional.h>
 
 namespace paddle_mini {
 namespace {
@@ -17,6 +19,7 @@ std::string WithKeywords(std::string message) {
       {"--init_model_path", "init_model_path"},
       {"--valid_data", "valid_data"},
       {"--layer", "layer"},
+      {"--pretrained", "pretrained"},
       {"--output_layer", "output_layer"},
       {"--label_column", "label_column"},
       {"--query_column", "query_column"},
@@ -109,6 +112,43 @@ nb::tuple TopItems(const Service& service, const nb::list& user,
   return NamesAndScores(items, 1, notes);
 }
 
+nb::tuple Embed(const Service& service, nb::handle data, const std::string& side) {
+  std::vector<float> vectors;
+  const nb::list notes = Ask(data, [&](const Service::Data& given, Notes* out) {
+    service.Embed(given, SideNamed(side), vectors, out);
+  });
+  return nb::make_tuple(ToNumpy(std::move(vectors), service.EmbeddingWidth()), notes);
+}
+
+nb::tuple MakeIndex(const Service& service, nb::handle corpus, const std::string& file) {
+  if (corpus.is_none()) return nb::make_tuple(service.MakeIndex(std::nullopt, file), nb::list());
+  Index index;
+  const nb::list notes = Ask(corpus, [&](const Service::Data& given, Notes* out) {
+    index = service.MakeIndex(given, file, out);
+  });
+  return nb::make_tuple(std::move(index), notes);
+}
+
+nb::tuple Search(const Service& service, const Index& index, nb::handle queries, int k) {
+  std::vector<Hit> hits;
+  const nb::list notes = Ask(queries, [&](const Service::Data& given, Notes* out) {
+    hits = service.Search(index, given, k, out);
+  });
+  nb::list ids, rows;
+  std::vector<float> scores;
+  for (const Hit& hit : hits) {
+    ids.append(Text(index.ids[hit.document]));
+    rows.append(hit.document);
+    scores.push_back(hit.score);
+  }
+  return nb::make_tuple(ids, rows, ToNumpy(std::move(scores), std::min(k, index.size())), notes);
+}
+
+void Import(const std::string& pretrained, const std::string& save_dir, std::optional<std::string> query_prefix,
+            std::optional<std::string> document_prefix, std::optional<int> max_length, bool overwrite) {
+  ImportInto(pretrained, save_dir, {{std::move(query_prefix), std::move(document_prefix)}, max_length}, overwrite);
+}
+
 nb::tuple EmbeddingsOf(const Service& service, const std::string& layer) {
   Embeddings table = ReadEmbeddings(service.model(), layer);
   return nb::make_tuple(Texts(table.names), ToNumpy(std::move(table.values), table.width));
@@ -131,6 +171,9 @@ void Bind(nb::module_& module) {
 
   module.attr("VERSION") = PM_VERSION;
   module.def("load_plugin", LoadPlugin);
+  module.def("import_model", Import, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(),
+             nb::call_guard<nb::gil_scoped_release>());
+  nb::class_<Index>(module, "Index", "A corpus, embedded for searching.").def("__len__", &Index::size);
   nb::class_<Service>(module, "Service")
       .def(nb::init<const std::string&, const std::string&, int>(),
            nb::call_guard<nb::gil_scoped_release>())
@@ -145,6 +188,9 @@ void Bind(nb::module_& module) {
       .def("scores", Scores)
       .def("top_labels", TopLabels)
       .def("top_items", TopItems)
+      .def("embed", Embed)
+      .def("index", MakeIndex, nb::arg().none(), nb::arg())
+      .def("search", Search)
       .def("embeddings", EmbeddingsOf);
   BindTraining(module);
 }

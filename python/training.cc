@@ -7,6 +7,7 @@
 #include "trainer/run/train.h"
 #include "trainer/run/training_checks.h"
 #include "trainer/run/trial.h"
+#include "model/pretrained/pretrained.h"
 
 namespace paddle_mini {
 namespace {
@@ -111,6 +112,7 @@ Table TableOf(const std::string& name, const nb::list& columns, const Config& co
 // `arrays` holds columns, by the name that the config has in place of a file's.
 nb::tuple TrainFromPython(Config config, const nb::dict& arrays, const nb::dict& hooks,
                           nb::handle write, bool overwrite, bool resume) {
+  ApplyPretrained(config);
   std::map<std::string, Table> tables;
   for (const auto [key, columns] : arrays) {
     const auto name = nb::cast<std::string>(key);
@@ -147,7 +149,8 @@ nb::tuple TrainFromPython(Config config, const nb::dict& arrays, const nb::dict&
   return nb::make_tuple(Text(kept.ToJson()), Texts(warnings));
 }
 
-nb::list CheckFromPython(const Config& config, nb::handle write) {
+nb::list CheckFromPython(Config config, nb::handle write) {
+  ApplyPretrained(config);
   std::ostringstream log;
   GradientReport report;
   {

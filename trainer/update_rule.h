@@ -38,12 +38,15 @@ struct UpdateKernel {
     if (call.squared_norm)
       scale = Min(scale, static_cast<float>(call.most_norm / sqrt(*call.squared_norm)));
 
+    const float direct_decay = call.decouples_decay ? span.decay : 0;
+    const float decay = span.decay - direct_decay;
     const auto change = [&](int i) {
       const float gradient = Clamp(scale * span.gradient[i], -span.clipping, span.clipping);
       float unused = 0;
-      return rate * rule(gradient + span.decay * span.values[i],
+      const float direction = rule(gradient + decay * span.values[i],
                          Rule::kStates > 0 ? span.states[0][i] : unused,
                          Rule::kStates > 1 ? span.states[1][i] : unused);
+      return rate * (direction + direct_decay * span.values[i]);
     };
     if (span.velocity) {
       lanes.For(span.count, [&](int i) {

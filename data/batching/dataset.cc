@@ -154,10 +154,16 @@ int Batcher::RowsIn(const Dataset::Part& part, std::span<const int> samples) con
   if (part.once_a_query || (query_rows_.empty() && !part.has_sequence_cells()))
     return static_cast<int>(samples.size());
   const std::vector<int>& starts = part.rows.sequence_starts;
+  const auto steps = [&](int row) { return starts[row + 1] - starts[row]; };
   int rows = 0;
   for (const int sample : samples) {
-    rows += query_rows_.empty() ? starts[sample + 1] - starts[sample]
-                                : static_cast<int>(RowsOf(sample).size());
+    if (query_rows_.empty()) {
+      rows += steps(sample);
+    } else if (!part.has_sequence_cells()) {
+      rows += static_cast<int>(RowsOf(sample).size());
+    } else {
+      for (const int row : RowsOf(sample)) rows += steps(row);
+    }
   }
   return rows;
 }
@@ -209,6 +215,11 @@ void Batcher::Cut(int64_t begin, int64_t end, Share slice, Batch& batch) const {
     Fill(*data_.parts[i], batch, batch.feed[i]);
     batch.feed[i].numbers = {RowsIn(*data_.parts[i], all.first(batch.first_sample))};
     batch.feed[i].first_sample = batch.first_sample;
+    if (query_rows_.empty() || !data_.parts[i]->has_sequence_cells()) continue;
+    // Pooling its cells leaves a row for each of the file's, and not for each query.
+    batch.feed[i].first_sample = 0;
+    for (const int query : all.first(batch.first_sample))
+      batch.feed[i].first_sample += static_cast<int>(RowsOf(query).size());
   }
 }
 
@@ -226,11 +237,11 @@ int BatchSizeForReading(const Network& network, const Dataset& data) {
       widest = std::max(widest, network.node(i).shape.width);
   }
   const int rows = std::clamp(kMostValues / widest, 1, kMostRows);
-  int rows_a_sample =
-      data.queries.empty() ? 1 : data.num_rows / (std::ranges::max(data.queries) + 1);
+  const int samples = data.queries.empty() ? data.num_rows : std::ranges::max(data.queries) + 1;
+  int rows_a_sample = data.queries.empty() ? 1 : data.num_rows / samples;
   for (const auto& part : data.parts) {
     if (part && part->has_sequence_cells())
-      rows_a_sample = std::max(rows_a_sample, part->rows.count / data.num_rows);
+      rows_a_sample = std::max(rows_a_sample, part->rows.count / samples);
   }
   return std::max(rows / rows_a_sample, 1);
 }

@@ -76,7 +76,7 @@ void MatchQueries(const Network& network, const std::vector<RowLayout>& layouts,
     const DataSlot& slot = network.data()[i];
     if (data.parts[i]->has_sequence_cells()) {
       Fail(data.path, ": its rows are grouped into sequences, so those in the cells of layer ",
-           Quote(slot.name), " would be nested, which is not supported. Use the encoder \"ids\".");
+           Quote(slot.name), " would be nested, which is not supported unless each is pooled and then ranked. Use the encoder \"ids\".");
     }
     data.parts[i]->once_a_query = layouts[slot.node].per_sequence();
     if (data.parts[i]->once_a_query) RequireOneRowAQuery(*data.parts[i], slot, data, table);
@@ -145,7 +145,8 @@ void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed,
   RequireRoomForLongest(network, needed, layouts, table, data);
   const auto has_cells = [](const auto& part) { return part && part->has_sequence_cells(); };
   const Graph& graph = network.graph();
-  if (!data.queries.empty()) return MatchQueries(network, layouts, table, data);
+  const bool nests = std::ranges::any_of(layouts, &RowLayout::in_lists) && std::ranges::any_of(data.parts, has_cells);
+  if (!data.queries.empty() && !nests) return MatchQueries(network, layouts, table, data);
   for (const int cost : graph.objective_nodes()) {
     const Graph::Node& node = graph.node(cost);
     if (needed[cost] && node.inputs.size() > 1 && IsTranscript(*node.inputs[1].spec))
@@ -180,7 +181,7 @@ void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed,
            " has a row for each word, but layer ", Quote(slot.name),
            " has one for each row of the file. Pool the first with average, max or seqlastins, or "
            "give the second the encoder \"tokens\".");
-    } else if (askers.contains(layout.group)) {
+    } else if (askers.contains(layout.group) && data.queries.empty()) {
       Fail(data.path, ": ", graph.Describe(askers.at(layout.group)),
            " needs rows grouped into queries or sequences. In a table, name their column with "
            "--query_column, or call it qid; in libsvm, give each line a qid:; or put the size of "

@@ -46,6 +46,7 @@ class RoleAssigner {
     GiveUsualRoles();
     TakeLabels();
     for (FeedChoice& choice : choices_) {
+      if (SpecOf(choice).reads_pair) TakePair(choice);
       if (!SpecOf(choice).takes_the_rest) TakeNextColumn(choice);
     }
     for (FeedChoice& choice : choices_) {
@@ -97,6 +98,18 @@ class RoleAssigner {
     Give(data_.split_by(), ColumnSchema::GROUP, "split_by");
   }
 
+  bool RanksRows() const {
+    return std::ranges::any_of(choices_, [&](const FeedChoice& choice) {
+      return graph_.KindOf(choice.node) == InputKind::kRelevance && !SpecOf(choice).makes_sequences;
+    });
+  }
+
+  bool HasQueries() const {
+    return !table_.queries.empty() || std::ranges::any_of(columns_, [](const ColumnDraft& column) {
+      return column.schema.role() == ColumnSchema::QUERY;
+    });
+  }
+
   void GiveUsualRoles() {
     if (!table_.user_named) return;  // Such a format groups its own rows.
     bool has_query = !data_.query_column().empty() ||
@@ -109,8 +122,8 @@ class RoleAssigner {
       // To a model that does not rank, a few values or some gaps make it an ordinary column.
       const bool is_ordinary = !column.survey.HasManyValues() || column.schema.gaps() > 0;
       if (is_ordinary && !graph_.takes_sequences() && name == kQueryColumn) continue;
-      // Cells that hold sequences cannot be grouped into more of them.
-      const bool has_sequence_cells = std::ranges::any_of(
+      // Only a ranker groups cells that hold sequences into more of them.
+      const bool has_sequence_cells = !RanksRows() && std::ranges::any_of(
           choices_, [](const FeedChoice& choice) { return SpecOf(choice).makes_sequences; });
       column.giver = "its name";
       if (!std::exchange(has_query, true) && !has_sequence_cells)
@@ -196,7 +209,7 @@ class RoleAssigner {
     std::vector<std::string> names(choice.config.column().begin(), choice.config.column().end());
     choice.config.clear_column();
     if (kind == InputKind::kNegatives) return choice.config.set_encoder("negatives");
-    if (names.empty() && !SpecOf(choice).takes_the_rest) {
+    if (names.empty() && !SpecOf(choice).takes_the_rest && !SpecOf(choice).reads_pair) {
       const auto role = hints_.roles.find(layer == "user"   ? ColumnSchema::USER
                                           : layer == "item" ? ColumnSchema::ITEM
                                                             : ColumnSchema::UNUSED);
@@ -225,6 +238,41 @@ class RoleAssigner {
          " column: ... } in data_config; the columns are: ", Join(table_.names, ", "), ".");
   }
 
+  // Those named query and document, or else the next that are free.
+  std::vector<std::string> PairOfColumns() const {
+    std::vector<std::string> free, pair = {"query", "document"};
+    std::string query;
+    for (const ColumnDraft& column : columns_) {
+      const std::string& name = column.schema.name();
+      if (SameName(name, pair[0]) || SameName(name, pair[1]) || NamesAnId(name)) continue;
+      if (IsFree(column)) free.push_back(name);
+      if (column.schema.role() == ColumnSchema::QUERY && name != kQueryColumn) query = name;
+    }
+    const auto lacks = [&](const std::string& name) { return !table_.IndexOf(name); };
+    if (lacks(pair[0]) && !query.empty() && std::ssize(free) < std::ranges::count_if(pair, lacks))
+      free.insert(free.begin(), query);
+    auto next = free.begin();
+    for (std::string& name : pair) {
+      if (lacks(name) && next != free.end()) name = *next++;
+    }
+    return pair;
+  }
+
+  // The tokens and the segments of a pair are two layers that read the same columns. With nothing
+  // else to group by, a ranker's rows are one query if their first text is the same.
+  void TakePair(FeedChoice& choice) {
+    const auto other = std::ranges::find_if(choices_, [](const FeedChoice& any) {
+      return SpecOf(any).reads_pair && !any.config.column().empty();
+    });
+    if (choice.config.column().empty()) {
+      for (const std::string& name : other == choices_.end() ? PairOfColumns()
+               : std::vector(other->config.column().begin(), other->config.column().end()))
+        Take(choice, name);
+    }
+    if (RanksRows() && !HasQueries())
+      columns_[table_.Find(choice.config.column(0), "")].schema.set_role(ColumnSchema::QUERY);
+  }
+
   void TakeTheRest(FeedChoice& choice) {
     if (!choice.config.column().empty()) return;
     if (!table_.user_named || !hints_.roles.empty())
@@ -240,10 +288,7 @@ class RoleAssigner {
 
   // Whether a layer asks for it as sequences, which only its cells can hold.
   bool NeedsSequenceCells(const FeedChoice& choice) const {
-    const auto is_query = [](const ColumnDraft& column) {
-      return column.schema.role() == ColumnSchema::QUERY;
-    };
-    return table_.queries.empty() && std::ranges::none_of(columns_, is_query) &&
+    return !HasQueries() &&
            std::ranges::any_of(graph_.node(choice.node).uses, [&](Graph::Use use) {
              return graph_.node(use.node).inputs[use.input].spec->sequence;
            });

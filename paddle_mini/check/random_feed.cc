@@ -79,6 +79,10 @@ Feed RandomFeed(const Network& network, int samples, uint64_t seed, bool positiv
     const int rows = starts.empty() ? samples + (has_negatives ? negatives : 0) : starts.back();
     feed.push_back(RandomRows(slot, rows, positive, Random(SubKey(seed, slot.name))));
     feed.back().sequence_starts = std::move(starts);
+    if (!layout.in_lists) continue;
+    constexpr int kListRows = 3;
+    for (int row = 0; row < rows; row += kListRows) feed.back().sequence_starts.push_back(row);
+    feed.back().sequence_starts.push_back(rows);
   }
   return feed;
 }

@@ -141,6 +141,8 @@ Config ReadConfig(const std::string& path) {
     if (!parameter.initial_file().empty())
       parameter.set_initial_file(beside_config(parameter.initial_file()));
   }
+  if (!config.proto.pretrained().empty())
+    config.proto.set_pretrained(beside_config(config.proto.pretrained()));
   if (!config.proto.has_data_config()) return config;
   DataConfig& data = *config.proto.mutable_data_config();
   const auto each_beside_config = [&](const std::string& name) {

@@ -13,6 +13,12 @@ class SourceMap {
 
   void Set(const std::string& path, std::string place) { places_[path] = std::move(place); }
 
+  // Has `to` count as written where `from` was.
+  void Copy(const std::string& from, const std::string& to) {
+    const std::string place = At(from);
+    Set(to, place.substr(0, place.size() - 2));
+  }
+
   // "file:line: " or "--flag: " for the field, or else for the nearest thing around it.
   std::string At(std::string path = "") const {
     while (!path.empty()) {

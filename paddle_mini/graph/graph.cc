@@ -5,28 +5,10 @@
 
 #include "paddle_mini/config/legacy_limits.h"
 #include "paddle_mini/graph/node_reader.h"
+#include "paddle_mini/graph/expansion.h"
 
 namespace paddle_mini {
 namespace {
-
-std::map<std::string, int> IndexNames(const Config& config) {
-  const ModelConfig& model = config.proto.model_config();
-  if (model.layers_size() == 0 || model.layers_size() > Graph::kMostLayers) {
-    Fail(config.source.At("model_config"), "the model has ", Count(model.layers_size(), "layer"),
-         ", but needs from 1 to ", Graph::kMostLayers,
-         ", each written as layers { name: ... type: ... }.");
-  }
-  std::map<std::string, int> indices;
-  for (int i = 0; i < model.layers_size(); ++i) {
-    const std::string& name = model.layers(i).name();
-    const std::string where = config.source.At(Cat("model_config.layers[", i, "].name"));
-    if (name.empty()) Fail(where, "this layer has no name. Give it one, as in name: \"hidden\".");
-    if (!indices.emplace(name, i).second) {
-      Fail(where, "an earlier layer is named ", Quote(name), " too. Rename one of them.");
-    }
-  }
-  return indices;
-}
 
 // The config's order, except that a layer waits for those that feed it.
 std::vector<int> RunOrder(const std::vector<Graph::Node>& nodes, const Config& config) {
@@ -69,9 +51,10 @@ bool Graph::Node::takes_sequences() const {
          std::ranges::any_of(inputs, [](const Input& input) { return input.spec->sequence; });
 }
 
-Graph::Graph(const Config& config, const std::map<std::string, Form>& given_forms)
-    : config_(std::make_shared<ModelConfig>(config.proto.model_config())),
-      source_(std::make_shared<SourceMap>(config.source)) {
+Graph::Graph(const Config& given, const std::map<std::string, Form>& given_forms) {
+  const Config config = ExpandComposites(given);
+  config_ = std::make_shared<ModelConfig>(config.proto.model_config());
+  source_ = std::make_shared<SourceMap>(config.source);
   const std::map<std::string, int> config_indices = IndexNames(config);
   RefuseUnsupportedLayers(config);
   std::vector<Node> listed;
@@ -126,6 +109,11 @@ std::optional<int> Graph::matcher() const {
       return i;
   }
   return std::nullopt;
+}
+
+bool Graph::ComparesSamples(int node) const {
+  return std::ranges::any_of(nodes_[node].inputs,
+                             [](const Input& input) { return input.spec->tells_repeats; });
 }
 
 int Graph::Find(const std::string& name, const std::string& where) const {

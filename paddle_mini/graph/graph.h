@@ -19,8 +19,9 @@ struct Config;
 
 using LayerRegistry = Registry<LayerSpec>;
 
-// A config's layers, checked against the registry and wired together. It knows nothing that needs
-// data, so a mistake in a name or a field is found before any is read.
+// A config's layers, checked against the registry and wired together, with composites replaced by
+// their parts. It knows nothing that needs data, so a mistake in a name or a field is found before
+// any is read.
 class Graph {
  public:
   static constexpr int kMostLayers = 10'000;
@@ -40,6 +41,7 @@ class Graph {
 
   struct Node {
     std::string name;
+    std::string weights_name;  // What its parameters are named after.
     const LayerSpec* spec = nullptr;
     int config_index = 0;
     int size = 0;  // As declared; 0 if left out.
@@ -49,6 +51,7 @@ class Graph {
     Options options;
     const Activation* activation = nullptr;
     float drop_rate = 0;
+    bool inverted_dropout = false;
     float error_clipping = 0;
     float coeff = 1;
     std::vector<Use> uses;
@@ -62,7 +65,7 @@ class Graph {
 
   // `given_forms` holds what is known of how data layers will be fed. It tells a label from a
   // weight where a layer takes any number of inputs.
-  explicit Graph(const Config& config, const std::map<std::string, Form>& given_forms = {});
+  explicit Graph(const Config& given, const std::map<std::string, Form>& given_forms = {});
 
   // Each comes after those that feed it.
   const std::vector<Node>& nodes() const { return nodes_; }
@@ -78,6 +81,8 @@ class Graph {
 
   // The cost that takes sampled negatives, if there is one.
   std::optional<int> matcher() const;
+  // Whether the node sets each sample against the others of its batch.
+  bool ComparesSamples(int node) const;
   // The data layer that was added to weigh every cost and metric, if there is one.
   std::optional<int> row_weights() const;
 

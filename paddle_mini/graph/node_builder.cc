@@ -169,7 +169,7 @@ void Network::NodeBuilder::SetOutputIds(int classes, int per_row) {
 
 ParameterId Network::NodeBuilder::OwnParameter(const std::string& suffix,
                                                const ParameterShape& shape) {
-  return Declare(Cat("_", config_.name, ".", suffix), shape, "");
+  return Declare(Cat("_", config_.weights_name, ".", suffix), shape, "");
 }
 
 ParameterId Network::NodeBuilder::Weight(int input, const ParameterShape& shape) {
@@ -177,7 +177,7 @@ ParameterId Network::NodeBuilder::Weight(int input, const ParameterShape& shape)
     if (config().inputs_size() > 0)
       Reject(config_.inputs[input].field,
              "this input needs a weight. Add an input_parameter_name.");
-    network_.graph_.NameParameter(index_, input, Cat("_", config_.name, ".w", input));
+    network_.graph_.NameParameter(index_, input, Cat("_", config_.weights_name, ".w", input));
   }
   return Declare(config_.inputs[input].parameter, shape, config_.inputs[input].field);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 namespace paddle_mini {
 namespace {
@@ -20,6 +21,7 @@ class NodeReader {
         config_indices_(config_indices),
         given_forms_(given_forms) {
     node_.name = layer_.name();
+    node_.weights_name = layer_.weights_name().empty() ? layer_.name() : layer_.weights_name();
     node_.config_index = index;
   }
 
@@ -47,13 +49,16 @@ class NodeReader {
   void RefuseIgnoredFields() const {
     const LayerSpec& spec = *node_.spec;
     std::set<std::string> read = {"name",   "type",      "size",   "options", "input",
-                                  "inputs", "parameter", "height", "width"};
+                                  "inputs", "parameter", "height", "width", "weights_name"};
     for (const OptionSpec& option : spec.options) read.insert(option.name);
     read.insert(spec.fields.begin(), spec.fields.end());
     if (spec.has_bias) read.insert({"bias", "bias_parameter_name"});
     if (spec.role == Role::kCost) read.insert("coeff");
     if (spec.role == Role::kActivated) {
-      read.insert({"active_type", "drop_rate", "error_clipping_threshold"});
+      read.insert({"active_type", "drop_rate", "inverted_dropout", "error_clipping_threshold"});
+    }
+    if (spec.role == Role::kComposite) {
+      for (const char* field : {"parameter", "height", "width"}) read.erase(field);
     }
     if (layer_.active_type() == "linear") read.insert("active_type");
     for (const std::string& field : ChangedFields(layer_)) {
@@ -82,9 +87,11 @@ class NodeReader {
     const bool has_none = layer_.active_type().empty() || node_.options.Has("active_type");
     const std::string name = has_none ? "linear" : layer_.active_type();
     std::vector<std::string> names;
-    for (const Activation& activation : Activations()) {
-      names.emplace_back(activation.name);
-      if (activation.name == name) node_.activation = &activation;
+    for (const Activation* activation : AllActivations()) {
+      names.emplace_back(activation->name);
+      if (activation->name != name) continue;
+      if (std::exchange(node_.activation, activation))
+        Fail("the activation ", Quote(name), " is registered more than once. Rename one of them.");
     }
     if (node_.activation == nullptr) {
       Fail(Blame("active_type"), "unknown active_type ", Quote(name), ". ",
@@ -92,6 +99,7 @@ class NodeReader {
     }
 
     node_.drop_rate = static_cast<float>(layer_.drop_rate());
+    node_.inverted_dropout = layer_.inverted_dropout();
     node_.error_clipping = static_cast<float>(layer_.error_clipping_threshold());
     node_.coeff = static_cast<float>(layer_.coeff());
     if (!(node_.drop_rate >= 0 && node_.drop_rate < 1)) {
@@ -187,7 +195,7 @@ class NodeReader {
       }
       if (is_short_form() && input.spec->has_parameter) {
         const bool named = count < layer_.parameter_size() && !layer_.parameter(count).empty();
-        input.parameter = named ? layer_.parameter(count) : Cat("_", node_.name, ".w", i);
+        input.parameter = named ? layer_.parameter(count) : Cat("_", node_.weights_name, ".w", i);
         ++count;
       }
       if (input.spec->has_parameter && input.parameter.empty()) {
@@ -210,7 +218,7 @@ class NodeReader {
       Fail(Blame("bias"), "it has both bias: false and a bias_parameter_name. Remove one.");
     }
     if (is_short_form() && node_.spec->has_bias && layer_.bias() && node_.bias.empty()) {
-      node_.bias = Cat("_", node_.name, ".wbias");
+      node_.bias = Cat("_", node_.weights_name, ".wbias");
     }
   }
 
@@ -222,6 +230,25 @@ class NodeReader {
 };
 
 }  // namespace
+
+std::map<std::string, int> IndexNames(const Config& config) {
+  const ModelConfig& model = config.proto.model_config();
+  if (model.layers_size() == 0 || model.layers_size() > Graph::kMostLayers) {
+    Fail(config.source.At("model_config"), "the model has ", Count(model.layers_size(), "layer"),
+         ", but needs from 1 to ", Graph::kMostLayers,
+         ", each written as layers { name: ... type: ... }.");
+  }
+  std::map<std::string, int> indices;
+  for (int i = 0; i < model.layers_size(); ++i) {
+    const std::string& name = model.layers(i).name();
+    const std::string where = config.source.At(Cat("model_config.layers[", i, "].name"));
+    if (name.empty()) Fail(where, "this layer has no name. Give it one, as in name: \"hidden\".");
+    if (!indices.emplace(name, i).second) {
+      Fail(where, "an earlier layer is named ", Quote(name), " too. Rename one of them.");
+    }
+  }
+  return indices;
+}
 
 Graph::Node ReadNode(const Config& config, int index,
                      const std::map<std::string, int>& config_indices,

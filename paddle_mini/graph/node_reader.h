@@ -8,6 +8,9 @@
 
 namespace paddle_mini {
 
+// Each layer's place in the config. It fails unless all have names of their own.
+std::map<std::string, int> IndexNames(const Config& config);
+
 // Checks one layer's config against its registration. The inputs of the result refer to layers by
 // their place in the config, which `config_indices` gives for each name.
 Graph::Node ReadNode(const Config& config, int index,

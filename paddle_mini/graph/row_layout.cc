@@ -45,17 +45,21 @@ std::vector<int> Groups(const Network& network) {
   return groups;
 }
 
-// Such a weight ties the steps to the sequences, and another layer would be blamed for it.
-void RefuseMixedWeights(const Graph& graph, const std::vector<RowLayout>& layouts) {
-  std::set<int> groups_of_steps;
+std::set<int> GroupsOfSteps(const Graph& graph, const std::vector<int>& groups) {
+  std::set<int> found;
   for (const Graph::Node& node : graph.nodes()) {
     for (const Graph::Input& input : node.inputs) {
-      if (input.spec->sequence) groups_of_steps.insert(layouts[input.node].group);
+      if (input.spec->sequence) found.insert(groups[input.node]);
     }
   }
+  return found;
+}
+
+// Such a weight ties the steps to the sequences, and another layer would be blamed for it.
+void RefuseMixedWeights(const Graph& graph, const std::vector<RowLayout>& layouts) {
   for (const int node : graph.data_nodes()) {
     if (graph.KindOf(node) != InputKind::kWeight || graph.node(node).uses.size() < 2 ||
-        !layouts[node].per_sequence() || !groups_of_steps.contains(layouts[node].group))
+        !layouts[node].in_lists)
       continue;
     Fail(graph.Blame(node),
          "it weighs one cost that has a row for each sequence, and another that has one for each "
@@ -87,7 +91,11 @@ std::vector<RowLayout> LayOutRows(const Network& network) {
   }
   std::vector<RowLayout> layouts;
   layouts.reserve(groups.size());
-  for (const int group : groups) layouts.push_back({group, steps_per_row[group]});
+  const std::set<int> of_steps = GroupsOfSteps(graph, groups);
+  for (const int group : groups) {
+    layouts.push_back({group, steps_per_row[group]});
+    layouts.back().in_lists = layouts.back().per_sequence() && of_steps.contains(group);
+  }
   RefuseMixedWeights(graph, layouts);
   return layouts;
 }

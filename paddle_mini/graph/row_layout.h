@@ -15,6 +15,8 @@ struct RowLayout {
   // More than 1 after pooling. A transcript has lengths of its own, and is given 2, which any
   // labels fit into.
   int steps_per_row = 1;
+  // The rows that pooling left are grouped again, as a query's documents are once each is a vector.
+  bool in_lists = false;
 
   bool per_sequence() const { return steps_per_row == kWholeSequence; }
   int RowsFor(int steps) const { return per_sequence() ? 1 : (steps - 1) / steps_per_row + 1; }

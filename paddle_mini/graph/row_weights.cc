@@ -72,7 +72,9 @@ std::optional<std::string> AddRowWeights(
          "it cannot take a weight for each row, as it would read that as one of its own inputs. "
          "Give it all its inputs, or train without weights.");
   }
-  ModelConfig& model = *config.proto.mutable_model_config();
+  // The graph has the parts of composites, any of which may be a cost.
+  ModelConfig& model = *config.proto.mutable_model_config() = graph.config();
+  config.source = graph.source();
   std::string name = AppendLayer(model, "weight", "data").name();
   model.set_row_weights_layer(name);
   if (model.input_layer_names_size() > 0) model.add_input_layer_names(name);

@@ -1,6 +1,8 @@
 #include "paddle_mini/runtime/activation.h"
 
 #include "math/launch.h"
+#include "paddle_mini/pointwise_activation.h"
+#include <deque>
 
 namespace paddle_mini {
 namespace {
@@ -34,46 +36,9 @@ PM_ACTIVATION(Reciprocal, 1 / x, -y* y);
 
 #undef PM_ACTIVATION
 
-template <class F>
-struct ValueKernel {
-  const float* bias;
-  MatrixView x;
-  MatrixView y;
-
-  PM_HOST_DEVICE void operator()(int row, int col) const {
-    const float shifted = bias ? x(row, col) + bias[col] : x(row, col);
-    x(row, col) = shifted;
-    y(row, col) = F::Value(shifted);
-  }
+struct Gelu {
+  PM_HOST_DEVICE Dual operator()(Dual x) const { return x * NormalCdf(x); }
 };
-
-template <class F>
-struct SlopeKernel {
-  ConstMatrixView x;
-  ConstMatrixView y;
-  ConstMatrixView dy;
-  Gradient::Target dx;
-
-  PM_HOST_DEVICE void operator()(int row, int col) const {
-    dx.Put(row, col, dy(row, col) * F::Slope(x(row, col), y(row, col)));
-  }
-};
-
-template <class F>
-void ElementForward(const Activation::ForwardCall& c) {
-  ForEachElement(c.device, c.x.rows, c.x.cols, ValueKernel<F>{c.bias, c.x, c.y});
-}
-
-template <class F>
-void ElementBackward(const Activation::BackwardCall& c) {
-  ForEachElement(c.device, c.x.rows, c.x.cols, SlopeKernel<F>{c.x, c.y, c.dy, c.dx});
-}
-
-template <class F>
-constexpr Activation Elementwise(std::string_view name, std::string_view formula,
-                                 bool needs_x = false) {
-  return {name, formula, needs_x, ElementForward<F>, ElementBackward<F>};
-}
 
 // What one softmax covers: a row or, in a packed matrix of width 1, a sequence.
 struct Groups {
@@ -119,7 +84,7 @@ struct SoftmaxSlopeKernel {
 
 template <bool kBySequence>
 void SoftmaxForward(const Activation::ForwardCall& c) {
-  if (c.bias) ElementForward<Linear>({c.device, c.bias, c.x, c.x, {}});
+  if (c.bias) ActivateElements<Linear>({c.device, c.bias, c.x, c.x, {}});
   const Groups groups{kBySequence ? c.sequences : Sequences{}, c.x.rows, c.x.cols};
   ForEachLongRow(c.device, groups.count(), c.x.cols, 8 * int64_t{c.x.cols},
                  SoftmaxKernel{groups, c.x, c.y});
@@ -133,27 +98,43 @@ void SoftmaxBackward(const Activation::BackwardCall& c) {
 }
 
 constexpr Activation kActivations[] = {
-    Elementwise<Linear>("linear", "x"),
-    Elementwise<Logistic>("sigmoid", "1 / (1 + e^-x)"),
-    Elementwise<PlainTanh>("tanh", "tanh x"),
-    Elementwise<ScaledTanh>("stanh", "1.7159 tanh(2x / 3)"),
-    Elementwise<Relu>("relu", "max(x, 0)"),
-    Elementwise<BoundedRelu>("brelu", "x clamped to [0, 24]"),
-    Elementwise<SoftRelu>("softrelu", "ln(1 + e^x)", true),
-    Elementwise<SoftSign>("softsign", "x / (1 + abs(x))", true),
-    Elementwise<Magnitude>("abs", "abs(x)", true),
-    Elementwise<Square>("square", "x^2", true),
-    Elementwise<Exponential>("exponential", "e^x"),
-    Elementwise<Logarithm>("log", "ln x", true),
-    Elementwise<SquareRoot>("sqrt", "the square root of x"),
-    Elementwise<Reciprocal>("reciprocal", "1 / x"),
+    ElementwiseActivation<Linear>("linear", "x"),
+    ElementwiseActivation<Logistic>("sigmoid", "1 / (1 + e^-x)"),
+    ElementwiseActivation<PlainTanh>("tanh", "tanh x"),
+    ElementwiseActivation<ScaledTanh>("stanh", "1.7159 tanh(2x / 3)"),
+    ElementwiseActivation<Relu>("relu", "max(x, 0)"),
+    ElementwiseActivation<BoundedRelu>("brelu", "x clamped to [0, 24]"),
+    ElementwiseActivation<DualActivation<Gelu>>("gelu", "x Φ(x), with the normal distribution's Φ", true),
+    ElementwiseActivation<SoftRelu>("softrelu", "ln(1 + e^x)", true),
+    ElementwiseActivation<SoftSign>("softsign", "x / (1 + abs(x))", true),
+    ElementwiseActivation<Magnitude>("abs", "abs(x)", true),
+    ElementwiseActivation<Square>("square", "x^2", true),
+    ElementwiseActivation<Exponential>("exponential", "e^x"),
+    ElementwiseActivation<Logarithm>("log", "ln x", true),
+    ElementwiseActivation<SquareRoot>("sqrt", "the square root of x"),
+    ElementwiseActivation<Reciprocal>("reciprocal", "1 / x"),
     {"softmax", "e^x over its row's sum", false, SoftmaxForward<false>, SoftmaxBackward<false>},
     {"sequence_softmax", "e^x over its sequence's sum, for width 1", false, SoftmaxForward<true>,
      SoftmaxBackward<true>},
 };
 
+// Graphs point into it, so its entries may not move.
+std::deque<Activation>& AddedActivations() {
+  static std::deque<Activation> added;
+  return added;
+}
+
 }  // namespace
 
 std::span<const Activation> Activations() { return kActivations; }
+
+void AddActivation(const Activation& activation) { AddedActivations().push_back(activation); }
+
+std::vector<const Activation*> AllActivations() {
+  std::vector<const Activation*> all;
+  for (const Activation& activation : kActivations) all.push_back(&activation);
+  for (const Activation& activation : AddedActivations()) all.push_back(&activation);
+  return all;
+}
 
 }  // namespace paddle_mini

@@ -2,8 +2,10 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "math/gradient.h"
+#include "paddle_mini/plugin_abi.h"
 
 namespace paddle_mini {
 
@@ -34,7 +36,11 @@ struct Activation {
   void (*backward)(const BackwardCall&);
 };
 
-// The first is "linear".
+// The built-in ones. The first is "linear".
 std::span<const Activation> Activations();
+
+// Those, and then the ones that plugins have added.
+std::vector<const Activation*> AllActivations();
+PM_PLUGIN_ABI void AddActivation(const Activation& activation);
 
 }  // namespace paddle_mini

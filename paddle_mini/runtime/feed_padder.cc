@@ -1,4 +1,5 @@
 #include "paddle_mini/runtime/feed_padder.h"
+#include "paddle_mini/graph/row_layout.h"
 
 #include <algorithm>
 #include <bit>
@@ -54,6 +55,7 @@ void AddEntries(Rows& rows) {
 }  // namespace
 
 FeedPadder::FeedPadder(const Network& network, const std::vector<bool>& computed) {
+  takes_rows_ = std::ranges::none_of(LayOutRows(network), &RowLayout::in_lists);
   for (int index = 0; index < network.graph().num_nodes(); ++index) {
     const Graph::Node& node = network.graph().node(index);
     if (!computed[index] || node.is_data()) continue;

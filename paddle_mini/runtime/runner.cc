@@ -10,6 +10,7 @@
 #include "math/random.h"
 #include "math/sparse.h"
 #include "paddle_mini/graph/row_layout.h"
+#include "paddle_mini/runtime/sample_identities.h"
 
 namespace paddle_mini {
 
@@ -23,7 +24,7 @@ Workspace::Runner::Runner(Workspace& workspace, int index)
       node_(workspace.network_.node(index)),
       regrouper_(workspace.network_.As<Regrouper>(index)),
       ids_(device_),
-      raw_(device_),
+      raw_(workspace.buffers_[workspace.buffer_of_[index]]),
       activated_(device_),
       final_(device_),
       missing_(device_),
@@ -58,6 +59,10 @@ void Workspace::Runner::BindInputs(bool features_only) {
     if (features_only && !IsModelInput(config_.inputs[i].spec->kind)) continue;
     Argument& argument = inputs_[i].argument = Producer(i).result_;
     if (node_.ports[i].logits) argument.value = Producer(i).raw_.view();
+    for (const SampleIdentities& identities : workspace_.identities_) {
+      if (identities.node() == config_.inputs[i].node && std::ssize(identities.on_host()) == argument.rows)
+        argument.identities = identities.on_device();
+    }
     if (i == 0)
       result_ = {.rows = argument.rows,
                  .numbers = argument.numbers,
@@ -255,17 +260,18 @@ void Workspace::Runner::Activate() {
     activation.forward({device_, bias, raw, activated_view_, result_.sequences});
   }
   result_.value = activated_view_;
-  if (config_.drop_rate == 0) return;
+  if (config_.drop_rate == 0 || (config_.inverted_dropout && !training())) return;
   Drop(activated_view_, final_.Resize(raw.rows, raw.cols));
   result_.value = final_.view();
 }
 
 // Legacy's convention: training zeroes without rescaling, and testing scales by the share kept.
+// Inverted dropout scales in training instead.
 void Workspace::Runner::Drop(ConstMatrixView in, MatrixView out) const {
   if (workspace_.plan_.dropout) {
     Dropout(device_, config_.drop_rate, random_key(), SubKey(0, config_.name), in, out,
-            result_.numbers);
-  } else {
+            result_.numbers, config_.inverted_dropout ? 1 / (1 - config_.drop_rate) : 1);
+  } else if (!config_.inverted_dropout) {
     PutScaled(device_, 1 - config_.drop_rate, in, {out, false});
   }
 }

@@ -77,7 +77,7 @@ class Workspace::Runner final : public LayerCall {
   std::deque<Array<std::byte>> scratch_;
   std::vector<int> host_scratch_;
   Array<int> ids_;
-  Matrix raw_;  // What the layer wrote, and then that plus the bias.
+  Matrix& raw_;  // What the layer wrote, and then that plus the bias.
   Matrix activated_;
   Matrix final_;  // After dropout or a cost's weight.
   MatrixView activated_view_;

@@ -9,6 +9,8 @@
 #include "paddle_mini/decoder.h"
 #include "paddle_mini/runtime/feed_padder.h"
 #include "paddle_mini/runtime/runner.h"
+#include "paddle_mini/runtime/buffer_plan.h"
+#include "paddle_mini/runtime/sample_identities.h"
 
 namespace paddle_mini {
 
@@ -75,12 +77,23 @@ Workspace::Workspace(const Network& network, const Weights& weights, Plan plan)
   CHECK_EQ(weights.size(), network.parameters().size());
   const std::vector<bool> needed = network.graph().Upstream(plan_.targets);
   for (int node = 0; node < network.graph().num_nodes(); ++node) {
+    buffers_.emplace_back(network.device());
+    buffer_of_.push_back(node);
+  }
+  if (plan_.reuses_buffers) {
+    CHECK(plan_.gradients == Plan::Gradients::kNone);
+    buffer_of_ = ShareBuffers(network, plan_.targets);
+  }
+  for (int node = 0; node < network.graph().num_nodes(); ++node) {
     if (!needed[node]) continue;
     for (const ParameterId id : network.node(node).parameters) {
       const Parameter& parameter = network.parameters()[id.index];
       auto& gradient = parameter_gradients_[id.index];
       if (gradient || parameter.is_static || plan_.gradients == Plan::Gradients::kNone) continue;
       gradient = std::make_unique<ParameterGradient>(network.device(), parameter);
+    }
+    for (const Graph::Input& input : network.graph().node(node).inputs) {
+      if (input.spec->tells_repeats) identities_.emplace_back(network, input.node);
     }
     runners_[node] = std::make_unique<Runner>(*this, node);
   }
@@ -112,6 +125,7 @@ void Workspace::Load(const Feed& given, uint64_t random_key) {
     if (!sequences.padded && !network_.device().is_host())
       shapes_.insert(shapes_.end(), argument.host_starts.begin(), argument.host_starts.end());
   }
+  for (SampleIdentities& identities : identities_) identities.Load(feed);
   random_key_.Upload({&random_key, 1});
 }
 
@@ -124,6 +138,11 @@ void Workspace::Forward(const AfterNode& after_node) {
 }
 
 const Argument& Workspace::output(int node) const { return runners_[node]->result(); }
+
+std::span<const uint64_t> Workspace::identities(int node) const {
+  const auto found = std::ranges::find(identities_, node, &SampleIdentities::node);
+  return found == identities_.end() ? std::span<const uint64_t>() : found->on_host();
+}
 
 ConstMatrixView Workspace::objective_terms(int node) const { return runners_[node]->terms(); }
 

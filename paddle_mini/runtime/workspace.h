@@ -4,12 +4,14 @@
 #include <memory>
 #include <span>
 #include <vector>
+#include <deque>
 
 #include "paddle_mini/graph/network.h"
 
 namespace paddle_mini {
 
 class FeedPadder;
+class SampleIdentities;
 
 // What a workspace is for.
 struct Plan {
@@ -21,6 +23,9 @@ struct Plan {
   bool error_clipping = true;
   Weights* statistics = nullptr;  // The workspace's own weights, if moving averages should move.
   bool pads = false;  // Rounds each batch's sizes up, as FeedPadder does, so that shapes() recur.
+  // Layers take over the buffers of those that are done with. Only the outputs of the targets and of
+  // their inputs last, and there can be no gradients.
+  bool reuses_buffers = false;
 };
 
 // The buffers that running a network takes, reused from batch to batch. Training, testing and
@@ -47,6 +52,8 @@ class Workspace {
 
   void Forward(const AfterNode& after_node = {});
   const Argument& output(int node) const;
+  // On the host, the Argument::identities of a node whose consumer asks for them.
+  std::span<const uint64_t> identities(int node) const;
 
   // What each row of a cost adds to the objective, before `coeff`.
   ConstMatrixView objective_terms(int node) const;
@@ -75,6 +82,9 @@ class Workspace {
   const Network& network_;
   const Weights& weights_;
   const Plan plan_;
+  std::deque<Matrix> buffers_;  // What layers write to.
+  std::vector<int> buffer_of_;  // For each node.
+  std::vector<SampleIdentities> identities_;
   std::vector<std::unique_ptr<Runner>> runners_;  // Null for a node that is not computed.
   std::vector<std::unique_ptr<Runner>> scorers_;
   std::vector<DeviceRows> data_;

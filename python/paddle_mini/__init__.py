@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from . import _core
-from ._core import Error
+from ._core import Error, Index
 from ._data import Data
-from ._model import DataWarning, Model
+from ._model import DataWarning, Hits, Model
+from ._pretrained import import_model
 from ._training import Callback, GradientCheck, TrainingWarning, TrainState, check_gradients, train
 
 __all__ = [
@@ -17,10 +18,13 @@ __all__ = [
     "DataWarning",
     "Error",
     "GradientCheck",
+    "Hits",
+    "Index",
     "Model",
     "TrainState",
     "TrainingWarning",
     "check_gradients",
+    "import_model",
     "load_plugin",
     "train",
 ]

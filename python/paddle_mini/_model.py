@@ -1,8 +1,10 @@
 """Predicts with a saved model."""
 
+import glob
 import os
 import warnings
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,22 @@ class DataWarning(UserWarning):
 def _warn(notes: list[str]) -> None:
     for note in notes:
         warnings.warn(note, DataWarning, stacklevel=3)
+
+
+def _rows_to_embed(data: Data) -> str | list[_data.Column]:
+    if isinstance(data, str) and not glob.glob(data.split(",")[0]) and not os.path.exists(data):
+        raise _core.Error(f"no file is named {data[:80]!r}. If it is a text, put it in a list.")
+    return _data.Reader().source(data)
+
+
+class Hits(NamedTuple):
+    """The result of a search. Each matrix has a row for each query, best first."""
+
+    ids: NDArray[np.str_]
+    """The corpus's column id or _id, or else the documents' numbers from 1."""
+    scores: Floats
+    rows: NDArray[np.int64]
+    """The documents' places in the corpus, from 0."""
 
 
 class Model:
@@ -70,6 +88,33 @@ class Model:
         items, scores, notes = self._service.top_items(self._reader.columns(row), list(excluded), k)
         _warn(notes)
         return items, scores[:, 0]
+
+    def embed(self, data: Data, side: str = "query") -> Floats:
+        """A vector for each row, such as each text of a list. `side` is "query" or "document"."""
+        vectors, notes = self._service.embed(_rows_to_embed(data), side)
+        _warn(notes)
+        return vectors
+
+    def index(self, corpus: Data | None = None, file: FilePath = "") -> _core.Index:
+        """Embeds documents, for `search` to use many times.
+
+        A `file` keeps their vectors until the model or the corpus changes. With no corpus, that
+        file is all that is read.
+        """
+        if corpus is None and not file:
+            raise _core.Error("an index needs a corpus, or the file that keeps one.")
+        rows = None if corpus is None else _rows_to_embed(corpus)
+        index, notes = self._service.index(rows, os.fspath(file))
+        _warn(notes)
+        return index
+
+    def search(self, queries: Data, corpus: Data | _core.Index, k: int = 10) -> Hits:
+        """Each query's `k` best documents, or all if there are fewer. Every one is compared."""
+        index = corpus if isinstance(corpus, _core.Index) else self.index(corpus)
+        ids, rows, scores, notes = self._service.search(index, _rows_to_embed(queries), k)
+        _warn(notes)
+        shape = scores.shape
+        return Hits(np.array(ids, np.str_).reshape(shape), scores, np.array(rows, np.int64).reshape(shape))
 
     def embeddings(self, layer: str = "") -> tuple[list[str], Floats]:
         """A table's words or ids, and a row for each. A model with one table needs no `layer`."""

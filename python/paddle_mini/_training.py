@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from . import _core, _data
 from ._data import FilePath, Table, Values
+from ._pretrained import folder_of
 
 TrainingData: TypeAlias = FilePath | Table | tuple[Values | Table, Values]
 Setting: TypeAlias = FilePath | int | float | bool | list[str] | tuple[str, ...]
@@ -89,7 +90,9 @@ def _config(config: FilePath, has_own_data: bool, settings: dict[str, Setting]) 
         made.set("valid_data", "")
         made.set("test_data", "")
     for field, value in settings.items():
-        if isinstance(value, list | tuple):
+        if field == "pretrained" and isinstance(value, str | os.PathLike):
+            made.set(field, folder_of(value))
+        elif isinstance(value, list | tuple):
             made.set(field, ",".join(value))
         else:
             made.set(field, str(value).lower() if isinstance(value, bool) else str(value))
@@ -116,7 +119,8 @@ def train(
 
     `config` is a file, or a config's text. Data is a file, a pair (inputs, labels), or columns by
     name; `train_data` also drops the config's other files. `settings` override fields as --set
-    does: `save_dir="run"`, `num_passes=5`, `**{"hidden.size": 32}`.
+    does: `save_dir="run"`, `num_passes=5`, `**{"hidden.size": 32}`. `pretrained` is a folder, or
+    the name of a model on Hugging Face.
     """
     made = _config(config, train_data is not None, settings)
     given = {"train_data": train_data, "valid_data": valid_data, "test_data": test_data}

@@ -5,10 +5,20 @@
 
 #include "data/recommender/interactions.h"
 #include "paddle_mini/base/progress.h"
+#include "data/recommender/pair_preprocessor.h"
 
 namespace paddle_mini {
 
 namespace {
+
+// Where the other samples are the negatives, the cost follows the size of the batch.
+int BatchSizeForTesting(const Network& network, const Dataset& data) {
+  constexpr int kComparedSamples = 32;
+  const Graph& graph = network.graph();
+  const auto compares = [&](int node) { return graph.ComparesSamples(node); };
+  return std::ranges::any_of(graph.objective_nodes(), compares) ? kComparedSamples
+                                                                : BatchSizeForReading(network, data);
+}
 
 // The total weight of the samples that are in the cost. A query weighs the mean of its rows.
 double ScoredWeight(const Network& network, const Dataset& data) {
@@ -39,7 +49,7 @@ Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host, 
     : host_(host),
       ranks_(ranks),
       meter_(network, /*training=*/false),
-      workspace_(network, weights, {.targets = meter_.targets()}),
+      workspace_(network, weights, {.targets = meter_.targets(), .reuses_buffers = true}),
       relevant_ids_(network.device()),
       relevant_starts_(network.device()) {
   if (network.graph().matcher()) item_scorer_.emplace(network, weights, host);
@@ -63,7 +73,7 @@ void Tester::Add(const Dataset& data, bool is_own) {
   for (size_t i = 0; share.index == 0 && i < left_out_.size(); ++i)
     left_out_[i] += static_cast<double>(data.left_out[i]);
   if (data.num_rows == 0) return;
-  Batcher batches(data, /*whole_queries=*/true, BatchSizeForReading(workspace_.network(), data),
+  Batcher batches(data, /*whole_queries=*/true, BatchSizeForTesting(workspace_.network(), data),
                   host_);
   for (int i = share.index; i < batches.num_batches(); i += share.count) {
     data.retrieval ? Phase::Poll()

@@ -69,6 +69,7 @@ struct UpdateCall {
   const double* objective;     // Nothing is updated unless this is finite.
   const double* squared_norm;  // Of all gradients, before gradient_scale. Null: there is no limit.
   float most_norm;
+  bool decouples_decay = false;
 };
 
 // A learning_method.
@@ -79,6 +80,8 @@ struct UpdateRuleSpec {
   int num_states = 0;
   void (*prepare)(const RuleSettings&, int64_t step, StepValues&) = nullptr;
   void (*update)(Device&, const UpdateCall&) = nullptr;
+  // Weight decay shrinks the weights directly, and the rule does not see it in the gradient.
+  bool decouples_decay = false;
 };
 
 // On the CPU, adds to each span's gradient those that its row of `others` points to.

@@ -9,6 +9,7 @@
 #include "model/model_file.h"
 #include "trainer/optim/optimizer.h"
 #include "trainer/run/run_state.h"
+#include "model/pretrained/pretrained.h"
 
 namespace paddle_mini {
 
@@ -91,7 +92,11 @@ Model RunData::NewModel(Source& train, Source& valid) {
     if (!earlier) earlier = LoadModel(start, parts_.host);
     notes.Note(StartFrom(*earlier, model));
   } else {
-    model.weights = InitialWeights(parts_.device, model.network.parameters(), config.proto.seed());
+    if (config.proto.pretrained().empty()) {
+      model.weights = InitialWeights(parts_.device, model.network.parameters(), config.proto.seed());
+    } else {
+      notes.Note(StartFromPretrained(model));
+    }
     notes.Note(start.empty() ? ImportTables(model) : ReadLegacyWeights(start, model));
   }
   RequirePositiveClass(model);

@@ -39,6 +39,7 @@ TrainerConfig SettingsOf(const Config& config, const RunState& run) {
   TrainerConfig settings = WithoutCircumstances(config.proto);
   const std::string& start = config.proto.init_model_path();
   settings.set_init_model_path(start.empty() ? run.settings().init_model_path() : start);
+  if (config.proto.has_pretrained()) settings.set_pretrained(config.proto.pretrained());
   return settings;
 }
 

@@ -26,7 +26,7 @@ typedef struct PmInput {
   const int* indices;
 } PmInput;
 
-// A label or an item. The name lives as long as the predictor does.
+// A label, an item or a document. The name lives as long as the predictor, or the index, does.
 typedef struct PmChoice {
   const char* name;
   float score;
@@ -34,11 +34,20 @@ typedef struct PmChoice {
 
 typedef struct PmPredictor PmPredictor;
 
+// A corpus, embedded for searching. Any number of threads may share one.
+typedef struct PmIndex PmIndex;
+
+// The two towers of a model that matches texts. Some models embed both alike.
+typedef enum PmSide { PM_QUERY, PM_DOCUMENT } PmSide;
+
 // Why this thread's last failed call failed. A call that fails returns NULL or -1.
 const char* pm_last_error(void);
 
 // Adds a shared library's layer types. Call it before other threads use this interface.
 int pm_load_plugin(const char* path);
+
+// Makes a model in `save_dir` from a Hugging Face folder. It replaces no model that is there.
+int pm_import(const char* pretrained, const char* save_dir);
 
 // `model` is a model file or a save_dir. `output_layer` may be NULL, for the model's prediction.
 PmPredictor* pm_open(const char* model, const char* output_layer);
@@ -48,7 +57,7 @@ void pm_close(PmPredictor* predictor);
 int pm_width(const PmPredictor* predictor);
 
 // How many values, in all calls so far, training did not prepare the model for: new categories, ids
-// and words, gaps where it had none, and numbers far outside its range.
+// and words, gaps where it had none, numbers far outside its range, and texts that were cut.
 int64_t pm_surprises(const PmPredictor* predictor);
 
 // These write up to `room` results, and return how many. They fail if that is too little room.
@@ -64,6 +73,21 @@ int pm_top_labels(const PmPredictor* predictor, const PmInput* inputs, int num_i
 // A recommender's `k` best items for the one user in `inputs`, less those in `exclude`.
 int pm_top_items(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
                  const char* const* exclude, int num_excluded, int k, PmChoice* items, int room);
+
+// The vector of each row, of pm_embedding_width values.
+int pm_embed(const PmPredictor* predictor, PmSide side, const PmInput* inputs, int num_inputs, float* vectors, int room);
+
+// Each query's `k` best documents, best first, or all if there are fewer.
+int pm_search(const PmPredictor* predictor, const PmIndex* index, const PmInput* inputs, int num_inputs, int k,
+              PmChoice* documents, int room);
+
+int pm_embedding_width(const PmPredictor* predictor);
+
+// Embeds documents, which are named by an input `id`, or else by their numbers from 1. Unless `file`
+// is NULL it keeps their vectors, until the model or the documents change. With no inputs, that file
+// is all that is read.
+PmIndex* pm_open_index(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, const char* file);
+void pm_close_index(PmIndex* index);
 
 #ifdef __cplusplus
 }

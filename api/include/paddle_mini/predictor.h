@@ -17,9 +17,13 @@ using Input = PmInput;
 using Choice = PmChoice;
 
 class Service;
+struct Index;  // A corpus, embedded for searching.
 
 // Adds a shared library's types to the registries. Call it before other threads use this library.
 void LoadPlugin(const std::string& path);
+
+// Makes a model in `save_dir` from a Hugging Face folder. It replaces no model that is there.
+void ImportModel(const std::string& pretrained, const std::string& save_dir);
 
 // Any number of threads may share one, and copies share the model. Results replace the contents of
 // a vector, so a caller that keeps the vector allocates nothing for requests that are all numbers.
@@ -46,6 +50,12 @@ class Predictor {
   // A recommender's `k` best items for one user, less those in `exclude`.
   void TopItems(std::span<const Input> user, std::span<const char* const> exclude, int k,
                 std::vector<Choice>& items) const;
+
+  // These four are as pm_embedding_width, pm_embed, pm_open_index and pm_search in c_api.h.
+  int embedding_width() const;
+  void Embed(std::span<const Input> inputs, PmSide side, std::vector<float>& vectors) const;
+  std::shared_ptr<const Index> OpenIndex(std::span<const Input> documents, const std::string& file = "") const;
+  void Search(const Index& index, std::span<const Input> queries, int k, std::vector<Choice>& documents) const;
 
  private:
   std::shared_ptr<const Service> service_;

@@ -1,0 +1,82 @@
+#include "math/attention.h"
+
+#include "paddle_mini/base/text.h"
+#include "paddle_mini/layer.h"
+#include "proto/model_config.pb.h"
+
+namespace paddle_mini {
+namespace {
+
+class AttentionLayer final : public Layer {
+ public:
+  explicit AttentionLayer(LayerSetup& setup)
+      : heads_(setup.options().Integer("heads")),
+        causal_(setup.options().Flag("causal")),
+        drop_rate_(setup.options().Number("attention_dropout")),
+        stream_(SubKey(1, setup.config().name())) {
+    const int width = setup.input(0).width;
+    if (heads_ < 1 || width % heads_ != 0)
+      setup.Reject("options", Cat("heads is ", heads_, ", but needs to divide its width, ", width, "."));
+    if (drop_rate_ < 0 || drop_rate_ >= 1) {
+      setup.Reject("options", Cat("attention_dropout is ", drop_rate_, ", but needs to be at least 0 and below 1."));
+    }
+    setup.SetOutputWidth(width);
+  }
+
+  void Forward(LayerCall& call) const override { Attend(call.device(), AttentionOf(call)); }
+
+  void Backward(LayerCall& call) const override {
+    const ConstMatrixView arriving = call.output_gradient();
+    const auto gradient = [&](int input) {
+      if (Gradient* wanted = call.input_gradient(input)) return wanted->Sum();
+      const MatrixView unread = call.Scratch(1, arriving.rows, arriving.cols);
+      call.device().FillBytes(unread.data, 0, unread.size() * sizeof(float));
+      return unread;
+    };
+    AddAttentionGradients(call.device(), AttentionOf(call), {arriving, gradient(0), gradient(1), gradient(2)});
+  }
+
+ private:
+  Attention AttentionOf(LayerCall& call) const {
+    const Argument& query = call.input(0);
+    return {.sequences = query.sequences,
+            .heads = heads_,
+            .causal = causal_,
+            .query = query.value,
+            .key = call.input(1).value,
+            .value = call.input(2).value,
+            .out = call.output(),
+            .log_sums = call.Scratch(0, query.rows, heads_),
+            .drop_rate = call.training() ? drop_rate_ : 0,
+            .random_key = call.random_key(),
+            .stream = stream_,
+            .numbers = query.numbers};
+  }
+
+  int heads_;
+  bool causal_;
+  float drop_rate_;
+  uint64_t stream_;
+};
+
+const RegisterLayer<AttentionLayer> kAttention({
+    .type = "attention",
+    .doc = "Multi-head self-attention within each sequence, or among a query's documents. The "
+           "columns are cut into `heads` runs of width d, and each gives softmax(q kᵀ / √d) v. "
+           "Memory is linear in the length. It has no weights: `transformer` adds those.",
+    .inputs = {{.name = "query", .kind = InputKind::kDense, .sequence = true},
+               {.name = "key", .kind = InputKind::kDense, .as_wide_as = "query", .sequence = true},
+               {.name = "value", .kind = InputKind::kDense, .as_wide_as = "query", .sequence = true}},
+    .options = {{"heads", OptionType::kInteger, "1", "It has to divide the width."},
+                {"causal", OptionType::kFlag, "false", "A step attends only to itself and to earlier steps."},
+                {"attention_dropout", OptionType::kNumber, "0", "The chance that training drops an attention weight."}},
+    .example = R"pb(layers { name: "q" type: "data" size: 6 }
+                    layers { name: "k" type: "data" size: 6 }
+                    layers { name: "v" type: "data" size: 6 }
+                    layers { name: "all" type: "attention" input: ["q", "k", "v"] options { key: "heads" value: "2" } options { key: "attention_dropout" value: "0.2" } }
+                    layers { name: "earlier" type: "attention" input: ["all", "all", "all"] options { key: "causal" value: "true" } })pb",
+    .independent_samples = true,
+});
+
+}  // namespace
+}  // namespace paddle_mini

@@ -1,0 +1,68 @@
+#pragma once
+
+// What an activation's author needs: a struct with `PM_HOST_DEVICE Dual operator()(Dual x) const`,
+// and a RegisterActivation of it at namespace scope.
+
+#include "math/dual.h"
+#include "math/launch.h"
+#include "paddle_mini/runtime/activation.h"
+
+namespace paddle_mini {
+
+// F gives y = Value(x), and dy/dx = Slope(x, y).
+template <class F>
+struct ActivationKernel {
+  const float* bias;
+  MatrixView x;
+  MatrixView y;
+
+  PM_HOST_DEVICE void operator()(int row, int col) const {
+    const float shifted = bias ? x(row, col) + bias[col] : x(row, col);
+    x(row, col) = shifted;
+    y(row, col) = F::Value(shifted);
+  }
+};
+
+template <class F>
+struct ActivationSlopeKernel {
+  ConstMatrixView x;
+  ConstMatrixView y;
+  ConstMatrixView dy;
+  Gradient::Target dx;
+
+  PM_HOST_DEVICE void operator()(int row, int col) const {
+    dx.Put(row, col, dy(row, col) * F::Slope(x(row, col), y(row, col)));
+  }
+};
+
+template <class F>
+void ActivateElements(const Activation::ForwardCall& c) {
+  ForEachElement(c.device, c.x.rows, c.x.cols, ActivationKernel<F>{c.bias, c.x, c.y});
+}
+
+template <class F>
+void PutActivationSlopes(const Activation::BackwardCall& c) {
+  ForEachElement(c.device, c.x.rows, c.x.cols, ActivationSlopeKernel<F>{c.x, c.y, c.dy, c.dx});
+}
+
+template <class F>
+constexpr Activation ElementwiseActivation(std::string_view name, std::string_view formula,
+                                 bool needs_x = false) {
+  return {name, formula, needs_x, ActivateElements<F>, PutActivationSlopes<F>};
+}
+
+template <class Formula>
+struct DualActivation {
+  PM_HOST_DEVICE static float Value(float x) { return Formula()(Dual(x)).value; }
+  PM_HOST_DEVICE static float Slope(float x, float /*y*/) { return Formula()(Dual(x, 1)).slope; }
+};
+
+template <class Formula>
+struct RegisterActivation {
+  // Both have to last as long as the program does, as literals do.
+  RegisterActivation(std::string_view name, std::string_view formula) {
+    AddActivation(ElementwiseActivation<DualActivation<Formula>>(name, formula, /*needs_x=*/true));
+  }
+};
+
+}  // namespace paddle_mini

@@ -1,0 +1,107 @@
+#include "trainer/eval/judgements.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "data/io/input_file.h"
+#include "model/search/text_preprocessor.h"
+
+namespace paddle_mini {
+namespace {
+
+std::vector<std::string_view> CellsOfJudgement(std::string_view line) {
+  std::vector<std::string_view> cells;
+  for (const char separator : {'\t', ','}) {
+    if (cells = Split(line, separator); cells.size() >= 3) return cells;
+  }
+  cells.clear();
+  for (std::string_view word; !(word = NextWord(line)).empty();) cells.push_back(word);
+  return cells;
+}
+
+std::string WithoutQuotes(std::string_view cell) {
+  cell = Trim(cell);
+  const bool is_quoted = cell.size() > 1 && cell.front() == '"' && cell.back() == '"';
+  return std::string(is_quoted ? cell.substr(1, cell.size() - 2) : cell);
+}
+
+}  // namespace
+
+Judgements::Judgements(const std::string& path) : path_(path) {
+  InputFile file(path);
+  for (bool is_first = true; const auto line = file.NextLine();) {
+    if (Trim(*line).empty()) continue;
+    const std::vector<std::string_view> cells = CellsOfJudgement(*line);
+    const bool fits = cells.size() == 3 || cells.size() == 4;
+    const double grade = fits ? Parse<double>(WithoutQuotes(cells.back())).value_or(NAN) : NAN;
+    if (std::exchange(is_first, false) && fits && std::isnan(grade)) continue;
+    if (!std::isfinite(grade)) {
+      Fail(file.Here(), "found ", Quote(*line), ", but needs a query's id, a document's id and a "
+           "grade, separated by tabs.");
+    }
+    auto& own = grades_[WithoutQuotes(cells[0])];
+    if (grade > 0) own[WithoutQuotes(cells[cells.size() - 2])] = grade;
+  }
+  if (grades_.empty()) Fail(path, ": it has no judgements. Check that it is the right file.");
+}
+
+Table Judgements::JudgedOf(const Table& queries, Notes& notes) const {
+  const std::vector<std::string> ids = IdsOf(queries);
+  std::vector<int> rows;
+  std::map<std::string, int> seen;
+  TextColumn kept_ids;
+  for (int row = 0; row < queries.num_rows; ++row) {
+    if (!grades_.contains(ids[row])) continue;
+    if (seen[ids[row]]++ > 0) Fail(queries.At(row), "an earlier query has the id ", Quote(ids[row]), " too. Keep one.");
+    rows.push_back(row);
+    kept_ids.Add(ids[row]);
+  }
+  if (rows.empty()) {
+    Fail(path_, ": it judges none of the queries in ", queries.path, ". Its first is ", Quote(grades_.begin()->first),
+         ", and theirs is ", Quote(ids[0]), ". Check that the ids are in a column named id or _id.");
+  }
+  notes.Merge(queries.notes);
+  notes.AddCount(path_ + ": left out ", std::ssize(grades_) - std::ssize(rows), "judged id", Cat(" that no query in ", queries.path, " has."));
+  Table judged = queries.Take(rows);
+  if (!IdColumnOf(judged)) judged.Add("id", std::move(kept_ids));
+  return judged;
+}
+
+Metrics Judgements::Measure(Table& judged, Embedder& queries, const Index& index, const CpuDevice& host, Notes& notes) const {
+  constexpr int kTop = 10, kRecalled = 100;
+  const std::vector<std::string> ids = IdsOf(judged);
+  const std::vector<Hit> hits = index.Search(queries.ForSearch(judged), kRecalled, host);
+  const size_t depth = hits.size() / ids.size();
+  std::unordered_map<std::string_view, int> places;
+  for (int row = 0; row < index.size(); ++row) places.emplace(index.ids[row], row);
+
+  double ndcg = 0, reciprocal = 0, recall = 0;
+  int absent = 0, present = 0;
+  for (size_t query = 0; query < ids.size(); ++query) {
+    std::map<int, double> grades;
+    for (const auto& [id, grade] : grades_.at(ids[query])) {
+      const auto found = places.find(id);
+      grades[found == places.end() ? -++absent : found->second] = grade;
+      present += found == places.end() ? 0 : 1;
+    }
+    const std::span<const Hit> own(&hits[query * depth], depth);
+    const auto is_relevant = [&](const Hit& hit) { return grades.contains(hit.document); };
+    const auto first = static_cast<size_t>(std::ranges::find_if(own, is_relevant) - own.begin());
+    ndcg += NdcgOfHits(own, grades, kTop);
+    reciprocal += first < std::min<size_t>(kTop, depth) ? 1 / static_cast<double>(first + 1) : 0;
+    recall += static_cast<double>(std::ranges::count_if(own, is_relevant)) / static_cast<double>(std::max<size_t>(grades.size(), 1));
+  }
+  if (present == 0) {
+    Fail(path_, ": none of its relevant documents is in the corpus, whose first id is ", Quote(index.ids[0]),
+         ". Check that the ids are in a column named id or _id.");
+  }
+  notes.AddCount(path_ + ": counted ", absent, "relevant document", " that the corpus lacks as not found.");
+  const auto count = static_cast<double>(ids.size());
+  return {{"ndcg@10", ndcg / count, Metric::Better::kHigher},
+          {"mrr@10", reciprocal / count, Metric::Better::kHigher},
+          {"recall@100", recall / count, Metric::Better::kHigher},
+          {"queries", count, Metric::Better::kNeither}};
+}
+
+}  // namespace paddle_mini
