@@ -15,6 +15,7 @@ import torch
 from torch import nn
 
 from hardware import describe_cpu
+from measure import install_package
 from peers.ranking import read_queries
 from workloads import ROOT
 
@@ -32,9 +33,7 @@ def seconds_a_call(predict: Callable[[Row], object], rows: Sequence[Row]) -> flo
 
 
 def compare(args: argparse.Namespace, folder: Path) -> dict[str, list[float]]:
-    for part in ("Unspecified", "python"):
-        install = ["cmake", "--install", args.build, "--prefix", folder / "paddle_mini"]
-        subprocess.run([*install, "--component", part], check=True, stdout=subprocess.DEVNULL)
+    install_package(folder, args.build)
     sys.path.insert(0, str(folder))
     import paddle_mini as pm
 

@@ -63,6 +63,12 @@ def run_child(command: list[str], time_limit: float | None = None) -> tuple[str,
         return output.read(), seconds, usage.ru_maxrss / 1024
 
 
+def install_package(folder: Path, build: Path = ROOT / "build" / "cpu") -> None:
+    """Python then imports this build's package from `folder`."""
+    for part in ("Unspecified", "python"):
+        run_child(["cmake", "--install", str(build), "--prefix", str(folder / "paddle_mini"), "--component", part])
+
+
 def measure_peak_flops(threads: int) -> float:
     return float(run_child([str(ROOT / "build/cpu/bin/peak_bench"), str(threads)])[0])
 

@@ -105,6 +105,17 @@ WORKLOADS = {
         test="ranking/rank.test",
         also_needs=("ranking/rank.train.query", "ranking/rank.test.query"),
     ),
+    "rank_attention": Workload(
+        config="configs/rank_attention.pbtxt",
+        metric="ndcg@10",
+        peers=(
+            Peer("CatBoost", "rank_catboost", passes=1000, per_pass=False, runs_on_gpu=False),
+            Peer("LightGBM", "rank_lightgbm", passes=100, per_pass=False, runs_on_gpu=False),
+        ),
+        source="Yandex's Internet Mathematics 2009 data, as libsvm with qid",
+        train="yandex/train.txt.gz",
+        test="yandex/test.txt.gz",
+    ),
     "text": Workload(
         config="configs/text_hsigmoid.pbtxt",
         metric="precision@1",

@@ -33,15 +33,18 @@ struct Dual {
   friend PM_HOST_DEVICE Dual Max(Dual a, Dual b) { return Choose(b > a, b, a); }
   friend PM_HOST_DEVICE Dual Clamp(Dual x, Dual low, Dual high) { return Min(Max(x, low), high); }
   friend PM_HOST_DEVICE Dual Abs(Dual x) { return x.Through(Abs(x.value), Sign(x.value)); }
-  friend PM_HOST_DEVICE Dual Log(Dual x) { return x.Through(Log(x.value), 1 / x.value); }
-  friend PM_HOST_DEVICE Dual Softplus(Dual x) { return x.Through(Softplus(x.value), Sigmoid(x.value)); }
+  friend PM_HOST_DEVICE Dual Log(Dual x) { return x.ThroughSteep(Log(x.value), 1 / x.value); }
+  friend PM_HOST_DEVICE Dual Softplus(Dual x) {
+    const float y = Softplus(x.value);
+    return x.Through(y, Exp(x.value - y));
+  }
   friend PM_HOST_DEVICE Dual Exp(Dual x) {
     const float y = Exp(x.value);
     return x.Through(y, y);
   }
   friend PM_HOST_DEVICE Dual Sqrt(Dual x) {
     const float y = Sqrt(x.value);
-    return x.Through(y, 0.5f / y);
+    return x.ThroughSteep(y, 0.5f / y);
   }
   friend PM_HOST_DEVICE Dual Sigmoid(Dual x) {
     const float y = Sigmoid(x.value);
@@ -52,7 +55,8 @@ struct Dual {
     return x.Through(y, 1 - y * y);
   }
   friend PM_HOST_DEVICE Dual NormalCdf(Dual x) {
-    return x.Through(NormalCdf(x.value), 0.39894228f * Exp(-0.5f * x.value * x.value));
+    const float density = NormalDensity(x.value);
+    return x.Through(NormalCdf(x.value, density), density);
   }
 
  private:
@@ -60,9 +64,12 @@ struct Dual {
     return {first ? a.value : b.value, first ? a.slope : b.slope};
   }
 
-  // The chain rule. A constant stays one even where the function is infinitely steep.
-  PM_HOST_DEVICE Dual Through(float result, float steepness) const {
-    return {result, slope == 0 ? 0 : slope * steepness};
+  // The chain rule.
+  PM_HOST_DEVICE Dual Through(float result, float steepness) const { return {result, slope * steepness}; }
+
+  // The same for a function that may be infinitely steep, where a constant still has no slope.
+  PM_HOST_DEVICE Dual ThroughSteep(float result, float steepness) const {
+    return Through(result, slope == 0 ? 0 : steepness);
   }
 };
 

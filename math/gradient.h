@@ -1,6 +1,7 @@
 #pragma once
 
 #include "math/matrix.h"
+#include "math/scalar.h"
 
 namespace paddle_mini {
 
@@ -14,8 +15,13 @@ class Gradient {
 
     PM_HOST_DEVICE explicit operator bool() const { return static_cast<bool>(view); }
     PM_HOST_DEVICE void Put(int row, int col, float term) const {
-      const float old = view(row, col);
-      view(row, col) = add ? old + term : term;
+#ifdef __CUDA_ARCH__
+      view(row, col) = add ? view(row, col) + term : term;
+#else
+      // GCC does not vectorise a long loop that chooses by a flag. Adding -0 changes nothing.
+      const uint32_t kept = 0u - static_cast<uint32_t>(add);
+      view(row, col) = term + BitCast<float>((BitCast<uint32_t>(view(row, col)) & kept) | (~kept << 31));
+#endif
     }
   };
 

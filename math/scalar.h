@@ -90,14 +90,18 @@ PM_HOST_DEVICE float Tanh(float x) {
   return q < 0.0625f ? near_zero : far;
 }
 
+PM_HOST_DEVICE float NormalDensity(float x) { return 0.39894228f * Exp(-0.5f * x * x); }
+
 // The chance that a standard normal value is below x, to within 2e-7 (Abramowitz and Stegun,
-// 7.1.26). That bound is absolute, so far below zero few of its digits are right.
-PM_HOST_DEVICE float NormalCdf(float x) {
+// 26.2.17). That bound is absolute, so far below zero few of its digits are right.
+PM_HOST_DEVICE float NormalCdf(float x, float density) {
   const float t = 1 / (1 + 0.23164189f * Abs(x));
   const float series =
-      0.127414796f + t * (-0.142248368f + t * (0.710706871f + t * (-0.726576014f + t * 0.530702715f)));
-  const float tail = t * series * Exp(-0.5f * x * x);
+      0.31938153f + t * (-0.356563782f + t * (1.781477937f + t * (-1.821255978f + t * 1.330274429f)));
+  const float tail = t * series * density;
   return x < 0 ? tail : 1 - tail;
 }
+
+PM_HOST_DEVICE float NormalCdf(float x) { return NormalCdf(x, NormalDensity(x)); }
 
 }  // namespace paddle_mini

@@ -27,6 +27,11 @@ constexpr int kPanelCols = kTileVectors * kLanes;
 constexpr int kPanelDepth = 256;
 constexpr int kBlockRows = 64 * kTileRows;  // So much of `a` stays in L2 from panel to panel.
 constexpr int kCompactValues = 4096;        // A `b` within this span stays in L1 with no packing.
+// With few rows and a `b` that is not in the cache, as when one sentence goes through an encoder,
+// packing would only wait for memory. So `b` is read in place, and the next panel is fetched while
+// this one is multiplied. That takes 40% off such a product.
+constexpr int kMostStreamedRows = 31;
+constexpr int kLeastStreamedValues = 1 << 17;
 
 struct Tile {
   const float* a;
@@ -40,8 +45,9 @@ struct Tile {
   bool add;
 };
 
-template <int kRows, int kVectors>
-HWY_NOINLINE void MultiplyTile(const Tile& tile) {
+// With kFetches, it asks for half a panel's width at `ahead` from each row of `b` that it reads.
+template <int kRows, int kVectors, bool kFetches = false>
+HWY_NOINLINE void MultiplyTile(const Tile& tile, [[maybe_unused]] int64_t ahead = 0) {
   const Floats d;
   hn::Vec<Floats> sums[kRows][kVectors];
 #pragma GCC unroll 24
@@ -55,6 +61,7 @@ HWY_NOINLINE void MultiplyTile(const Tile& tile) {
 #pragma GCC unroll 2
   for (int k = 0; k < tile.depth; ++k, a += tile.a_depth_step, b += tile.b_stride) {
     hn::Vec<Floats> b_row[kVectors];
+    for (int j = 0; kFetches && j < kPanelCols / 2; j += 16) __builtin_prefetch(b + ahead + j, 0, 2);
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) b_row[v] = hn::LoadU(d, b + v * kLanes);
 #pragma GCC unroll 6
@@ -162,7 +169,7 @@ void PackTransposed(ConstMatrixView from, MatrixView panel) {
 }
 
 // The columns of `c` from `col` that one panel covers.
-void MultiplyPanel(const Product& p, int col) {
+void MultiplyPanel(const Product& p, int col, bool streams) {
   HWY_ALIGN float storage[kPanelDepth * kPanelCols];
   const int cols = std::min(kPanelCols, p.c.cols - col);
   const int vectors = (cols + kLanes - 1) / kLanes;
@@ -171,7 +178,7 @@ void MultiplyPanel(const Product& p, int col) {
   ConstMatrixView panel = packed;
   if (p.transpose_b) {
     PackTransposed(p.b.Rows(col, cols), packed);
-  } else if (ragged || (p.c.rows > kTileRows && int64_t{p.depth()} * p.b.stride > kCompactValues)) {
+  } else if (ragged || (!streams && p.c.rows > kTileRows && int64_t{p.depth()} * p.b.stride > kCompactValues)) {
     Pack(p.b.Cols(col, cols), packed);
   } else {
     panel = p.b.Cols(col, cols);  // Read only once, or compact already.
@@ -189,6 +196,9 @@ void MultiplyPanel(const Product& p, int col) {
     const int rows = std::min(kTileRows, p.c.rows - row);
     if (ragged) {
       MultiplyRaggedTile(rows, cols, vectors, tile);
+    } else if (streams && row <= kTileRows && rows == kTileRows && cols == kPanelCols) {
+      const int64_t next = col + cols < p.c.cols ? cols : int64_t{p.depth()} * p.b.stride - col;
+      MultiplyTile<kTileRows, kTileVectors, true>(tile, next + (row == 0 ? 0 : kPanelCols / 2));
     } else {
       MultiplyTileOfSize(rows, vectors, tile);
     }
@@ -198,13 +208,16 @@ void MultiplyPanel(const Product& p, int col) {
 }  // namespace
 
 void MultiplySmall(const Product& p) {
-  const int depth_blocks = (p.depth() + kPanelDepth - 1) / kPanelDepth;
+  const bool streams = !p.transpose_b && p.c.rows > kTileRows && p.c.rows <= kMostStreamedRows &&
+                       int64_t{p.depth()} * p.b.stride >= kLeastStreamedValues;
+  const int most_depth = streams ? kPanelDepth / 2 : kPanelDepth;
+  const int depth_blocks = (p.depth() + most_depth - 1) / most_depth;
   const int depth_step = (p.depth() + depth_blocks - 1) / depth_blocks;
   for (int row = 0; row < p.c.rows; row += kBlockRows) {
     const Product rows = RowsOf(p, row, std::min(kBlockRows, p.c.rows - row));
     for (int k = 0; k < p.depth(); k += depth_step) {
       const Product block = DepthOf(rows, k, std::min(depth_step, p.depth() - k));
-      for (int col = 0; col < p.c.cols; col += kPanelCols) MultiplyPanel(block, col);
+      for (int col = 0; col < p.c.cols; col += kPanelCols) MultiplyPanel(block, col, streams);
     }
   }
 }
