@@ -3,8 +3,35 @@
 #include "math/random.h"
 #include "paddle_mini/base/progress.h"
 #include "paddle_mini/distributed/wire.h"
+#include "trainer/pair_identities.h"
 
 namespace paddle_mini {
+
+namespace {
+
+// For the costs whose wrong answers are the other documents of a batch. Streamed `data` is empty.
+void RequireWrongAnswers(const Model& model, const Dataset& data, int num_ranks) {
+  const Graph& graph = model.network.graph();
+  const int batch_size = model.config.proto.opt_config().batch_size();
+  for (const int cost : graph.objective_nodes()) {
+    if (!graph.ComparesSamples(cost)) continue;
+    if (batch_size <= num_ranks) {
+      Fail(model.config.source.At("opt_config.batch_size"), "batch_size is ", batch_size, ", but ",
+           graph.Describe(cost), " takes its wrong answers from the rest of a batch. Raise it to ",
+           2 * num_ranks, " or more.");
+    }
+    const std::vector<Graph::Input>& inputs = graph.node(cost).inputs;
+    PairIdentities pairs;
+    AddPairIdentities(model.network, {inputs[0].node, inputs[1].node}, data, pairs);
+    for (int side = 0; side < 2 && !pairs.empty(); ++side) {
+      if (std::ranges::any_of(pairs, [&](auto pair) { return pair[side] != pairs[0][side]; })) continue;
+      Fail(data.path, ": every row has the same ", side == 0 ? "query" : "document", ", so ",
+           graph.Describe(cost), " has nothing to learn. Check that it is the right column.");
+    }
+  }
+}
+
+}  // namespace
 
 TrainingSet::TrainingSet(const Model& model, Source source, const std::vector<int>& targets,
                          int buffer, bool keeps_sample, CpuDevice& host, Ranks& ranks)
@@ -16,9 +43,11 @@ TrainingSet::TrainingSet(const Model& model, Source source, const std::vector<in
     const Phase phase("encoding " + source.table.path);
     const Census all{source.table.num_rows, source.table.NumSamples()};
     data_ = Encode(*preprocessor, std::move(source.table), all, host);
+    RequireWrongAnswers(model, data_, ranks.all.count);
     held_.emplace(data_, whole_queries, batch_size, host, ranks.all);
     return;
   }
+  RequireWrongAnswers(model, data_, ranks.all.count);
   const StreamedBatches::Encoder encode = [preprocessor](Table piece) {
     return preprocessor->Encode(std::move(piece));
   };

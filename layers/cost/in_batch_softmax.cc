@@ -5,11 +5,24 @@
 namespace paddle_mini {
 namespace {
 
+// 1 for a document that is a copy of an earlier one.
+struct CopiesKernel {
+  const uint64_t* documents;
+  MatrixView copies;
+
+  template <class Lanes>
+  PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
+    const float same = lanes.Sum(row, [&](int i) { return documents[i] == documents[row] ? 1.f : 0.f; });
+    lanes.Once([&] { copies(row) = Min(same, 1.f); });
+  }
+};
+
 // Turns each row of dot products into the cost's slopes for them.
 struct InBatchKernel {
   float scale;
   const uint64_t* queries;
   const uint64_t* documents;
+  ConstMatrixView copies;
   MatrixView scores;
   MatrixView cost;
 
@@ -18,6 +31,7 @@ struct InBatchKernel {
     const int count = scores.cols;
     float* score = scores.Row(row);
     lanes.For(count, [&](int i) { score[i] *= scale; });
+    if (documents) lanes.For(count, [&](int i) { score[i] = i != row && copies(i) > 0 ? kLeftOut : score[i]; });
     for (int pair = 0; queries && documents && pair < count; ++pair) {
       if (queries[pair] != queries[row]) continue;
       lanes.For(count, [&](int i) {
@@ -46,8 +60,11 @@ class InBatchSoftmax final : public Layer, public Matcher {
     const Argument &queries = call.input(0), &documents = call.input(1);
     const MatrixView scores = call.Scratch(0, queries.rows, queries.rows);
     call.device().Multiply({.a = queries.value, .b = documents.value, .c = scores, .transpose_b = true});
+    const MatrixView copies = call.Scratch(1, queries.rows, 1);
+    if (documents.identities)
+      ForEachLongRow(call.device(), scores.rows, scores.cols, scores.cols, CopiesKernel{documents.identities, copies});
     ForEachLongRow(call.device(), scores.rows, scores.cols, 8 * int64_t{scores.cols},
-                   InBatchKernel{scale_, queries.identities, documents.identities, scores, call.output()});
+                   InBatchKernel{scale_, queries.identities, documents.identities, copies, scores, call.output()});
   }
 
   void Backward(LayerCall& call) const override {
@@ -68,8 +85,8 @@ class InBatchSoftmax final : public Layer, public Matcher {
 const RegisterLayer<InBatchSoftmax> kInBatchSoftmax({
     .type = "in_batch_softmax",
     .doc = "Softmax over a query's own document and the others of its batch. With s_j = scale "
-           "query·document_j, the cost is -s_own + ln Σ e^s_j. The sum leaves out copies of the "
-           "query's own document, and any document that the batch pairs with the same query. The "
+           "query·document_j, the cost is -s_own + ln Σ e^s_j. The sum has each distinct "
+           "document once, and leaves out any other that the batch pairs with the same query. The "
            "layer predicts the dot product, and serves `search`.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{.name = "query", .kind = InputKind::kDense, .tells_repeats = true},

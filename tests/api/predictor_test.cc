@@ -20,7 +20,7 @@ struct Trained {
   ScratchFolder folder;
 
   explicit Trained(const std::string& name, const std::vector<std::string>& overrides = {}) {
-    Config config = ReadConfig(SourcePath(Cat("configs/", name, ".pbtxt")));
+    Config config = ShippedConfig(name);
     config.proto.set_save_dir(folder.path());
     config.proto.set_num_passes(2);
     for (const std::string& assignment : overrides) Override(config, assignment, "a test");

@@ -137,6 +137,16 @@ const std::vector<Job>& Jobs() {
       JobOf("conll", kTagger, R"(feeds { layer: "x" column: "word" encoder: "ids" })",
             {"-DOCSTART- O\n\nAnn B-PER\nran O\n\n# a note\nBob B-PER\n",
              "# text = a\n1-2\tab\t_\t_\t_\t_\t_\t_\t_\t_\n1\tran\t_\tO\t_\t_\t0\troot\t_\t_\n"}),
+      JobOf("csv", kPooled,
+            R"(feeds { layer: "x" encoder: "wordpiece" max_length: 6 word_piece {
+                 token: ["[UNK]", "[CLS]", "[SEP]", "a", "##b", "[M]"] verbatim_token: "[M]" } })",
+            {"text,y\nÁb a,1\n東京[M]! abb abb,2\n", "text,y\nb,1\n"}),
+      {"lines",
+       R"(model_config { layers { name: "x" type: "data" }
+          layers { name: "e" type: "embedding" input: "x" size: 2 }
+          layers { name: "cost" type: "in_batch_softmax" input: ["e", "e"] } }
+          data_config { format: "lines" feeds { layer: "x" encoder: "text" column: "text" } })",
+       {"one, \"two\"\n\nthree\n", "two\n"}},
       JobOf("idx", kSoftmax, "", {pixels, pixels, labels}),
       JobOf("idx", kSoftmax, R"(feeds { layer: "x" scaling: "standard" })",
             {floats, floats, labels}),

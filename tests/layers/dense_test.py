@@ -1,6 +1,6 @@
 """fc, the activations and cos, against values computed here."""
 
-from math import exp, log, sqrt, tanh
+from math import erf, exp, log, sqrt, tanh
 
 from program import ProgramTest, data, layer, main
 
@@ -10,6 +10,7 @@ ACTIVATIONS = {
     "tanh": tanh,
     "stanh": lambda x: 1.7159 * tanh(2 * x / 3),
     "relu": lambda x: max(x, 0),
+    "gelu": lambda x: x * (1 + erf(x / sqrt(2))) / 2,
     "brelu": lambda x: min(max(x, 0), 24),
     "softrelu": lambda x: log(1 + exp(x)),
     "softsign": lambda x: x / (1 + abs(x)),
@@ -53,6 +54,9 @@ class DenseTest(ProgramTest):
     def test_sequence_softmax(self):
         y, _ = self.activate("sequence_softmax", [0, log(3), 500], [0, 2, 3])
         self.assert_near(y, [0.25, 0.75, 1])
+
+    def test_inverted_dropout_changes_nothing_when_off(self):
+        self.assertEqual(self.activate("", [8], drop_rate=0.25, inverted_dropout=True), ([8], [1]))
 
     def test_dropout_scales_when_off_and_error_clipping_comes_first(self):
         self.assertEqual(

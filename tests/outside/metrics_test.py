@@ -79,6 +79,20 @@ class OneTruthTest(JobTest):
             expected[f"{name}_queries_left_out"] = len(judgements) - len(judged)
         return expected
 
+    def of_searches(self, job):
+        rows = rows_of(job.test)
+        judgements, scores = defaultdict(dict), defaultdict(dict)
+        for row in rows:
+            judgements[row["query"]][row["document"]] = 1
+        for side in ("query", "document"):
+            texts = dict.fromkeys(row[side] for row in rows)
+            self.write(f"{side}.csv", "id,text\n" + "".join(f"{text},{text}\n" for text in texts))
+        command = ["search", "--model=run", "--data=query.csv", "--corpus=document.csv"]
+        for line in self.run_program(*command).splitlines():
+            query, document, score = line.split("\t")
+            scores[query][document] = float(score)
+        return {"search_ndcg@10": trec(judgements, scores, "ndcg_cut_10")}
+
     def of_recommendations(self, job):
         had = {(row["user"], row["item"]) for row in rows_of(job.train)}
         users, items = ({pair[side] for pair in had} for side in (0, 1))
@@ -110,13 +124,15 @@ class OneTruthTest(JobTest):
                 odd = [[{"user": "new", "item": "i1"}], [{"user": "u1", "item": "new"}]]
                 job = with_evaluators(replace(job, test=job.test + job.train[:7] + odd), RANKING)
                 work_out = self.of_recommendations
-            elif "relevance" in job.config:
+            elif job.searches:
+                work_out = self.of_searches
+            elif "lambda_cost" in job.config or "relevance" in job.config:
                 unjudged = [row | {job.label: "0"} for row in job.test[0]]
                 job = replace(job, test=[unjudged, *job.test[1:]])
                 job = with_evaluators(
                     job,
-                    ["ndcg@10", *RANKING][("evaluators" in job.config) :],
-                    'input: ["score", "relevance"]',
+                    [name for name in ["ndcg@10", *RANKING] if not re.search(f"evaluators.*{name}", job.config)],
+                    'input: ["score", "relevance"]' if "relevance" in job.config else "",
                 )
                 work_out = self.of_queries
             elif re.search("huber_regression|square_error", job.config):

@@ -93,7 +93,7 @@ TEST_P(RowWeights, ScaleEveryShippedConfig) {
   for (const auto& file : std::filesystem::directory_iterator(SourcePath("configs"))) {
     if (file.path().extension() != ".pbtxt") continue;
     SCOPED_TRACE(file.path());
-    Config config = ReadConfig(file.path());
+    Config config = ShippedConfig(file.path().stem());
     const Graph graph(config);
     // Sizes in place of those that the data would give.
     for (const int node : graph.data_nodes()) {
@@ -101,7 +101,7 @@ TEST_P(RowWeights, ScaleEveryShippedConfig) {
       LayerConfig& layer =
           *config.proto.mutable_model_config()->mutable_layers(graph.node(node).config_index);
       if (layer.has_size()) continue;
-      if (IsModelInput(kind)) layer.set_size(784);
+      if (IsModelInput(kind)) layer.set_size(layer.name() == "segments" ? 2 : 784);
       if (kind == InputKind::kClassLabel || kind == InputKind::kLabelSet) layer.set_size(5);
       if (kind == InputKind::kTarget || kind == InputKind::kSoftLabel) layer.set_size(1);
     }

@@ -1,6 +1,7 @@
 #include "paddle_mini/runtime/workspace.h"
 
 #include <thread>
+#include <set>
 
 #include "math/cpu/cpu_device.h"
 #include "paddle_mini/check/random_feed.h"
@@ -59,6 +60,63 @@ TEST(Workspace, DropoutZeroesInTrainingAndScalesInTesting) {
   const std::vector<float> training = run(true);
   EXPECT_NEAR(std::ranges::count(training, 0.f), 250, 50);
   EXPECT_EQ(std::ranges::count(training, 0.f) + std::ranges::count(training, 4.f), 1000);
+}
+
+TEST(Workspace, InvertedDropoutScalesUpWhatTrainingKeeps) {
+  CpuDevice cpu;
+  const Network network = NetworkOf(R"(
+      layers { name: "x" type: "data" size: 1 }
+      layers { name: "h" type: "fc" input: "x" parameter: "w" size: 1000 drop_rate: 0.75 inverted_dropout: true }
+      parameters { name: "w" initial_mean: 1 initial_std: 0 })",
+                                    cpu);
+  const Weights weights = InitialWeights(cpu, network.parameters(), 1);
+  const Feed feed = {{.width = 1, .count = 1, .values = {3}}};
+  Workspace workspace(network, weights, {.targets = {1}, .dropout = true});
+  workspace.Load(feed, 9);
+  workspace.Forward();
+  const std::vector<float> kept = Download(cpu, workspace.output(1).value);
+  EXPECT_NEAR(std::ranges::count(kept, 12.f), 250, 50);
+  EXPECT_EQ(std::ranges::count(kept, 0.f) + std::ranges::count(kept, 12.f), 1000);
+}
+
+struct Predicted {
+  std::vector<float> values;
+  size_t buffers;
+};
+
+Predicted PredictLastNode(const Network& network, bool reuses_buffers) {
+  const Weights weights = InitialWeights(network.device(), network.parameters(), 1);
+  const int last = network.graph().num_nodes() - 1;
+  Workspace workspace(network, weights, {.targets = {last}, .reuses_buffers = reuses_buffers});
+  Feed feed;
+  for (const int samples : {3, 9, 9}) {
+    feed = RandomFeed(network, samples, 1);
+    workspace.Load(feed);
+    workspace.Forward();
+  }
+  std::set<const float*> buffers;
+  for (int node = 0; node <= last; ++node) buffers.insert(workspace.output(node).value.data);
+  return {Download(network.device(), workspace.output(last).value), buffers.size()};
+}
+
+TEST(Workspace, ReusingBuffersChangesNoLayersPrediction) {
+  CpuDevice cpu;
+  for (const std::string& type : LayerRegistry::Types()) {
+    const Network network = NetworkOf(LayerRegistry::Find(type, "").example, cpu);
+    EXPECT_EQ(PredictLastNode(network, true).values, PredictLastNode(network, false).values) << type;
+  }
+}
+
+TEST(Workspace, ADeeperEncoderPredictsInNoMoreBuffers) {
+  CpuDevice cpu;
+  const auto predict = [&](int blocks, bool reuses_buffers) {
+    const std::string config = Cat(R"(layers { name: "x" type: "data" size: 8 }
+        layers { name: "y" type: "transformer" input: "x" size: 8 options { key: "blocks" value: ")", blocks, R"(" } })");
+    return PredictLastNode(NetworkOf(config, cpu), reuses_buffers);
+  };
+  EXPECT_EQ(predict(12, true).buffers, predict(3, true).buffers);
+  EXPECT_GT(predict(12, false).buffers, 100);
+  EXPECT_EQ(predict(12, true).values, predict(12, false).values);
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ TEST_P(RacesAmong, ParsingFittingAndEncodingALargeFileHaveNone) {
 TEST_P(RacesAmong, NoJobHasOneInTrainingOrWhenCallersShareItsModel) {
   for (const auto& file : std::filesystem::directory_iterator(SourcePath("configs"))) {
     if (file.path().extension() != ".pbtxt") continue;
-    Config config = ReadConfig(file.path());
+    Config config = ShippedConfig(file.path().stem());
     const std::string sample = config.proto.data_config().train_data();
     if (sample.find("/samples/") == std::string::npos) continue;
     SCOPED_TRACE(file.path());

@@ -6,6 +6,7 @@
 
 #include "paddle_mini/config/config.h"
 #include "paddle_mini/graph/network.h"
+#include "model/pretrained/pretrained.h"
 
 namespace paddle_mini {
 
@@ -14,6 +15,16 @@ namespace paddle_mini {
 inline std::string SourcePath(const std::string& relative) {
   const char* moved = std::getenv("PM_SOURCE_DIR");
   return std::string(moved != nullptr ? moved : PM_SOURCE_DIR) + "/" + relative;
+}
+
+// A config of configs/. One that starts from a pretrained encoder gets a tiny random one.
+inline Config ShippedConfig(const std::string& name) {
+  Config config = ReadConfig(SourcePath(Cat("configs/", name, ".pbtxt")));
+  if (name.ends_with("_encoder")) {
+    config.proto.set_pretrained(SourcePath("tests/fixtures/tiny_encoder"));
+    ApplyPretrained(config);
+  }
+  return config;
 }
 
 inline Network NetworkOf(const std::string& config, Device& device,
@@ -45,7 +56,7 @@ class ScratchFolder {
 // The shipped ranking config, on its sample, with some fields overridden.
 inline Config RankingConfig(const ScratchFolder& save_dir,
                             const std::vector<std::string>& overrides = {}) {
-  Config config = ReadConfig(SourcePath("configs/rank_lambda.pbtxt"));
+  Config config = ShippedConfig("rank_lambda");
   config.proto.set_save_dir(save_dir.path());
   for (const std::string& assignment : overrides) Override(config, assignment, "a test");
   return config;

@@ -16,6 +16,9 @@ from pathlib import Path
 from program import ROOT, ProgramTest
 
 SIDE = 8  # Of a synthetic image.
+TINY_ENCODER = ROOT / "tests/fixtures/tiny_encoder"
+# A random encoder has everything to learn, where a pretrained one only has to adapt.
+FROM_TINY_ENCODER = (f"--pretrained={TINY_ENCODER}", "--set=learning_rate=0.003", "--num_passes=12")
 
 
 def read_libsvm(text):
@@ -115,6 +118,9 @@ class Job:
         else:
             sample = path.parent / re.search(r'train_data: "(.*?)"', config)[1]
             rows = READERS[form](sample.read_text())
+        if "lambda_cost" in config and '"pair"' in config:
+            numbers = {}
+            rows = ({"qid": str(numbers.setdefault(row["query"], len(numbers)))} | row for row in rows)
         groups = groupby(rows, lambda row: row.get("qid", object()))
         samples = [list(group) for _, group in groups]
         draw.shuffle(samples)
@@ -126,9 +132,19 @@ class Job:
         return '"sampled_' in self.config
 
     @property
+    def searches(self):
+        return '"in_batch_softmax"' in self.config
+
+    @property
+    def flags(self):
+        return FROM_TINY_ENCODER if '"bert"' in self.config else ()
+
+    @property
     def label(self):
+        if self.recommends or self.searches:
+            return None
         columns = list(self.train[0][0])
-        return None if self.recommends else "label" if "label" in columns else columns[-1]
+        return "label" if "label" in columns else columns[-1]
 
     def changed(self, change):
         """With change(row) in place of each row."""
@@ -168,7 +184,7 @@ class JobTest(ProgramTest):
         self.write("job.pbtxt", job.config)
         rows = self.save(job, "train", job.train, weights)
         command = ["train", "--config=job.pbtxt", f"--train_data={rows}", "--save_dir=run"]
-        self.run_program(*command, "--overwrite", "--threads=1", *flags, status=status)
+        self.run_program(*command, "--overwrite", "--threads=1", *job.flags, *flags, status=status)
 
     def score(self, job, weights=None):
         rows = self.save(job, "test", job.test, weights)

@@ -36,7 +36,7 @@ Config ClassifierConfig(const ScratchFolder& folder) {
 // A shipped config, made small, and tested on a share of its sample.
 Config JobConfig(const std::string& name, const ScratchFolder& folder,
                  const std::vector<std::string>& overrides) {
-  Config config = ReadConfig(SourcePath(Cat("configs/", name, ".pbtxt")));
+  Config config = ShippedConfig(name);
   for (const std::string& assignment : overrides) Override(config, assignment, "a test");
   config.proto.set_save_dir(folder.path());
   config.proto.set_num_passes(1);

@@ -36,6 +36,12 @@ def twice(samples, weights):
     ]
 
 
+def without_dropout(config):
+    config = re.sub(r'drop_rate: [\d.]+|options { key: "\w*dropout" .*?}', "", config)
+    none = 'options { key: "dropout" value: "0" } options { key: "attention_dropout" value: "0" }'
+    return config.replace('type: "bert"', f'type: "bert" {none}')
+
+
 class JobWeightsTest(JobTest):
     def model(self):
         return (self.folder / "run/model.pmodel").read_bytes()
@@ -61,7 +67,7 @@ class JobWeightsTest(JobTest):
     def test_weight_2_is_the_row_twice_in_training(self):
         def check(job):
             # What is drawn for each row differs between a row and its copy.
-            job = replace(job, config=re.sub(r"drop_rate: [\d.]+", "", job.config))
+            job = replace(job, config=without_dropout(job.config))
             if job.format == "fasttext":
                 job = job.changed(lambda row: row | {"label": row["label"].split(",")[0]})
             draws_rivals = "pair_score" in job.config
@@ -85,7 +91,7 @@ class JobWeightsTest(JobTest):
             weights = [1 + (i % 3 == 0) for i in range(len(job.test))]
             weighed = self.score(job, weights)
             repeated = self.score(replace(job, test=twice(job.test, weights)))
-            draws = "pair_score" in job.config or job.recommends or job.format == "fasttext"
+            draws = "pair_score" in job.config or not job.label or job.format == "fasttext"
             for name, value in weighed.items():
                 is_count = re.search("left_out|unknown|repeated", name)
                 if not is_count and not (draws and re.match("cost|pair_ratio", name)):

@@ -31,15 +31,21 @@ BARS = {
     "fashion_cnn": ("accuracy", 0.9),
     "fashion_mlp": ("accuracy", 0.9),
     "multilabel": ("micro_f1", 0.85),
+    "rank_attention": ("ndcg@10", 0.9),
     "rank_lambda": ("ndcg@10", 0.9),
     "rank_pairwise": ("ndcg@10", 0.9),
     "rank_table": ("ndcg@10", 0.9),
     "recommend_bpr": ("recall@20", 0.9),
     "recommend_softmax": ("recall@20", 0.9),
     "regression_huber": ("mae", 12000),
+    "rerank_encoder": ("ndcg@10", 0.75),
+    "search_bag": ("search_ndcg@10", 0.9),
+    "search_encoder": ("search_ndcg@10", 0.8),
     "similarity_cos": ("spearman", 0.7),
+    "similarity_encoder": ("spearman", 0.6),
     "svm_hinge": ("accuracy", 0.9),
     "tagger_crf": ("accuracy", 0.9),
+    "text_encoder": ("accuracy", 0.9),
     "text_hsigmoid": ("precision@1", 0.9),
     "text_softmax": ("accuracy", 0.9),
 }
@@ -47,8 +53,11 @@ WARNING = "warning: the model is no better than a plain baseline"
 
 
 def without_signal(job):
-    """Rows that all look alike or, for a recommender, one hit among random choices."""
+    """Rows that all look alike, random pairs, or one hit among random choices."""
     draw = random.Random(1)
+    if job.searches:
+        documents = [row["document"] for row in rows_of(job.train)]
+        return job.changed(lambda row: row | {"document": draw.choice(documents)})
     if not job.recommends:
         first, labels = job.train[0][0], [row[job.label] for row in rows_of(job.train)]
         return job.changed(
@@ -62,9 +71,9 @@ def without_signal(job):
 
 
 class JobsTest(JobTest):
-    def train_config(self, name):
+    def train_config(self, name, *flags):
         self.run_program(
-            "train", f"--config={ROOT}/configs/{name}.pbtxt", "--save_dir=run", "--overwrite"
+            "train", f"--config={ROOT}/configs/{name}.pbtxt", "--save_dir=run", "--overwrite", *flags
         )
 
     def assert_beats(self, found, metric, bar):
@@ -76,7 +85,7 @@ class JobsTest(JobTest):
     def test_each_trains_as_it_stands_and_ends_beside_a_baseline(self):
         def check(job):
             if job.format != "idx":  # Those take a minute.
-                self.train_config(job.name)
+                self.train_config(job.name, *job.flags)
                 self.assertIn(" gives ", self.log.splitlines()[-1])
                 self.assertNotIn("warning", self.log)
             if job.name in SAMPLE_BARS:
@@ -95,7 +104,7 @@ class JobsTest(JobTest):
 
     def test_labels_that_never_vary_are_refused(self):
         def check(job):
-            column = job.label or "item"
+            column = job.label or ("document" if job.searches else "item")
             constant = next(row[column] for row in rows_of(job.train) if row[column])
             self.fit(job.changed(lambda row: row | {column: constant}), status=1)
             self.assertRegex(self.log, "nothing to learn|it has 1 class")

@@ -44,6 +44,13 @@ const Textbook kRules[] = {
        w -= 0.1 * s[0] / (1 - std::pow(0.9, t)) /
             (std::sqrt(s[1] / (1 - std::pow(0.999, t))) + 0.01);
      }},
+    {"learning_method: 'adamw' adam_epsilon: 0.01 weight_decay: 0.2",
+     [](double& w, double g, int t, double* s) {
+       s[0] = 0.9 * s[0] + 0.1 * g;
+       s[1] = 0.999 * s[1] + 0.001 * g * g;
+       w -= 0.1 * (0.2 * w + s[0] / (1 - std::pow(0.9, t)) /
+            (std::sqrt(s[1] / (1 - std::pow(0.999, t))) + 0.01));
+     }},
 };
 
 // The objective is the sum of x w, so the gradient of w is the sum of the rows of x.

@@ -25,7 +25,7 @@ std::string Outcome(const std::string& folder) {
 
 Config Shipped(const std::string& name, const ScratchFolder& folder,
                const std::vector<std::string>& overrides) {
-  Config config = ReadConfig(SourcePath(Cat("configs/", name, ".pbtxt")));
+  Config config = ShippedConfig(name);
   config.proto.set_save_dir(folder.path());
   for (const std::string& assignment : overrides) Override(config, assignment, "a test");
   return config;

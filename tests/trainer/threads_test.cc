@@ -28,7 +28,7 @@ struct FinalState final : Callback {
 FinalState TrainOn(int threads, const std::string& name, const std::vector<std::string>& overrides,
                    CpuDevice::LoopTimes* times = nullptr) {
   const ScratchFolder folder;
-  Config config = ReadConfig(SourcePath(Cat("configs/", name, ".pbtxt")));
+  Config config = ShippedConfig(name);
   for (const char* plain : {"learning_method=momentum", "learning_rate=0.002", "num_passes=1"})
     Override(config, plain, "a test");
   for (const std::string& assignment : overrides) Override(config, assignment, "a test");

@@ -1,11 +1,14 @@
 #include "trainer/eval/baseline.h"
 
 #include <deque>
+#include <set>
+#include <map>
 
 #include "data/features/encoders/scaling.h"
 #include "math/random.h"
 #include "paddle_mini/base/progress.h"
 #include "trainer/eval/guessing_network.h"
+#include "trainer/pair_identities.h"
 
 namespace paddle_mini {
 namespace {
@@ -49,6 +52,30 @@ Baseline RankByPopularity(const EvaluatorChoice& choice, const std::string& metr
     }
   });
   return {"recommending the most popular items", ValueOf(meter.Finish(1), metric), users};
+}
+
+// In a random order, each place has a relevant document with the same chance.
+Baseline SearchAtRandom(const EvaluatorChoice& choice, TestSet& data) {
+  PairIdentities pairs;
+  data.ForEachPart([&](const Dataset& part) {
+    AddPairIdentities(data.model().network, {choice.inputs[0], choice.inputs[1]}, part, pairs);
+  });
+  std::map<uint64_t, std::set<uint64_t>> relevant;
+  std::set<uint64_t> documents;
+  for (const auto& [query, document] : pairs) {
+    relevant[query].insert(document);
+    documents.insert(document);
+  }
+  const auto discounts = [&](size_t places) {
+    double sum = 0;
+    for (int place = 0; place < std::min<int64_t>(places, choice.options.Integer("top_k")); ++place)
+      sum += 1 / std::log2(place + 2);
+    return sum;
+  };
+  const double of_each = discounts(documents.size()) / static_cast<double>(documents.size());
+  double sum = 0;
+  for (const auto& [query, own] : relevant) sum += static_cast<double>(own.size()) * of_each / discounts(own.size());
+  return {"a random order", sum / static_cast<double>(relevant.size()), std::ssize(relevant)};
 }
 
 // The data layer that an evaluator's labels come from.
@@ -140,7 +167,7 @@ std::optional<Baseline> MeasureBaseline(const EvaluatorChoice& choice, const std
   // Every label then takes one edit.
   if (choice.spec->type == "edit_distance")
     return Baseline{"predicting no labels", 1, data.num_rows()};
-  const std::optional<Baseline> baseline = data.model().network.As<Matcher>(choice.inputs[0])
+  const std::optional<Baseline> baseline = choice.spec->type == "search_ndcg" ? SearchAtRandom(choice, data) : data.model().network.As<Matcher>(choice.inputs[0])
                                                ? RankByPopularity(choice, metric, data)
                                                : GuessLabels(choice, metric, labels, data, host);
   return baseline && !std::isnan(baseline->value) ? baseline : std::nullopt;
