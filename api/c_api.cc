@@ -121,12 +121,15 @@ int pm_embedding_width(const PmPredictor* predictor) {
   return Guard([&] { return Needed(predictor, "predictor")->predictor.embedding_width(); });
 }
 
-int pm_embed(const PmPredictor* predictor, PmSide side, const PmInput* inputs, int num_inputs, float* vectors, int room) {
-  return Answer(predictor, inputs, num_inputs, vectors, room,
-                [&](const Predictor& model, auto given, auto& out) { model.Embed(given, side, out); });
+int pm_embed(const PmPredictor* predictor, PmSide side, const PmInput* inputs, int num_inputs,
+             float* vectors, int room) {
+  return Answer(
+      predictor, inputs, num_inputs, vectors, room,
+      [&](const Predictor& model, auto given, auto& out) { model.Embed(given, side, out); });
 }
 
-PmIndex* pm_open_index(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, const char* file) {
+PmIndex* pm_open_index(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
+                       const char* file) {
   PmIndex* opened = nullptr;
   Guard([&] {
     const Predictor& model = Needed(predictor, "predictor")->predictor;
@@ -138,11 +141,12 @@ PmIndex* pm_open_index(const PmPredictor* predictor, const PmInput* inputs, int 
 
 void pm_close_index(PmIndex* index) { delete index; }
 
-int pm_search(const PmPredictor* predictor, const PmIndex* index, const PmInput* inputs, int num_inputs, int k,
-              PmChoice* documents, int room) {
-  return Answer(predictor, inputs, num_inputs, documents, room, [&](const Predictor& model, auto given, auto& out) {
-    model.Search(*Needed(index, "index")->index, given, k, out);
-  });
+int pm_search(const PmPredictor* predictor, const PmIndex* index, const PmInput* inputs,
+              int num_inputs, int k, PmChoice* documents, int room) {
+  return Answer(predictor, inputs, num_inputs, documents, room,
+                [&](const Predictor& model, auto given, auto& out) {
+                  model.Search(*Needed(index, "index")->index, given, k, out);
+                });
 }
 
 }  // extern "C"

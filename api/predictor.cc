@@ -35,17 +35,20 @@ void Predictor::TopItems(std::span<const Input> user, std::span<const char* cons
 
 int Predictor::embedding_width() const { return service_->EmbeddingWidth(); }
 
-void Predictor::Embed(std::span<const Input> inputs, PmSide side, std::vector<float>& vectors) const {
+void Predictor::Embed(std::span<const Input> inputs, PmSide side,
+                      std::vector<float>& vectors) const {
   service_->Embed(inputs, side == PM_QUERY ? Side::kQuery : Side::kDocument, vectors);
 }
 
-std::shared_ptr<const Index> Predictor::OpenIndex(std::span<const Input> documents, const std::string& file) const {
+std::shared_ptr<const Index> Predictor::OpenIndex(std::span<const Input> documents,
+                                                  const std::string& file) const {
   std::optional<Service::Data> corpus;
   if (!documents.empty() || file.empty()) corpus = documents;
   return std::make_shared<Index>(service_->MakeIndex(corpus, file));
 }
 
-void Predictor::Search(const Index& index, std::span<const Input> queries, int k, std::vector<Choice>& documents) const {
+void Predictor::Search(const Index& index, std::span<const Input> queries, int k,
+                       std::vector<Choice>& documents) const {
   documents.clear();
   for (const Hit& hit : service_->Search(index, queries, k))
     documents.push_back({index.ids[hit.document].c_str(), hit.score});

@@ -29,9 +29,12 @@ void RequireSome(int k) {
 // All that one call writes to.
 struct Service::Session {
   explicit Session(const Service& service)
-      : service(service), loop(service.model_, {service.node_}, service.preprocessor_, settings()) {}
+      : service(service),
+        loop(service.model_, {service.node_}, service.preprocessor_, settings()) {}
 
-  PredictionLoop::Settings settings() const { return {service.device_, service.team_, /*serves_requests=*/true}; }
+  PredictionLoop::Settings settings() const {
+    return {service.device_, service.team_, /*serves_requests=*/true};
+  }
 
   Embedder& EmbedderOf(Side side) {
     std::optional<Embedder>& own = embedders[side == Side::kQuery ? 0 : 1];
@@ -131,7 +134,8 @@ void Service::Report(const PredictionLoop& loop, Notes* notes) const {
   if (notes) notes->Merge(loop.notes());
 }
 
-void Service::UseEmbedder(const Data& data, Side side, Notes* notes, const std::function<void(Embedder&, Table&)>& use) const {
+void Service::UseEmbedder(const Data& data, Side side, Notes* notes,
+                          const std::function<void(Embedder&, Table&)>& use) const {
   Loan session(*this);
   Embedder& embedder = session->EmbedderOf(side);
   embedder.loop().Begin(/*takes_notes=*/notes != nullptr);
@@ -141,13 +145,17 @@ void Service::UseEmbedder(const Data& data, Side side, Notes* notes, const std::
   Report(embedder.loop(), notes);
 }
 
-int Service::EmbeddingWidth() const { return model_.network.node(TowerOf(model_, Side::kQuery).node).shape.width; }
-
-void Service::Embed(const Data& data, Side side, std::vector<float>& vectors, Notes* notes) const {
-  UseEmbedder(data, side, notes, [&](Embedder& embedder, Table& table) { embedder.Run(table, vectors); });
+int Service::EmbeddingWidth() const {
+  return model_.network.node(TowerOf(model_, Side::kQuery).node).shape.width;
 }
 
-Index Service::MakeIndex(const std::optional<Data>& corpus, const std::string& file, Notes* notes) const {
+void Service::Embed(const Data& data, Side side, std::vector<float>& vectors, Notes* notes) const {
+  UseEmbedder(data, side, notes,
+              [&](Embedder& embedder, Table& table) { embedder.Run(table, vectors); });
+}
+
+Index Service::MakeIndex(const std::optional<Data>& corpus, const std::string& file,
+                         Notes* notes) const {
   if (!corpus) return ReadIndex(file, checksum_, EmbeddingWidth());
   Index index;
   Notes unread;
@@ -157,7 +165,8 @@ Index Service::MakeIndex(const std::optional<Data>& corpus, const std::string& f
   return index;
 }
 
-std::vector<Hit> Service::Search(const Index& index, const Data& queries, int k, Notes* notes) const {
+std::vector<Hit> Service::Search(const Index& index, const Data& queries, int k,
+                                 Notes* notes) const {
   RequireSome(k);
   if (index.model != checksum_ || index.width != EmbeddingWidth())
     Fail("the index is of another model. Make one with this model.");

@@ -40,10 +40,13 @@ class Service {
                 std::vector<Choice>& items, Notes* notes = nullptr) const;
 
   int EmbeddingWidth() const;
-  void Embed(const Data& data, Side side, std::vector<float>& vectors, Notes* notes = nullptr) const;
+  void Embed(const Data& data, Side side, std::vector<float>& vectors,
+             Notes* notes = nullptr) const;
   // With a `file`, as IndexOf. With no `corpus`, it only reads that.
-  Index MakeIndex(const std::optional<Data>& corpus, const std::string& file, Notes* notes = nullptr) const;
-  std::vector<Hit> Search(const Index& index, const Data& queries, int k, Notes* notes = nullptr) const;
+  Index MakeIndex(const std::optional<Data>& corpus, const std::string& file,
+                  Notes* notes = nullptr) const;
+  std::vector<Hit> Search(const Index& index, const Data& queries, int k,
+                          Notes* notes = nullptr) const;
 
  private:
   struct Session;
@@ -52,7 +55,7 @@ class Service {
   void Run(const Data& data, Question question, const PredictionLoop::Take& take,
            Notes* notes) const;
   void UseEmbedder(const Data& data, Side side, Notes* notes,
- const std::function<void(Embedder&, Table&)>& use) const;
+                   const std::function<void(Embedder&, Table&)>& use) const;
   void Report(const PredictionLoop& loop, Notes* notes) const;
 
   mutable CpuDevice device_{1};

@@ -32,7 +32,9 @@ class EncoderJob:
     def scifact(self, part: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The corpus, with each title in its text; and a row for each judgement, with its texts."""
         corpus, queries = (
-            pd.read_json(self.data / "scifact" / name, lines=True, dtype={"_id": str}).set_index("_id")
+            pd.read_json(self.data / "scifact" / name, lines=True, dtype={"_id": str}).set_index(
+                "_id"
+            )
             for name in ("corpus.jsonl.gz", "queries.jsonl")
         )
         corpus["text"] = corpus.title + " " + corpus.text

@@ -5,11 +5,12 @@ import time
 from typing import Any
 
 import paddle_mini as pm
-
 from encoder_data import CROSS_MODEL, SENTENCE_MODEL, EncoderJob, Measured
 
 
-def _train(job: EncoderJob, config: str, data: Any, **settings: Any) -> tuple[dict[str, Any], pm.Model]:  # noqa: ANN401
+def _train(
+    job: EncoderJob, config: str, data: Any, **settings: Any
+) -> tuple[dict[str, Any], pm.Model]:  # noqa: ANN401
     with tempfile.TemporaryDirectory() as folder:
         settings |= {"seed": job.seed, "threads": job.threads, "save_dir": folder, "verbose": False}
         start = time.perf_counter()
@@ -69,7 +70,11 @@ def tune_bag(job: EncoderJob) -> Measured:
 
 def tune_rerank(job: EncoderJob) -> Measured:
     report, model = _train(
-        job, "rerank_encoder", job.answers("train"), valid_data=job.answers("dev"), pretrained=CROSS_MODEL
+        job,
+        "rerank_encoder",
+        job.answers("train"),
+        valid_data=job.answers("dev"),
+        pretrained=CROSS_MODEL,
     )
     return report["seconds"], _rerank(job, model)[1]
 

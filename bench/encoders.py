@@ -37,14 +37,22 @@ WORKLOADS = {
 def parse_args() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench encoders", description=__doc__)
     add = parser.add_argument
-    add("--data_dir", type=Path, required=True, metavar="DIR", help="holds stsb/, scifact/, trecqa/ and banking77/")
+    add(
+        "--data_dir",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="holds stsb/, scifact/, trecqa/ and banking77/",
+    )
     add("--workloads", default=",".join(WORKLOADS), help="default: %(default)s")
     add("--runs", type=int, default=1, metavar="N", help="seeds 1 to N (default: %(default)s)")
     add("--threads", type=int, default=2, help="for both sides (default: %(default)s)")
     add("--child", nargs=2, help=argparse.SUPPRESS)  # A tool and a seed.
     args = parser.parse_args()
     if args.runs < 1 or args.threads < 1 or not set(args.workloads.split(",")) <= set(WORKLOADS):
-        parser.error(f"it needs at least 1 run and 1 thread, and workloads from {', '.join(WORKLOADS)}")
+        parser.error(
+            f"it needs at least 1 run and 1 thread, and workloads from {', '.join(WORKLOADS)}"
+        )
     return args
 
 
@@ -55,20 +63,32 @@ def compare(name: str, args: argparse.Namespace) -> None:
     runs: dict[str, list[list[float]]] = {tool: [] for tool in ("paddle_mini", *peers)}
     for seed in range(1, args.runs + 1):
         for tool, results in runs.items():
-            output, _, peak = run_child([sys.executable, __file__, *flags, "--child", tool, str(seed)])
+            output, _, peak = run_child(
+                [sys.executable, __file__, *flags, "--child", tool, str(seed)]
+            )
             results.append([*json.loads(output.splitlines()[-1]), peak])
     ours = statistics.median(run[0] for run in runs["paddle_mini"])
     for tool, results in runs.items():
         seconds, quality, peak = map(statistics.median, zip(*results, strict=True))
         shown = "" if math.isnan(quality) else f"{metric} {quality:.4f}"
-        print(f"| {name} | {tool} | {seconds:.3g} | {seconds / ours:.2f} | {shown} | {peak:.0f} |", flush=True)
+        print(
+            f"| {name} | {tool} | {seconds:.3g} | {seconds / ours:.2f} | {shown} | {peak:.0f} |",
+            flush=True,
+        )
 
 
 def main() -> None:
     args = parse_args()
     if args.child:
         work = getattr(importlib.import_module(TOOLS[args.child[0]]), args.workloads)
-        print(json.dumps([float(value) for value in work(EncoderJob(args.data_dir, int(args.child[1]), args.threads))]))
+        print(
+            json.dumps(
+                [
+                    float(value)
+                    for value in work(EncoderJob(args.data_dir, int(args.child[1]), args.threads))
+                ]
+            )
+        )
         return
     print("| Work | Tool | Seconds | Times ours | Quality | Peak MiB |\n" + "| --- " * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:

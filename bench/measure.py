@@ -66,7 +66,17 @@ def run_child(command: list[str], time_limit: float | None = None) -> tuple[str,
 def install_package(folder: Path, build: Path = ROOT / "build" / "cpu") -> None:
     """Python then imports this build's package from `folder`."""
     for part in ("Unspecified", "python"):
-        run_child(["cmake", "--install", str(build), "--prefix", str(folder / "paddle_mini"), "--component", part])
+        run_child(
+            [
+                "cmake",
+                "--install",
+                str(build),
+                "--prefix",
+                str(folder / "paddle_mini"),
+                "--component",
+                part,
+            ]
+        )
 
 
 def measure_peak_flops(threads: int) -> float:

@@ -46,7 +46,9 @@ DATA_OF_CONFIG = {
     "search_bag": Data(ANSWERS, ANSWERS),
     "search_encoder": Data(ANSWERS, ANSWERS, flags=TINY_ENCODER),
     "similarity_cos": Data("stsb/stsb-en-train.csv", "stsb/stsb-en-test.csv", 512),
-    "similarity_encoder": Data("stsb/stsb-en-train.csv", "stsb/stsb-en-test.csv", 512, TINY_ENCODER),
+    "similarity_encoder": Data(
+        "stsb/stsb-en-train.csv", "stsb/stsb-en-test.csv", 512, TINY_ENCODER
+    ),
     "svm_hinge": Data("a9a/a9a", "a9a/a9a.t", 512),
     "tagger_crf": Data("atis/en_atis-ud-train.conllu", "atis/en_atis-ud-test.conllu", 1000),
     "text_encoder": Data("banking77/train.csv", "banking77/test.csv", 513, TINY_ENCODER),

@@ -13,19 +13,20 @@ int EmbedVerb(const Arguments& arguments) {
   Embedder embedder(opened.model, side, opened.settings());
   const VerbProgress progress(/*prints_meanwhile=*/true);
   const Phase phase("embedding");
-  embedder.Run(data_path, [&](const Table& piece, std::span<const int> rows, ConstMatrixView vectors) {
-    const std::vector<const Column*> ids = IdColumnsOf(piece, arguments.All("id_column"));
-    std::string text, room;
-    for (int i = 0; i < vectors.rows; ++i) {
-      for (const Column* column : ids) text += AsCell(SpellCell(*column, rows[i], room)) + '\t';
-      for (int col = 0; col < vectors.cols; ++col) {
-        Append(text, vectors(i, col));
-        text += col + 1 < vectors.cols ? '\t' : '\n';
-      }
-    }
-    std::cout << text << std::flush;
-    RequireOutput();
-  });
+  embedder.Run(
+      data_path, [&](const Table& piece, std::span<const int> rows, ConstMatrixView vectors) {
+        const std::vector<const Column*> ids = IdColumnsOf(piece, arguments.All("id_column"));
+        std::string text, room;
+        for (int i = 0; i < vectors.rows; ++i) {
+          for (const Column* column : ids) text += AsCell(SpellCell(*column, rows[i], room)) + '\t';
+          for (int col = 0; col < vectors.cols; ++col) {
+            Append(text, vectors(i, col));
+            text += col + 1 < vectors.cols ? '\t' : '\n';
+          }
+        }
+        std::cout << text << std::flush;
+        RequireOutput();
+      });
   PrintNotes(embedder.loop().notes().Lines());
   return 0;
 }

@@ -13,7 +13,8 @@ int ExportVerb(const Arguments& /*arguments*/) {
   CpuDevice host;
   if (FLAGS_format == "huggingface") {
     const auto model = std::make_shared<Model>(LoadModel(Required("model"), host));
-    WriteHuggingFaceFolder(TextEncoderOf(model, FLAGS_layer), Required("save_dir"), FLAGS_overwrite);
+    WriteHuggingFaceFolder(TextEncoderOf(model, FLAGS_layer), Required("save_dir"),
+                           FLAGS_overwrite);
     return 0;
   }
   if (FLAGS_format != "word2vec" && FLAGS_format != "tsv" && FLAGS_format != "legacy")

@@ -12,15 +12,20 @@ DEFINE_string(data, "",
 DEFINE_bool(dot, false, "Prints the graph for Graphviz: pipe it to `dot -Tsvg`.");
 DEFINE_string(exclude, "",
               "User and item pairs to leave out, such as the training data. Repeatable.");
-DEFINE_string(format, "word2vec", "word2vec or tsv, for a table; huggingface, for an encoder; or legacy, for a pass folder.");
+DEFINE_string(
+    format, "word2vec",
+    "word2vec or tsv, for a table; huggingface, for an encoder; or legacy, for a pass folder.");
 DEFINE_string(init_model_path, "",
               "Weights to start from: a model, or legacy's pass folder or tar.");
 DEFINE_bool(resume, false, "Goes on from the checkpoint in save_dir, if there is one.");
 DEFINE_string(items, "", "New items to score too: their ids and side features.");
-DEFINE_string(pretrained, "", "A Hugging Face folder of the BERT family, or a model that has such an encoder.");
+DEFINE_string(pretrained, "",
+              "A Hugging Face folder of the BERT family, or a model that has such an encoder.");
 DEFINE_string(query_prefix, "", "Text to put before each query, such as \"query: \" for E5.");
-DEFINE_string(document_prefix, "", "Text to put before each document, such as \"passage: \" for E5.");
-DEFINE_int32(max_length, 0, "How many tokens of a text to keep. The default is the pretrained model's.");
+DEFINE_string(document_prefix, "",
+              "Text to put before each document, such as \"passage: \" for E5.");
+DEFINE_int32(max_length, 0,
+             "How many tokens of a text to keep. The default is the pretrained model's.");
 DEFINE_string(side, "query", "Which tower to use: query (or user), or document (or item).");
 DEFINE_string(corpus, "", "The documents to search: a column text, and optionally title and id.");
 DEFINE_string(index, "", "A file that keeps the corpus's vectors for the next call.");
@@ -55,7 +60,8 @@ DEFINE_bool(tf32, false,
 DEFINE_int32(
     threads, 0,
     "How many CPU threads to use. The default is one for each core that this process may use.");
-DEFINE_int32(top_k, 0, "How many of the best labels, items or documents to print, each with its score.");
+DEFINE_int32(top_k, 0,
+             "How many of the best labels, items or documents to print, each with its score.");
 DEFINE_string(
     train_data, "",
     "A file, a quoted glob or a,b,c. It also drops the config's validation and test files.");
@@ -103,7 +109,8 @@ Arguments ParseFlags(const std::vector<std::string>& args, const std::string& ve
     }
     std::vector<std::string>& values = parsed.given[name];
     // Scripts override a setting by giving it again, but whoever names two files may mean both.
-    if ((name.ends_with("data") || name == "items" || name == "corpus") && !values.empty() && values.back() != value) {
+    if ((name.ends_with("data") || name == "items" || name == "corpus") && !values.empty() &&
+        values.back() != value) {
       std::cerr << "warning: --" << name << " is given twice, so " << Quote(values.back())
                 << " is not read. To read several files, separate them with commas.\n";
     }

@@ -23,8 +23,7 @@ struct Verb {
 
   std::vector<std::string> AllFlags() const {
     std::vector<std::string> all = flags;
-    if (std::ranges::count(flags, "train_data") > 0)
-    {
+    if (std::ranges::count(flags, "train_data") > 0) {
       all.emplace_back("pretrained");
       all.insert(all.end(), std::begin(kRoleFlags), std::end(kRoleFlags));
     }
@@ -46,8 +45,10 @@ const Verb kVerbs[] = {
      "--model=MODEL --test_data=FILE",
      "Prints a model's cost and metrics as JSON.",
      "The data is in the format of the training data; --set=encoding=... and the like say how it "
-     "was saved.\nFor legacy's weights, give --config and --init_model_path in place of --model.\nWith --corpus and --qrels it judges a search, and the data is the queries.",
-     {"model", "config", "init_model_path", "test_data", "corpus", "index", "qrels", "set", "threads", "use_gpu", "tf32"}},
+     "was saved.\nFor legacy's weights, give --config and --init_model_path in place of "
+     "--model.\nWith --corpus and --qrels it judges a search, and the data is the queries.",
+     {"model", "config", "init_model_path", "test_data", "corpus", "index", "qrels", "set",
+      "threads", "use_gpu", "tf32"}},
     {"predict",
      PredictVerb,
      "--model=MODEL --data=FILE",
@@ -62,14 +63,26 @@ const Verb kVerbs[] = {
      "There are K lines of user, item and score for each distinct user in the data; K defaults to "
      "10.\nA user of whom the model knows nothing gets the most popular items.",
      {"model", "data", "exclude", "items", "top_k", "set", "threads", "use_gpu", "tf32"}},
-    {"import", ImportVerb, "--pretrained=FOLDER --save_dir=FOLDER", "Makes a model from a Hugging Face folder, with no training.",
-     "A sentence encoder is for `embed` and `search`. A cross-encoder is for `predict`, on the columns query and document.",
+    {"import",
+     ImportVerb,
+     "--pretrained=FOLDER --save_dir=FOLDER",
+     "Makes a model from a Hugging Face folder, with no training.",
+     "A sentence encoder is for `embed` and `search`. A cross-encoder is for `predict`, on the "
+     "columns query and document.",
      {"pretrained", "save_dir", "query_prefix", "document_prefix", "max_length", "overwrite"}},
-    {"embed", EmbedVerb, "--model=MODEL --data=FILE", "Prints a vector for each row.",
-     "Text is read from the column text, after title if there is one, or from each line of a .txt file.",
+    {"embed",
+     EmbedVerb,
+     "--model=MODEL --data=FILE",
+     "Prints a vector for each row.",
+     "Text is read from the column text, after title if there is one, or from each line of a .txt "
+     "file.",
      {"model", "data", "side", "id_column", "set", "threads", "use_gpu", "tf32"}},
-    {"search", SearchVerb, "--model=MODEL --corpus=FILE --data=QUERIES --top_k=K", "Prints each query's best documents.",
-     "There are K lines of query id, document id and score for each query; K defaults to 10.\nIds are the column id or _id, or else row numbers from 1. Every document is compared.",
+    {"search",
+     SearchVerb,
+     "--model=MODEL --corpus=FILE --data=QUERIES --top_k=K",
+     "Prints each query's best documents.",
+     "There are K lines of query id, document id and score for each query; K defaults to 10.\nIds "
+     "are the column id or _id, or else row numbers from 1. Every document is compared.",
      {"model", "corpus", "index", "data", "top_k", "set", "threads", "use_gpu", "tf32"}},
     {"export",
      ExportVerb,

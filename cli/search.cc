@@ -50,12 +50,15 @@ int SearchVerb(const Arguments& arguments) {
   const std::vector<float> vectors = job.queries.ForSearch(job.table);
   const Index index = job.OpenIndex();
   constexpr size_t kMostHits = 1 << 20;
-  const size_t each = std::min(top_k, index.size()), step = kMostHits / each + 1, width = index.width;
+  const size_t each = std::min(top_k, index.size()), step = kMostHits / each + 1,
+               width = index.width;
   for (size_t first = 0; first < ids.size(); first += step) {
     const size_t count = std::min(step, ids.size() - first);
-    const std::vector<Hit> hits = index.Search(std::span(vectors).subspan(first * width, count * width), top_k, job.host());
+    const std::vector<Hit> hits =
+        index.Search(std::span(vectors).subspan(first * width, count * width), top_k, job.host());
     for (size_t i = 0; i < hits.size(); ++i)
-      std::cout << Cat(AsCell(ids[first + i / each]), '\t', AsCell(index.ids[hits[i].document]), '\t', hits[i].score, '\n');
+      std::cout << Cat(AsCell(ids[first + i / each]), '\t', AsCell(index.ids[hits[i].document]),
+                       '\t', hits[i].score, '\n');
     RequireOutput();
   }
   job.PrintAllNotes();

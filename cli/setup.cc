@@ -8,9 +8,9 @@
 
 #include "model/legacy/legacy_model.h"
 #include "model/model_file.h"
+#include "model/pretrained/pretrained.h"
 #include "paddle_mini/base/files.h"
 #include "paddle_mini/config/legacy_limits.h"
-#include "model/pretrained/pretrained.h"
 
 namespace paddle_mini {
 namespace {
@@ -92,8 +92,8 @@ Config ApplyFlags(Config config, const Arguments& arguments) {
   }
   for (const std::string& assignment : arguments.All("set")) Override(config, assignment, "--set");
   std::vector<const char*> flags = {
-      "train_data",      "valid_data", "test_data", "num_passes", "save_dir",
-      "init_model_path", "seed",       "threads",   "use_gpu",    "tf32", "pretrained"};
+      "train_data", "valid_data", "test_data", "num_passes", "save_dir",  "init_model_path",
+      "seed",       "threads",    "use_gpu",   "tf32",       "pretrained"};
   flags.insert(flags.end(), std::begin(kRoleFlags), std::end(kRoleFlags));
   for (const char* flag : flags) {
     if (!IsGiven(flag)) continue;

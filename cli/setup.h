@@ -3,8 +3,8 @@
 #include "cli/flags.h"
 #include "model/devices.h"
 #include "model/model.h"
-#include "paddle_mini/base/progress.h"
 #include "model/prediction_loop.h"
+#include "paddle_mini/base/progress.h"
 
 // What the verbs share: turning flags into a config, devices and a network.
 

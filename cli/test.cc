@@ -2,8 +2,8 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "trainer/eval/test_set.h"
 #include "model/pretrained/text_encoder.h"
+#include "trainer/eval/test_set.h"
 
 namespace paddle_mini {
 
@@ -13,8 +13,10 @@ int TestVerb(const Arguments& arguments) {
   const VerbProgress progress(/*prints_meanwhile=*/false);
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
-  if (model.network.graph().objective_nodes().empty() && !BertInputsOf(model.network.graph()).empty()) {
-    Fail(FLAGS_model, ": it was imported, so it has no cost to test. Give --corpus and --qrels to judge a "
+  if (model.network.graph().objective_nodes().empty() &&
+      !BertInputsOf(model.network.graph()).empty()) {
+    Fail(FLAGS_model,
+         ": it was imported, so it has no cost to test. Give --corpus and --qrels to judge a "
          "search. For other jobs, `train` a config with --pretrained and --num_passes=0.");
   }
   CpuDevice& host = opened.devices.host();

@@ -17,7 +17,10 @@ struct HeadOfRow {
   int end = 0;
 
   PM_HOST_DEVICE HeadOfRow(const Attention& a, int item)
-      : row(item / a.heads), head(item % a.heads), col(head * a.head_width()), width(a.head_width()) {
+      : row(item / a.heads),
+        head(item % a.heads),
+        col(head * a.head_width()),
+        width(a.head_width()) {
     const int sequence = a.sequences.Holding(row);
     if (sequence == a.sequences.count) return;
     first = a.sequences.starts[sequence];
@@ -88,7 +91,8 @@ struct AttentionSlopeKernel {
     const HeadOfRow own(a, item);
     if (own.first == own.end) return;
     for (int to = own.first; to < (a.causal ? own.row + 1 : own.end); ++to)
-      own.AddScaled(lanes, Between(own, own.row, to, lanes).slope, a.key.Row(to), d.query.Row(own.row));
+      own.AddScaled(lanes, Between(own, own.row, to, lanes).slope, a.key.Row(to),
+                    d.query.Row(own.row));
     for (int from = a.causal ? own.row : own.first; from < own.end; ++from) {
       const Link link = Between(own, from, own.row, lanes);
       own.AddScaled(lanes, link.slope, a.query.Row(from), d.key.Row(own.row));
@@ -101,7 +105,8 @@ struct AttentionSlopeKernel {
 
 void Attend(Device& device, const Attention& attention) {
   if (device.is_host()) return cpu::Attend(device, attention);
-  LaunchOnGpu<GpuLayout::kRows>(device, attention.out.rows * attention.heads, 0, AttendKernel{attention});
+  LaunchOnGpu<GpuLayout::kRows>(device, attention.out.rows * attention.heads, 0,
+                                AttendKernel{attention});
 }
 
 void AddAttentionGradients(Device& device, const Attention& attention,

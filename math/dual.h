@@ -14,8 +14,12 @@ struct Dual {
   PM_HOST_DEVICE Dual(float value, float slope = 0) : value(value), slope(slope) {}
 
   friend PM_HOST_DEVICE Dual operator-(Dual a) { return {-a.value, -a.slope}; }
-  friend PM_HOST_DEVICE Dual operator+(Dual a, Dual b) { return {a.value + b.value, a.slope + b.slope}; }
-  friend PM_HOST_DEVICE Dual operator-(Dual a, Dual b) { return {a.value - b.value, a.slope - b.slope}; }
+  friend PM_HOST_DEVICE Dual operator+(Dual a, Dual b) {
+    return {a.value + b.value, a.slope + b.slope};
+  }
+  friend PM_HOST_DEVICE Dual operator-(Dual a, Dual b) {
+    return {a.value - b.value, a.slope - b.slope};
+  }
   friend PM_HOST_DEVICE Dual operator*(Dual a, Dual b) {
     return {a.value * b.value, a.slope * b.value + a.value * b.slope};
   }
@@ -65,7 +69,9 @@ struct Dual {
   }
 
   // The chain rule.
-  PM_HOST_DEVICE Dual Through(float result, float steepness) const { return {result, slope * steepness}; }
+  PM_HOST_DEVICE Dual Through(float result, float steepness) const {
+    return {result, slope * steepness};
+  }
 
   // The same for a function that may be infinitely steep, where a constant still has no slope.
   PM_HOST_DEVICE Dual ThroughSteep(float result, float steepness) const {

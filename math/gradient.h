@@ -20,7 +20,8 @@ class Gradient {
 #else
       // GCC does not vectorise a long loop that chooses by a flag. Adding -0 changes nothing.
       const uint32_t kept = 0u - static_cast<uint32_t>(add);
-      view(row, col) = term + BitCast<float>((BitCast<uint32_t>(view(row, col)) & kept) | (~kept << 31));
+      view(row, col) =
+          term + BitCast<float>((BitCast<uint32_t>(view(row, col)) & kept) | (~kept << 31));
 #endif
     }
   };

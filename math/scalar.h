@@ -97,7 +97,8 @@ PM_HOST_DEVICE float NormalDensity(float x) { return 0.39894228f * Exp(-0.5f * x
 PM_HOST_DEVICE float NormalCdf(float x, float density) {
   const float t = 1 / (1 + 0.23164189f * Abs(x));
   const float series =
-      0.31938153f + t * (-0.356563782f + t * (1.781477937f + t * (-1.821255978f + t * 1.330274429f)));
+      0.31938153f +
+      t * (-0.356563782f + t * (1.781477937f + t * (-1.821255978f + t * 1.330274429f)));
   const float tail = t * series * density;
   return x < 0 ? tail : 1 - tail;
 }

@@ -80,9 +80,12 @@ std::vector<GrownFeed> GrowFeeds(const Model& earlier, const Model& model) {
     const FittedFeed& fresh = model.feeds[feeds.size()];
     if (fresh.settings().has_word_piece()) {
       // Its vocabulary is given and not fitted, so it is the same under any layer's name.
-      const auto is_same = [&](const FittedFeed& feed) { return std::ranges::equal(feed.classes(), fresh.classes()); };
+      const auto is_same = [&](const FittedFeed& feed) {
+        return std::ranges::equal(feed.classes(), fresh.classes());
+      };
       if (std::ranges::none_of(earlier.feeds, is_same)) {
-        Fail(model.network.graph().Blame(slot.node), "the model to start from has other word pieces, "
+        Fail(model.network.graph().Blame(slot.node),
+             "the model to start from has other word pieces, "
              "which would give its weights another meaning. Leave out --pretrained.");
       }
       feeds.push_back({fresh, fresh.width()});

@@ -103,8 +103,8 @@ Source OpenTestData(const Model& model, const std::string& name, const CpuDevice
 std::shared_ptr<const Preprocessor> PreprocessorOf(const Model& model,
                                                    const std::vector<int>& targets,
                                                    Purpose purpose) {
-  const bool is_imported = model.network.graph().objective_nodes().empty() && model.feeds.size() == 1 &&
-                           model.feeds[0].settings().has_word_piece();
+  const bool is_imported = model.network.graph().objective_nodes().empty() &&
+                           model.feeds.size() == 1 && model.feeds[0].settings().has_word_piece();
   if (is_imported && TextPreprocessor::Suits(model, targets))
     return std::make_shared<TextPreprocessor>(model, targets, "text");
   if (!model.interactions)

@@ -49,10 +49,10 @@ int PredictionNode(const Config& config, const Graph& graph, const std::string& 
     const std::vector<Graph::Input>& inputs = graph.node(cost).inputs;
     // A cost with weights of its own holds the classifier, a sampled one scores the pair, and one
     // with a transcript decodes it.
-    const bool predicts =
-        graph.matcher() == cost || graph.ComparesSamples(cost) || std::ranges::any_of(inputs, [](const Graph::Input& input) {
-          return IsTranscript(*input.spec);
-        });
+    const bool predicts = graph.matcher() == cost || graph.ComparesSamples(cost) ||
+                          std::ranges::any_of(inputs, [](const Graph::Input& input) {
+                            return IsTranscript(*input.spec);
+                          });
     for (const Graph::Input& input : inputs) {
       if (IsModelInput(input.spec->kind))
         scored.insert(input.spec->has_parameter || predicts ? cost : input.node);

@@ -100,7 +100,8 @@ void PredictionLoop::Begin(bool takes_notes) {
 
 // Sizes do not follow the number of threads, because a row's rounding may follow the size.
 int PredictionLoop::BatchSize(Question question) {
-  if (settings_.serves_requests && !has_heavy_rows_) return data_.queries.empty() ? kRequestBatchRows : 1;
+  if (settings_.serves_requests && !has_heavy_rows_)
+    return data_.queries.empty() ? kRequestBatchRows : 1;
   const int samples = data_.queries.empty() ? data_.num_rows : std::ranges::max(data_.queries) + 1;
   int widest_answer = 1;
   for (const Prediction& prediction : workers_[0]->predictions)

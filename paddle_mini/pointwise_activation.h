@@ -47,7 +47,7 @@ void PutActivationSlopes(const Activation::BackwardCall& c) {
 
 template <class F>
 constexpr Activation ElementwiseActivation(std::string_view name, std::string_view formula,
-                                 bool needs_x = false) {
+                                           bool needs_x = false) {
   return {name, formula, needs_x, ActivateElements<F>, PutActivationSlopes<F>};
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "math/dual.h"
 #include "math/launch.h"
 #include "paddle_mini/layer.h"
-#include "math/dual.h"
 
 namespace paddle_mini {
 
@@ -33,8 +33,9 @@ struct PointwiseCostKernel {
 
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
-    const float sum = lanes.Sum(
-        label.cols, [&](int col) { return CostAt(formula, prediction(row, col), label(row, col)).cost; });
+    const float sum = lanes.Sum(label.cols, [&](int col) {
+      return CostAt(formula, prediction(row, col), label(row, col)).cost;
+    });
     lanes.Once([&] { out(row) = sum; });
   }
 };

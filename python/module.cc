@@ -1,11 +1,12 @@
 // The extension behind the package. paddle_mini/_core.pyi has its signatures.
 
+#include <nanobind/stl/optional.h>
+
 #include "api/service.h"
 #include "model/embeddings.h"
 #include "paddle_mini/base/progress.h"
 #include "python/inputs.h"
 #include "trainer/run/import.h"
-#include <nanobind/stl/optional.h>
 
 namespace paddle_mini {
 namespace {
@@ -144,9 +145,11 @@ nb::tuple Search(const Service& service, const Index& index, nb::handle queries,
   return nb::make_tuple(ids, rows, ToNumpy(std::move(scores), std::min(k, index.size())), notes);
 }
 
-void Import(const std::string& pretrained, const std::string& save_dir, std::optional<std::string> query_prefix,
-            std::optional<std::string> document_prefix, std::optional<int> max_length, bool overwrite) {
-  ImportInto(pretrained, save_dir, {{std::move(query_prefix), std::move(document_prefix)}, max_length}, overwrite);
+void Import(const std::string& pretrained, const std::string& save_dir,
+            std::optional<std::string> query_prefix, std::optional<std::string> document_prefix,
+            std::optional<int> max_length, bool overwrite) {
+  ImportInto(pretrained, save_dir,
+             {{std::move(query_prefix), std::move(document_prefix)}, max_length}, overwrite);
 }
 
 nb::tuple EmbeddingsOf(const Service& service, const std::string& layer) {
@@ -171,9 +174,10 @@ void Bind(nb::module_& module) {
 
   module.attr("VERSION") = PM_VERSION;
   module.def("load_plugin", LoadPlugin);
-  module.def("import_model", Import, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(),
-             nb::call_guard<nb::gil_scoped_release>());
-  nb::class_<Index>(module, "Index", "A corpus, embedded for searching.").def("__len__", &Index::size);
+  module.def("import_model", Import, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::arg().none(), nb::arg(), nb::call_guard<nb::gil_scoped_release>());
+  nb::class_<Index>(module, "Index", "A corpus, embedded for searching.")
+      .def("__len__", &Index::size);
   nb::class_<Service>(module, "Service")
       .def(nb::init<const std::string&, const std::string&, int>(),
            nb::call_guard<nb::gil_scoped_release>())

@@ -2,12 +2,12 @@
 #include <sstream>
 
 #include "api/request.h"
+#include "model/pretrained/pretrained.h"
 #include "paddle_mini/base/stopwatch.h"
 #include "python/inputs.h"
 #include "trainer/run/train.h"
 #include "trainer/run/training_checks.h"
 #include "trainer/run/trial.h"
-#include "model/pretrained/pretrained.h"
 
 namespace paddle_mini {
 namespace {

@@ -24,7 +24,8 @@ void RequireWrongAnswers(const Model& model, const Dataset& data, int num_ranks)
     PairIdentities pairs;
     AddPairIdentities(model.network, {inputs[0].node, inputs[1].node}, data, pairs);
     for (int side = 0; side < 2 && !pairs.empty(); ++side) {
-      if (std::ranges::any_of(pairs, [&](auto pair) { return pair[side] != pairs[0][side]; })) continue;
+      if (std::ranges::any_of(pairs, [&](auto pair) { return pair[side] != pairs[0][side]; }))
+        continue;
       Fail(data.path, ": every row has the same ", side == 0 ? "query" : "document", ", so ",
            graph.Describe(cost), " has nothing to learn. Check that it is the right column.");
     }

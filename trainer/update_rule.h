@@ -43,9 +43,9 @@ struct UpdateKernel {
     const auto change = [&](int i) {
       const float gradient = Clamp(scale * span.gradient[i], -span.clipping, span.clipping);
       float unused = 0;
-      const float direction = rule(gradient + decay * span.values[i],
-                         Rule::kStates > 0 ? span.states[0][i] : unused,
-                         Rule::kStates > 1 ? span.states[1][i] : unused);
+      const float direction =
+          rule(gradient + decay * span.values[i], Rule::kStates > 0 ? span.states[0][i] : unused,
+               Rule::kStates > 1 ? span.states[1][i] : unused);
       return rate * (direction + direct_decay * span.values[i]);
     };
     if (span.velocity) {

@@ -21,7 +21,11 @@ def sentence(job: EncoderJob) -> Measured:
 
     def embed(text: str) -> Any:  # noqa: ANN401
         ids = np.array([tokenizer.encode(text).ids])
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
         mean = session.run(None, inputs)[0][0].mean(0)
         return mean / np.linalg.norm(mean)
 

@@ -25,20 +25,29 @@ def similarity(job: EncoderJob) -> Measured:
     start = time.perf_counter()
     for first in range(0, len(shuffled), 32):
         batch = shuffled[first : first + 32]
-        vectors = [model(model.preprocess(list(texts)))["sentence_embedding"] for texts in (batch.left, batch.right)]
+        vectors = [
+            model(model.preprocess(list(texts)))["sentence_embedding"]
+            for texts in (batch.left, batch.right)
+        ]
         errors = torch.cosine_similarity(*vectors) - torch.tensor(list(batch.score / 5))
         errors.square().mean().backward()
         adamw.step()
         adamw.zero_grad()
     seconds = time.perf_counter() - start
-    cosines = model.similarity_pairwise(model.encode(list(test.left)), model.encode(list(test.right)))
+    cosines = model.similarity_pairwise(
+        model.encode(list(test.left)), model.encode(list(test.right))
+    )
     return seconds, spearmanr(cosines, test.score).statistic
 
 
 def search(job: EncoderJob) -> Measured:
     model = _open(job)
     return job.time_search(
-        lambda queries, documents: model.similarity(model.encode(queries), model.encode(documents)).topk(10).indices.numpy()
+        lambda queries, documents: (
+            model.similarity(model.encode(queries), model.encode(documents))
+            .topk(10)
+            .indices.numpy()
+        )
     )
 
 

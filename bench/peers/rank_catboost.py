@@ -14,8 +14,12 @@ def train(job: Job) -> Score:
     test = read_queries(job.test_data, width=data.features.shape[1])
     queries = np.repeat(np.arange(len(data.sizes)), data.sizes)
     model = catboost.CatBoostRanker(
-        loss_function="YetiRank", iterations=job.passes, thread_count=job.threads, random_seed=job.seed,
-        verbose=False, allow_writing_files=False,
+        loss_function="YetiRank",
+        iterations=job.passes,
+        thread_count=job.threads,
+        random_seed=job.seed,
+        verbose=False,
+        allow_writing_files=False,
     )
     start = time.perf_counter()
     model.fit(data.features, data.relevance, group_id=queries)

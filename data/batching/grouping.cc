@@ -76,7 +76,9 @@ void MatchQueries(const Network& network, const std::vector<RowLayout>& layouts,
     const DataSlot& slot = network.data()[i];
     if (data.parts[i]->has_sequence_cells()) {
       Fail(data.path, ": its rows are grouped into sequences, so those in the cells of layer ",
-           Quote(slot.name), " would be nested, which is not supported unless each is pooled and then ranked. Use the encoder \"ids\".");
+           Quote(slot.name),
+           " would be nested, which is not supported unless each is pooled and then ranked. Use "
+           "the encoder \"ids\".");
     }
     data.parts[i]->once_a_query = layouts[slot.node].per_sequence();
     if (data.parts[i]->once_a_query) RequireOneRowAQuery(*data.parts[i], slot, data, table);
@@ -145,7 +147,8 @@ void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed,
   RequireRoomForLongest(network, needed, layouts, table, data);
   const auto has_cells = [](const auto& part) { return part && part->has_sequence_cells(); };
   const Graph& graph = network.graph();
-  const bool nests = std::ranges::any_of(layouts, &RowLayout::in_lists) && std::ranges::any_of(data.parts, has_cells);
+  const bool nests = std::ranges::any_of(layouts, &RowLayout::in_lists) &&
+                     std::ranges::any_of(data.parts, has_cells);
   if (!data.queries.empty() && !nests) return MatchQueries(network, layouts, table, data);
   for (const int cost : graph.objective_nodes()) {
     const Graph::Node& node = graph.node(cost);

@@ -125,7 +125,7 @@ struct EncoderSpec {
   bool joins_columns = false;   // It reads several columns as one.
   bool shares_vocabulary = false;  // Layers that pick rows of one table are fitted together.
   bool makes_sequences = false;    // Each cell gives a row for each of its steps.
-  bool reads_pair = false;  // It reads a query and a document.
+  bool reads_pair = false;         // It reads a query and a document.
   bool reads_label = false;        // It reads the label, whatever its layer is for.
   bool is_sampled = false;         // Its rows are made for each batch, so it has no `encode`.
 

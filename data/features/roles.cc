@@ -123,8 +123,10 @@ class RoleAssigner {
       const bool is_ordinary = !column.survey.HasManyValues() || column.schema.gaps() > 0;
       if (is_ordinary && !graph_.takes_sequences() && name == kQueryColumn) continue;
       // Only a ranker groups cells that hold sequences into more of them.
-      const bool has_sequence_cells = !RanksRows() && std::ranges::any_of(
-          choices_, [](const FeedChoice& choice) { return SpecOf(choice).makes_sequences; });
+      const bool has_sequence_cells =
+          !RanksRows() && std::ranges::any_of(choices_, [](const FeedChoice& choice) {
+            return SpecOf(choice).makes_sequences;
+          });
       column.giver = "its name";
       if (!std::exchange(has_query, true) && !has_sequence_cells)
         column.schema.set_role(ColumnSchema::QUERY);
@@ -265,7 +267,9 @@ class RoleAssigner {
       return SpecOf(any).reads_pair && !any.config.column().empty();
     });
     if (choice.config.column().empty()) {
-      for (const std::string& name : other == choices_.end() ? PairOfColumns()
+      for (const std::string& name :
+           other == choices_.end()
+               ? PairOfColumns()
                : std::vector(other->config.column().begin(), other->config.column().end()))
         Take(choice, name);
     }
@@ -288,10 +292,9 @@ class RoleAssigner {
 
   // Whether a layer asks for it as sequences, which only its cells can hold.
   bool NeedsSequenceCells(const FeedChoice& choice) const {
-    return !HasQueries() &&
-           std::ranges::any_of(graph_.node(choice.node).uses, [&](Graph::Use use) {
-             return graph_.node(use.node).inputs[use.input].spec->sequence;
-           });
+    return !HasQueries() && std::ranges::any_of(graph_.node(choice.node).uses, [&](Graph::Use use) {
+      return graph_.node(use.node).inputs[use.input].spec->sequence;
+    });
   }
 
   // Whether labels that could be numbers or classes are classes.

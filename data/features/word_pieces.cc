@@ -16,7 +16,8 @@ namespace {
 int32_t TakeCode(std::string_view& text) {
   int32_t code = static_cast<unsigned char>(text[0]);
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
-  text.remove_prefix(code < 0x80 ? 1 : std::max<ssize_t>(utf8proc_iterate(bytes, std::ssize(text), &code), 1));
+  text.remove_prefix(
+      code < 0x80 ? 1 : std::max<ssize_t>(utf8proc_iterate(bytes, std::ssize(text), &code), 1));
   return code;
 }
 
@@ -41,7 +42,9 @@ bool StandsAlone(int32_t code) {
   return code > ' ' && code < 0x7f && !is_letter && (code < '0' || code > '9');
 }
 
-int CombiningClass(int32_t code) { return code < 0x80 ? 0 : utf8proc_get_property(code)->combining_class; }
+int CombiningClass(int32_t code) {
+  return code < 0x80 ? 0 : utf8proc_get_property(code)->combining_class;
+}
 
 bool StartsCharacter(char byte) { return (byte & 0xc0) != 0x80; }
 
@@ -52,12 +55,14 @@ WordPieceTokenizer::WordPieceTokenizer(const WordPieceConfig& config, const Voca
       tokens_(tokens),
       unknown_(tokens.Find(config.unknown_token())),
       num_pieces_(config.has_num_pieces() ? config.num_pieces() : tokens.size()) {
-  for (const std::string& token : config.verbatim_token()) verbatim_.push_back({token, tokens.Find(token)});
+  for (const std::string& token : config.verbatim_token())
+    verbatim_.push_back({token, tokens.Find(token)});
   for (const std::string& token : config.normalized_token()) {
     if (Normalize(token)) normalized_.push_back({normal_, tokens.Find(token)});
   }
   for (std::vector<WholeToken>* whole : {&verbatim_, &normalized_})
-    std::erase_if(*whole, [](const WholeToken& token) { return token.id < 0 || token.text.empty(); });
+    std::erase_if(*whole,
+                  [](const WholeToken& token) { return token.id < 0 || token.text.empty(); });
 }
 
 // Of the tokens that start at one place, the longest wins.
@@ -70,7 +75,8 @@ void WordPieceTokenizer::SplitAt(const std::vector<WholeToken>& tokens, std::str
     if (at < done || !starts_token[static_cast<uint8_t>(text[at])]) continue;
     const WholeToken* longest = nullptr;
     for (const WholeToken& token : tokens) {
-      if (text.substr(at).starts_with(token.text) && (!longest || token.text.size() > longest->text.size()))
+      if (text.substr(at).starts_with(token.text) &&
+          (!longest || token.text.size() > longest->text.size()))
         longest = &token;
     }
     if (!longest) continue;
@@ -86,7 +92,8 @@ bool WordPieceTokenizer::Cut(std::string_view text, std::vector<int>& ids) {
   bool is_valid = true;
   SplitAt(verbatim_, text, ids, [&](std::string_view raw) {
     is_valid = is_valid && Normalize(raw);
-    if (is_valid) SplitAt(normalized_, normal_, ids, [&](std::string_view rest) { CutWords(rest, ids); });
+    if (is_valid)
+      SplitAt(normalized_, normal_, ids, [&](std::string_view rest) { CutWords(rest, ids); });
   });
   return is_valid;
 }
@@ -143,10 +150,12 @@ void WordPieceTokenizer::CutWords(std::string_view text, std::vector<int>& ids) 
 
 // A word that cannot be covered by pieces is unknown as a whole.
 void WordPieceTokenizer::CutWord(std::string_view word, std::vector<int>& ids) {
-  if (std::ranges::count_if(word, StartsCharacter) > config_.max_word_length()) return ids.push_back(unknown_);
+  if (std::ranges::count_if(word, StartsCharacter) > config_.max_word_length())
+    return ids.push_back(unknown_);
   const size_t before = ids.size();
   for (size_t begin = 0, end = word.size(); begin < word.size();) {
-    piece_.assign(begin == 0 ? std::string_view() : config_.continuation()).append(word, begin, end - begin);
+    piece_.assign(begin == 0 ? std::string_view() : config_.continuation())
+        .append(word, begin, end - begin);
     if (const int id = tokens_.Find(piece_); id >= 0 && id < num_pieces_) {
       ids.push_back(id);
       begin = std::exchange(end, word.size());

@@ -8,8 +8,9 @@
 
 namespace paddle_mini {
 
-// BERT's tokenizer: it normalises a text, cuts it at spaces and punctuation, and then cuts each word
-// into the longest pieces that the vocabulary has (Wu et al., 2016). It borrows both arguments.
+// BERT's tokenizer: it normalises a text, cuts it at spaces and punctuation, and then cuts each
+// word into the longest pieces that the vocabulary has (Wu et al., 2016). It borrows both
+// arguments.
 class WordPieceTokenizer {
  public:
   WordPieceTokenizer(const WordPieceConfig& config, const Vocabulary& tokens);

@@ -14,7 +14,8 @@ class LinesReader final : public PieceReader {
     Table table{.path = call().path};
     TextColumn texts, ids;
     int64_t blank = 0;
-    for (std::optional<std::string_view> line; (texts.size() == 0 || !PieceIsFull()) && (line = file().NextLine());) {
+    for (std::optional<std::string_view> line;
+         (texts.size() == 0 || !PieceIsFull()) && (line = file().NextLine());) {
       if (Trim(*line).empty()) {
         ++blank;
         continue;

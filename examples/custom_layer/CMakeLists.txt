@@ -8,3 +8,6 @@ target_link_libraries(focal_loss PRIVATE paddle_mini::plugin)
 
 add_library(gain MODULE gain.cc)
 target_link_libraries(gain PRIVATE paddle_mini::plugin)
+
+add_library(formulas MODULE formulas.cc)
+target_link_libraries(formulas PRIVATE paddle_mini::plugin)

@@ -7,21 +7,30 @@ std::string AddTokenVectors(Subgraph& graph) {
   const Options& options = graph.options();
   std::vector<std::string> inputs = graph.inputs();
   inputs[0] = graph.Add("words", {"embedding", {inputs[0]}, graph.size()});
-  std::string x = graph.Add("segments", {.type = "segment_embedding", .inputs = inputs, .options = {{"segments", options.Text("segments")}}});
-  x = graph.Add("positions", {.type = "position_embedding", .inputs = {x}, .options = {{"positions", options.Text("positions")}}});
-  return graph.Add("norm", {.type = "layer_norm", .inputs = {x}, .drop_rate = options.Number("dropout"), .options = {{"epsilon", options.Text("epsilon")}}});
+  std::string x = graph.Add("segments", {.type = "segment_embedding",
+                                         .inputs = inputs,
+                                         .options = {{"segments", options.Text("segments")}}});
+  x = graph.Add("positions", {.type = "position_embedding",
+                              .inputs = {x},
+                              .options = {{"positions", options.Text("positions")}}});
+  return graph.Add("norm", {.type = "layer_norm",
+                            .inputs = {x},
+                            .drop_rate = options.Number("dropout"),
+                            .options = {{"epsilon", options.Text("epsilon")}}});
 }
 
 void ExpandBert(Subgraph& graph) {
   if (graph.size() == 0) {
-    graph.Reject("", "it needs an encoder to start from. Give --pretrained=FOLDER, such as a copy of "
+    graph.Reject("",
+                 "it needs an encoder to start from. Give --pretrained=FOLDER, such as a copy of "
                  "sentence-transformers/all-MiniLM-L6-v2 from Hugging Face. To train one from "
                  "scratch, give the layer a size.");
   }
   const Options& options = graph.options();
   const std::string& pooling = options.Text("pooling");
   Subgraph::Part blocks{"transformer", {AddTokenVectors(graph)}, graph.size()};
-  for (const OptionSpec& option : BlockOptions()) blocks.options[option.name] = options.Text(option.name);
+  for (const OptionSpec& option : BlockOptions())
+    blocks.options[option.name] = options.Text(option.name);
   if (pooling == "first" || pooling == "score") blocks.options["first_step"] = "true";
   std::string x = graph.Add("block", blocks);
   if (pooling == "score") {
@@ -38,10 +47,13 @@ void ExpandBert(Subgraph& graph) {
 
 std::vector<OptionSpec> BertOptions() {
   std::vector<OptionSpec> options = BlockOptions();
-  options.insert(options.end(),
+  options.insert(
+      options.end(),
       {{"positions", OptionType::kInteger, "512", "The rows of the position_embedding."},
        {"segments", OptionType::kInteger, "2", "The rows of the segment_embedding."},
-       {"pooling", OptionType::kText, "mean",
+       {"pooling",
+        OptionType::kText,
+        "mean",
         "How a text's tokens become one row. sqrtn divides their sum by the root of their number. "
         "score puts the first through a tanh layer and a linear one, as a cross-encoder does.",
         {"mean", "first", "last", "max", "sqrtn", "score", "none"}},
@@ -50,17 +62,24 @@ std::vector<OptionSpec> BertOptions() {
   return options;
 }
 
-const RegisterComposite kBert({
-    .type = "bert",
-    .doc = "A text encoder of the BERT family (Devlin et al., 2019). It adds up word, segment and "
-           "position embeddings, normalises them, runs a transformer and pools the tokens. "
-           "`--pretrained` gives it its weights, its size, and each option that the config leaves out.",
-    .inputs = {{.name = "tokens", .kind = InputKind::kFeatures, .sequence = true},
-               {.name = "segments", .kind = InputKind::kFeatures, .sequence = true, .optional = true}},
-    .options = BertOptions(),
-    .example = R"pb(layers { name: "tokens" type: "data" size: 9 }
+const RegisterComposite kBert(
+    {
+        .type = "bert",
+        .doc =
+            "A text encoder of the BERT family (Devlin et al., 2019). It adds up word, segment and "
+            "position embeddings, normalises them, runs a transformer and pools the tokens. "
+            "`--pretrained` gives it its weights, its size, and each option that the config leaves "
+            "out.",
+        .inputs = {{.name = "tokens", .kind = InputKind::kFeatures, .sequence = true},
+                   {.name = "segments",
+                    .kind = InputKind::kFeatures,
+                    .sequence = true,
+                    .optional = true}},
+        .options = BertOptions(),
+        .example = R"pb(layers { name: "tokens" type: "data" size: 9 }
                     layers { name: "text" type: "bert" input: "tokens" size: 8 options { key: "blocks" value: "2" } options { key: "heads" value: "2" } })pb",
-}, ExpandBert);
+    },
+    ExpandBert);
 
 }  // namespace
 }  // namespace paddle_mini

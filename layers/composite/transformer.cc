@@ -15,7 +15,8 @@ class TransformerBlocks {
   void AddAll() {
     const int blocks = options_.Integer("blocks");
     if (graph_.size() == 0) graph_.Reject("", "it needs a size, which is the width of its input.");
-    if (blocks < 1) graph_.Reject("options", Cat("blocks is ", blocks, ", but needs to be 1 or more."));
+    if (blocks < 1)
+      graph_.Reject("options", Cat("blocks is ", blocks, ", but needs to be 1 or more."));
     std::string x = graph_.inputs()[0];
     for (int block = 0; block < blocks; ++block) {
       prefix_ = Cat(block, ".");
@@ -31,12 +32,15 @@ class TransformerBlocks {
   }
 
   std::string Norm(const std::string& name, const std::vector<std::string>& inputs) {
-    return Add(name, {.type = "layer_norm", .inputs = inputs, .options = {{"epsilon", options_.Text("epsilon")}}});
+    return Add(name, {.type = "layer_norm",
+                      .inputs = inputs,
+                      .options = {{"epsilon", options_.Text("epsilon")}}});
   }
 
   // Projects `branch` to the block's width, and adds it to `x`.
   std::string Rejoin(const std::string& name, const std::string& branch, const std::string& x) {
-    const std::string out = Add(name + "_out", {"fc", {branch}, graph_.size(), "", options_.Number("dropout")});
+    const std::string out =
+        Add(name + "_out", {"fc", {branch}, graph_.size(), "", options_.Number("dropout")});
     return pre_norm_ ? Add(name + "_sum", {.type = "addto", .inputs = {out, x}, .bias = false})
                      : Norm(name + "_norm", {out, x});
   }
@@ -50,14 +54,19 @@ class TransformerBlocks {
       attention.options[name] = options_.Text(name);
     std::string attended = Add("attention", attention);
     if (keeps_first) {
-      Subgraph::Part first{.type = "seqlastins", .inputs = {attended}, .options = {{"select_first", "true"}}, .bias = false};
+      Subgraph::Part first{.type = "seqlastins",
+                           .inputs = {attended},
+                           .options = {{"select_first", "true"}},
+                           .bias = false};
       attended = Add("first_attended", first);
       first.inputs = {x};
       x = Add("first", first);
     }
     x = Rejoin("attention", attended, x);
-    const int ffn = options_.Integer("ffn") != 0 ? options_.Integer("ffn") : 4 * std::min(graph_.size(), 1 << 28);
-    const std::string wide = Add("ffn", {"fc", {pre_norm_ ? Norm("ffn_norm", {x}) : x}, ffn, options_.Text("activation")});
+    const int ffn = options_.Integer("ffn") != 0 ? options_.Integer("ffn")
+                                                 : 4 * std::min(graph_.size(), 1 << 28);
+    const std::string wide = Add(
+        "ffn", {"fc", {pre_norm_ ? Norm("ffn_norm", {x}) : x}, ffn, options_.Text("activation")});
     return Rejoin("ffn", wide, x);
   }
 
@@ -69,8 +78,10 @@ class TransformerBlocks {
 
 std::vector<OptionSpec> TransformerOptions() {
   std::vector<OptionSpec> options = BlockOptions();
-  options.insert(options.end(),
-      {{"causal", OptionType::kFlag, "false", "A step attends only to itself and to earlier steps."},
+  options.insert(
+      options.end(),
+      {{"causal", OptionType::kFlag, "false",
+        "A step attends only to itself and to earlier steps."},
        {"pre_norm", OptionType::kFlag, "false",
         "Normalises what enters each half of a block, and the final output, in place of each "
         "sum. That trains more steadily from scratch."},
@@ -79,27 +90,35 @@ std::vector<OptionSpec> TransformerOptions() {
   return options;
 }
 
-const RegisterComposite kTransformer({
-    .type = "transformer",
-    .doc = "A stack of transformer blocks (Vaswani et al., 2017). Each is self-attention and then a "
-           "two-layer network, with a residual connection and a layer_norm for both. It knows "
-           "nothing of order unless a position_embedding comes before it.",
-    .inputs = {{.name = "x", .kind = InputKind::kDense, .sequence = true}},
-    .options = TransformerOptions(),
-    .example = R"pb(layers { name: "steps" type: "data" size: 6 }
+const RegisterComposite kTransformer(
+    {
+        .type = "transformer",
+        .doc = "A stack of transformer blocks (Vaswani et al., 2017). Each is self-attention and "
+               "then a "
+               "two-layer network, with a residual connection and a layer_norm for both. It knows "
+               "nothing of order unless a position_embedding comes before it.",
+        .inputs = {{.name = "x", .kind = InputKind::kDense, .sequence = true}},
+        .options = TransformerOptions(),
+        .example = R"pb(layers { name: "steps" type: "data" size: 6 }
                     layers { name: "encoded" type: "transformer" input: "steps" size: 6 options { key: "heads" value: "2" } options { key: "pre_norm" value: "true" } })pb",
-}, [](Subgraph& graph) { TransformerBlocks(graph).AddAll(); });
+    },
+    [](Subgraph& graph) { TransformerBlocks(graph).AddAll(); });
 
 }  // namespace
 
 std::vector<OptionSpec> BlockOptions() {
-  return {{"blocks", OptionType::kInteger, "1", "How many blocks there are."},
-          {"heads", OptionType::kInteger, "1", "The heads of each attention. It has to divide the size."},
-          {"ffn", OptionType::kInteger, "0", "The width inside each two-layer network. 0 is four times the size."},
-          {"activation", OptionType::kText, "gelu", "The active_type inside each two-layer network."},
-          {"epsilon", OptionType::kNumber, "1e-5", "That of each layer_norm."},
-          {"dropout", OptionType::kNumber, "0", "The inverted dropout before each residual connection."},
-          {"attention_dropout", OptionType::kNumber, "0", "The chance that training drops an attention weight."}};
+  return {
+      {"blocks", OptionType::kInteger, "1", "How many blocks there are."},
+      {"heads", OptionType::kInteger, "1",
+       "The heads of each attention. It has to divide the size."},
+      {"ffn", OptionType::kInteger, "0",
+       "The width inside each two-layer network. 0 is four times the size."},
+      {"activation", OptionType::kText, "gelu", "The active_type inside each two-layer network."},
+      {"epsilon", OptionType::kNumber, "1e-5", "That of each layer_norm."},
+      {"dropout", OptionType::kNumber, "0",
+       "The inverted dropout before each residual connection."},
+      {"attention_dropout", OptionType::kNumber, "0",
+       "The chance that training drops an attention weight."}};
 }
 
 }  // namespace paddle_mini

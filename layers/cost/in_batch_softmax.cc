@@ -12,7 +12,8 @@ struct CopiesKernel {
 
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
-    const float same = lanes.Sum(row, [&](int i) { return documents[i] == documents[row] ? 1.f : 0.f; });
+    const float same =
+        lanes.Sum(row, [&](int i) { return documents[i] == documents[row] ? 1.f : 0.f; });
     lanes.Once([&] { copies(row) = Min(same, 1.f); });
   }
 };
@@ -31,7 +32,8 @@ struct InBatchKernel {
     const int count = scores.cols;
     float* score = scores.Row(row);
     lanes.For(count, [&](int i) { score[i] *= scale; });
-    if (documents) lanes.For(count, [&](int i) { score[i] = i != row && copies(i) > 0 ? kLeftOut : score[i]; });
+    if (documents)
+      lanes.For(count, [&](int i) { score[i] = i != row && copies(i) > 0 ? kLeftOut : score[i]; });
     for (int pair = 0; queries && documents && pair < count; ++pair) {
       if (queries[pair] != queries[row]) continue;
       lanes.For(count, [&](int i) {
@@ -59,21 +61,29 @@ class InBatchSoftmax final : public Layer, public Matcher {
   void Forward(LayerCall& call) const override {
     const Argument &queries = call.input(0), &documents = call.input(1);
     const MatrixView scores = call.Scratch(0, queries.rows, queries.rows);
-    call.device().Multiply({.a = queries.value, .b = documents.value, .c = scores, .transpose_b = true});
+    call.device().Multiply(
+        {.a = queries.value, .b = documents.value, .c = scores, .transpose_b = true});
     const MatrixView copies = call.Scratch(1, queries.rows, 1);
     if (documents.identities)
-      ForEachLongRow(call.device(), scores.rows, scores.cols, scores.cols, CopiesKernel{documents.identities, copies});
+      ForEachLongRow(call.device(), scores.rows, scores.cols, scores.cols,
+                     CopiesKernel{documents.identities, copies});
     ForEachLongRow(call.device(), scores.rows, scores.cols, 8 * int64_t{scores.cols},
-                   InBatchKernel{scale_, queries.identities, documents.identities, copies, scores, call.output()});
+                   InBatchKernel{scale_, queries.identities, documents.identities, copies, scores,
+                                 call.output()});
   }
 
   void Backward(LayerCall& call) const override {
     const int rows = call.input(0).rows;
     const MatrixView slopes = call.Scratch(1, rows, rows);
-    PutScaledRows(call.device(), call.output_gradient(), call.Scratch(0, rows, rows), {slopes, false});
+    PutScaledRows(call.device(), call.output_gradient(), call.Scratch(0, rows, rows),
+                  {slopes, false});
     for (int side = 0; side < 2; ++side) {
       if (const auto dx = NextOrNone(call.input_gradient(side))) {
-        call.device().Multiply({.a = slopes, .b = call.input(1 - side).value, .c = dx.view, .transpose_a = side == 1, .add = dx.add});
+        call.device().Multiply({.a = slopes,
+                                .b = call.input(1 - side).value,
+                                .c = dx.view,
+                                .transpose_a = side == 1,
+                                .add = dx.add});
       }
     }
   }
@@ -90,8 +100,12 @@ const RegisterLayer<InBatchSoftmax> kInBatchSoftmax({
            "layer predicts the dot product, and serves `search`.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{.name = "query", .kind = InputKind::kDense, .tells_repeats = true},
-               {.name = "document", .kind = InputKind::kDense, .as_wide_as = "query", .tells_repeats = true}},
-    .options = {{"scale", OptionType::kNumber, "20", "Multiplies the dot products. The default suits vectors of length 1."}},
+               {.name = "document",
+                .kind = InputKind::kDense,
+                .as_wide_as = "query",
+                .tells_repeats = true}},
+    .options = {{"scale", OptionType::kNumber, "20",
+                 "Multiplies the dot products. The default suits vectors of length 1."}},
     .metrics = {"search_ndcg@10"},
     .example = R"pb(layers { name: "query" type: "data" size: 3 }
                     layers { name: "document" type: "data" size: 3 }

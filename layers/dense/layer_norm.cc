@@ -55,8 +55,11 @@ struct LayerNormSlopeKernel {
     const auto normed = [&](int col) { return (in(row, col) - mean) * scale; };
     const auto arriving = [&](int col) { return dy(row, col) * in.gain[col]; };
     const float level = share * lanes.Sum(dy.cols, arriving);
-    const float along = share * lanes.Sum(dy.cols, [&](int col) { return arriving(col) * normed(col); });
-    const auto slope = [&](int col) { return scale * (arriving(col) - level - along * normed(col)); };
+    const float along =
+        share * lanes.Sum(dy.cols, [&](int col) { return arriving(col) * normed(col); });
+    const auto slope = [&](int col) {
+      return scale * (arriving(col) - level - along * normed(col));
+    };
     lanes.For(dy.cols, [&](int col) { gain_terms(row, col) = dy(row, col) * normed(col); });
     if (dx) lanes.For(dy.cols, [&](int col) { dx.Put(row, col, slope(col)); });
     if (dresidual) lanes.For(dy.cols, [&](int col) { dresidual.Put(row, col, slope(col)); });
@@ -83,11 +86,14 @@ class LayerNorm final : public Layer {
   void Backward(LayerCall& call) const override {
     const ConstMatrixView dy = call.output_gradient();
     const MatrixView gain_terms = call.Scratch(1, dy.rows, dy.cols);
-    ForEachRow(call.device(), dy.rows, 4 * int64_t{dy.cols},
-               LayerNormSlopeKernel{RowsOf(call), dy, gain_terms, NextOrNone(call.input_gradient(0)),
-                                    NextOrNone(has_residual_ ? call.input_gradient(1) : nullptr)});
-    if (Gradient* gain = call.parameter_gradient(gain_)) PutColumnSums(call.device(), gain_terms, gain->Next());
-    if (Gradient* bias = call.parameter_gradient(bias_)) PutColumnSums(call.device(), dy, bias->Next());
+    ForEachRow(
+        call.device(), dy.rows, 4 * int64_t{dy.cols},
+        LayerNormSlopeKernel{RowsOf(call), dy, gain_terms, NextOrNone(call.input_gradient(0)),
+                             NextOrNone(has_residual_ ? call.input_gradient(1) : nullptr)});
+    if (Gradient* gain = call.parameter_gradient(gain_))
+      PutColumnSums(call.device(), gain_terms, gain->Next());
+    if (Gradient* bias = call.parameter_gradient(bias_))
+      PutColumnSums(call.device(), dy, bias->Next());
   }
 
  private:
@@ -108,8 +114,9 @@ const RegisterLayer<LayerNorm> kLayerNorm({
     .doc = "Each row shifted to mean 0 and scaled to variance 1. With z = x + residual, it is "
            "g (z - mean) / √(variance + epsilon) + b. The gain g starts at 1.",
     .role = LayerSpec::Role::kActivated,
-    .inputs = {{.name = "x", .kind = InputKind::kDense, .has_parameter = true},
-               {.name = "residual", .kind = InputKind::kDense, .as_wide_as = "x", .optional = true}},
+    .inputs =
+        {{.name = "x", .kind = InputKind::kDense, .has_parameter = true},
+         {.name = "residual", .kind = InputKind::kDense, .as_wide_as = "x", .optional = true}},
     .has_bias = true,
     .options = {{"epsilon", OptionType::kNumber, "1e-5", "It is added to the variance."}},
     .example = R"pb(layers { name: "x" type: "data" size: 5 }

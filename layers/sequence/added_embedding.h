@@ -23,10 +23,13 @@ class AddedEmbedding : public Layer {
 
  protected:
   // The table has as many rows as the `option` says.
-  AddedEmbedding(LayerSetup& setup, const std::string& option) : rows_(setup.options().Integer(option)) {
-    if (rows_ < 1) setup.Reject("options", Cat(option, " is ", rows_, ", but needs to be 1 or more."));
+  AddedEmbedding(LayerSetup& setup, const std::string& option)
+      : rows_(setup.options().Integer(option)) {
+    if (rows_ < 1)
+      setup.Reject("options", Cat(option, " is ", rows_, ", but needs to be 1 or more."));
     setup.SetOutputWidth(setup.input(0).width);
-    table_ = setup.Weight(0, {rows_, setup.input(0).width, 0.02f, ParameterShape::Reads::kManyRows});
+    table_ =
+        setup.Weight(0, {rows_, setup.input(0).width, 0.02f, ParameterShape::Reads::kManyRows});
   }
 
   int table_rows() const { return rows_; }

@@ -16,9 +16,11 @@ class AttentionLayer final : public Layer {
         stream_(SubKey(1, setup.config().name())) {
     const int width = setup.input(0).width;
     if (heads_ < 1 || width % heads_ != 0)
-      setup.Reject("options", Cat("heads is ", heads_, ", but needs to divide its width, ", width, "."));
+      setup.Reject("options",
+                   Cat("heads is ", heads_, ", but needs to divide its width, ", width, "."));
     if (drop_rate_ < 0 || drop_rate_ >= 1) {
-      setup.Reject("options", Cat("attention_dropout is ", drop_rate_, ", but needs to be at least 0 and below 1."));
+      setup.Reject("options", Cat("attention_dropout is ", drop_rate_,
+                                  ", but needs to be at least 0 and below 1."));
     }
     setup.SetOutputWidth(width);
   }
@@ -33,7 +35,8 @@ class AttentionLayer final : public Layer {
       call.device().FillBytes(unread.data, 0, unread.size() * sizeof(float));
       return unread;
     };
-    AddAttentionGradients(call.device(), AttentionOf(call), {arriving, gradient(0), gradient(1), gradient(2)});
+    AddAttentionGradients(call.device(), AttentionOf(call),
+                          {arriving, gradient(0), gradient(1), gradient(2)});
   }
 
  private:
@@ -64,12 +67,15 @@ const RegisterLayer<AttentionLayer> kAttention({
     .doc = "Multi-head self-attention within each sequence, or among a query's documents. The "
            "columns are cut into `heads` runs of width d, and each gives softmax(q kᵀ / √d) v. "
            "Memory is linear in the length. It has no weights: `transformer` adds those.",
-    .inputs = {{.name = "query", .kind = InputKind::kDense, .sequence = true},
-               {.name = "key", .kind = InputKind::kDense, .as_wide_as = "query", .sequence = true},
-               {.name = "value", .kind = InputKind::kDense, .as_wide_as = "query", .sequence = true}},
+    .inputs =
+        {{.name = "query", .kind = InputKind::kDense, .sequence = true},
+         {.name = "key", .kind = InputKind::kDense, .as_wide_as = "query", .sequence = true},
+         {.name = "value", .kind = InputKind::kDense, .as_wide_as = "query", .sequence = true}},
     .options = {{"heads", OptionType::kInteger, "1", "It has to divide the width."},
-                {"causal", OptionType::kFlag, "false", "A step attends only to itself and to earlier steps."},
-                {"attention_dropout", OptionType::kNumber, "0", "The chance that training drops an attention weight."}},
+                {"causal", OptionType::kFlag, "false",
+                 "A step attends only to itself and to earlier steps."},
+                {"attention_dropout", OptionType::kNumber, "0",
+                 "The chance that training drops an attention weight."}},
     .example = R"pb(layers { name: "q" type: "data" size: 6 }
                     layers { name: "k" type: "data" size: 6 }
                     layers { name: "v" type: "data" size: 6 }

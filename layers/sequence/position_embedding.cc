@@ -22,7 +22,8 @@ class PositionEmbedding final : public AddedEmbedding {
   SparseView Picks(LayerCall& call) const override {
     const Argument& x = call.input(0);
     int* positions = call.Scratch<int>(0, x.rows, 1).data;
-    ForEachElement(call.device(), x.rows, 1, PositionKernel{x.sequences, table_rows() - 1, positions});
+    ForEachElement(call.device(), x.rows, 1,
+                   PositionKernel{x.sequences, table_rows() - 1, positions});
     return {x.rows, table_rows(), x.rows, positions};
   }
 };

@@ -28,7 +28,11 @@ const RegisterLayer<SegmentEmbedding> kSegmentEmbedding({
     .doc = "Adds a learned vector for the text of a pair that each step is from. The table starts "
            "normal with deviation 0.02. With no ids, every step is from the first text.",
     .inputs = {{.name = "x", .kind = InputKind::kDense, .has_parameter = true},
-               {.name = "ids", .kind = InputKind::kFeatures, .as_wide_as = "segments", .optional = true, .looks_up = true}},
+               {.name = "ids",
+                .kind = InputKind::kFeatures,
+                .as_wide_as = "segments",
+                .optional = true,
+                .looks_up = true}},
     .options = {{"segments", OptionType::kInteger, "2", "The rows of the table."}},
     .example = R"pb(layers { name: "steps" type: "data" size: 3 }
                     layers { name: "halves" type: "data" }

@@ -41,7 +41,8 @@ class QueryBlock {
       }
       for (int key = 0; key < num_keys_; ++key) {
         float* score = &weights(key, first);
-        lanes_.For(kQueryLanes, [&](int i) { sum[i] += score[i] = Exp(scale * (score[i] - top[i])); });
+        lanes_.For(kQueryLanes,
+                   [&](int i) { sum[i] += score[i] = Exp(scale * (score[i] - top[i])); });
       }
       lanes_.For(kQueryLanes, [&](int i) {
         tops[first + i] = scale * top[i] + Log(sum[i]);
@@ -70,7 +71,8 @@ class QueryBlock {
     for (int key = 0; key < num_keys_; ++key) {
       float *weight = weights.Row(key), *slope = slopes.Row(key);
       lanes_.For(cols_, [&](int i) {
-        const float chance = Exp(scale * weight[i] - log_sums[i]), kept = a_.Kept(drop_keys_[i], key);
+        const float chance = Exp(scale * weight[i] - log_sums[i]),
+                    kept = a_.Kept(drop_keys_[i], key);
         weight[i] = chance * kept;
         slope[i] = scale * chance * (kept * slope[i] - means[i]);
       });
@@ -78,7 +80,11 @@ class QueryBlock {
     const ConstMatrixView real_slopes = slopes.Cols(0, count_);
     SmallGemm({.a = weights.Cols(0, count_), .b = arriving, .c = Keys(d.value), .add = true});
     SmallGemm({.a = real_slopes, .b = Queries(a_.query), .c = Keys(d.key), .add = true});
-    SmallGemm({.a = real_slopes, .b = Keys(a_.key), .c = Queries(d.query), .transpose_a = true, .add = true});
+    SmallGemm({.a = real_slopes,
+               .b = Keys(a_.key),
+               .c = Queries(d.query),
+               .transpose_a = true,
+               .add = true});
   }
 
  private:
@@ -99,7 +105,8 @@ class QueryBlock {
     thread_local std::vector<float> buffers[2];
     std::vector<float>& room = buffers[buffer];
     room.resize(std::max(room.size(), (size_t{1} + keys.cols + keys.rows) * kBlockQueries));
-    const size_t misaligned = reinterpret_cast<uintptr_t>(room.data()) / sizeof(float) % kQueryLanes;
+    const size_t misaligned =
+        reinterpret_cast<uintptr_t>(room.data()) / sizeof(float) % kQueryLanes;
     const MatrixView all(room.data() + kQueryLanes - misaligned, keys.cols + keys.rows, cols_);
     const MatrixView transposed = all.Rows(0, keys.cols), dots = all.Rows(keys.cols, keys.rows);
     Transpose(queries, transposed);

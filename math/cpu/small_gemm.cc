@@ -61,7 +61,8 @@ HWY_NOINLINE void MultiplyTile(const Tile& tile, [[maybe_unused]] int64_t ahead 
 #pragma GCC unroll 2
   for (int k = 0; k < tile.depth; ++k, a += tile.a_depth_step, b += tile.b_stride) {
     hn::Vec<Floats> b_row[kVectors];
-    for (int j = 0; kFetches && j < kPanelCols / 2; j += 16) __builtin_prefetch(b + ahead + j, 0, 2);
+    for (int j = 0; kFetches && j < kPanelCols / 2; j += 16)
+      __builtin_prefetch(b + ahead + j, 0, 2);
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) b_row[v] = hn::LoadU(d, b + v * kLanes);
 #pragma GCC unroll 6
@@ -178,7 +179,8 @@ void MultiplyPanel(const Product& p, int col, bool streams) {
   ConstMatrixView panel = packed;
   if (p.transpose_b) {
     PackTransposed(p.b.Rows(col, cols), packed);
-  } else if (ragged || (!streams && p.c.rows > kTileRows && int64_t{p.depth()} * p.b.stride > kCompactValues)) {
+  } else if (ragged || (!streams && p.c.rows > kTileRows &&
+                        int64_t{p.depth()} * p.b.stride > kCompactValues)) {
     Pack(p.b.Cols(col, cols), packed);
   } else {
     panel = p.b.Cols(col, cols);  // Read only once, or compact already.

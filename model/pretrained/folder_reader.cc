@@ -22,7 +22,8 @@ bool CheckArchitecture(const JsonNode& config) {
   for (const char* key : {"auto_map", "quantization_config"}) {
     if (config[key]) config[key].Reject("absent, as only plain BERT is supported");
   }
-  const std::vector<std::string> known = {"BertModel", "BertForMaskedLM", "BertForPreTraining", "BertForSequenceClassification"};
+  const std::vector<std::string> known = {"BertModel", "BertForMaskedLM", "BertForPreTraining",
+                                          "BertForSequenceClassification"};
   bool has_head = false;
   for (const JsonNode& name : config["architectures"].Items()) {
     if (std::ranges::count(known, name.Text()) == 0) name.Reject("one of " + Join(known, ", "));
@@ -41,30 +42,33 @@ void ReadArchitecture(const JsonNode& config, TextEncoder& encoder) {
     config[key].Reject("at least 0 and below 1");
   };
   const std::string activation = config["hidden_act"].Text("gelu");
-  if (activation != "gelu" && activation != "relu") config["hidden_act"].Reject(R"("gelu" or "relu")");
+  if (activation != "gelu" && activation != "relu")
+    config["hidden_act"].Reject(R"("gelu" or "relu")");
   constexpr int kMost = Graph::kMostWidth, kMostBlocks = 256;
   encoder.size = size("hidden_size", kMost);
   const int heads = size("num_attention_heads", kMost);
   if (encoder.size % heads != 0) config["num_attention_heads"].Reject("a divisor of hidden_size");
   const auto labels = static_cast<int64_t>(config["id2label"].Fields().size());
-  encoder.options = {{"blocks", Cat(size("num_hidden_layers", kMostBlocks))},
-                     {"heads", Cat(heads)},
-                     {"ffn", Cat(size("intermediate_size", kMost))},
-                     {"activation", activation},
-                     {"epsilon", share("layer_norm_eps", 1e-12)},
-                     {"dropout", share("hidden_dropout_prob", 0.1)},
-                     {"attention_dropout", share("attention_probs_dropout_prob", 0.1)},
-                     {"positions", Cat(size("max_position_embeddings", kMost, 512))},
-                     {"segments", Cat(size("type_vocab_size", kMost, 2))},
-                     {"pooling", has_head ? "score" : "mean"},
-                     {"outputs", Cat(has_head ? size("num_labels", kMost, labels > 0 ? labels : 2) : 1)},
-                     {"normalize", "false"}};
+  encoder.options = {
+      {"blocks", Cat(size("num_hidden_layers", kMostBlocks))},
+      {"heads", Cat(heads)},
+      {"ffn", Cat(size("intermediate_size", kMost))},
+      {"activation", activation},
+      {"epsilon", share("layer_norm_eps", 1e-12)},
+      {"dropout", share("hidden_dropout_prob", 0.1)},
+      {"attention_dropout", share("attention_probs_dropout_prob", 0.1)},
+      {"positions", Cat(size("max_position_embeddings", kMost, 512))},
+      {"segments", Cat(size("type_vocab_size", kMost, 2))},
+      {"pooling", has_head ? "score" : "mean"},
+      {"outputs", Cat(has_head ? size("num_labels", kMost, labels > 0 ? labels : 2) : 1)},
+      {"normalize", "false"}};
 }
 
 std::string ReadPooling(const JsonNode& config) {
   std::vector<std::string> chosen, names;
   const JsonNode given = config["pooling_mode"];
-  for (const JsonNode& name : given.is_text() ? std::vector{given} : given.Items()) chosen.push_back(name.Text());
+  for (const JsonNode& name : given.is_text() ? std::vector{given} : given.Items())
+    chosen.push_back(name.Text());
   if (config["pooling_mode_weightedmean_tokens"].Flag(false)) chosen.emplace_back("weightedmean");
   for (const PoolingMode& mode : kPoolingModes) {
     names.emplace_back(mode.name);
@@ -97,15 +101,18 @@ std::vector<JsonNode> ModulesOf(const std::filesystem::path& folder) {
   for (size_t i = 0; i < modules.size(); ++i) {
     if (i < order.size() && modules[i]["type"].Text().ends_with("." + order[i])) continue;
     Fail(modules[i].file(), ": it has the module ", Quote(modules[i]["type"].Text()),
-         ", but only these are supported, in this order: ", Join(order, ", "), ". Use another model.");
+         ", but only these are supported, in this order: ", Join(order, ", "),
+         ". Use another model.");
   }
   return modules;
 }
 
 // Older files call a layer norm's parameters gamma and beta.
 std::string NameIn(const Safetensors& file, const BertTensor& tensor) {
-  const bool is_nested = file.Has("bert.embeddings.word_embeddings.weight") && !tensor.name.starts_with("classifier");
-  const std::string name = (is_nested ? "bert." : "") + tensor.name, stem = name.substr(0, name.rfind('.'));
+  const bool is_nested =
+      file.Has("bert.embeddings.word_embeddings.weight") && !tensor.name.starts_with("classifier");
+  const std::string name = (is_nested ? "bert." : "") + tensor.name,
+                    stem = name.substr(0, name.rfind('.'));
   const std::string older = stem + (name.ends_with(".bias") ? ".beta" : ".gamma");
   return file.Has(older) ? older : name;
 }
@@ -116,13 +123,16 @@ void OpenWeights(const std::string& folder, int vocabulary, TextEncoder& encoder
   std::erase_if(tensors, [&](const BertTensor& tensor) {
     return tensor.is_head() && !encoder.is_cross_encoder() && !file.Has(NameIn(file, tensor));
   });
-  for (const BertTensor& tensor : tensors) file.Require(NameIn(file, tensor), tensor.ShapeOf(tensor.rows, tensor.cols));
-  const std::string deeper = Cat("encoder.layer.", encoder.Integer("blocks"), ".output.dense.weight");
+  for (const BertTensor& tensor : tensors)
+    file.Require(NameIn(file, tensor), tensor.ShapeOf(tensor.rows, tensor.cols));
+  const std::string deeper =
+      Cat("encoder.layer.", encoder.Integer("blocks"), ".output.dense.weight");
   if (file.Has(deeper) || file.Has("bert." + deeper)) {
     Fail(file.path(), ": it has the tensor ", Quote(deeper),
          ", which is beyond num_hidden_layers. Check that config.json is this model's.");
   }
-  encoder.read = [file, tensors](const std::string& part, int rows, int cols) -> std::optional<std::vector<float>> {
+  encoder.read = [file, tensors](const std::string& part, int rows,
+                                 int cols) -> std::optional<std::vector<float>> {
     const auto tensor = std::ranges::find(tensors, part, &BertTensor::part);
     if (tensor == tensors.end()) return std::nullopt;
     std::vector<float> values = file.Read(NameIn(file, *tensor), tensor->ShapeOf(rows, cols));
@@ -135,9 +145,10 @@ void ReadTextSettings(const std::filesystem::path& folder, TextEncoder& encoder)
   const JsonNode settings = JsonNode::ReadIfThere(folder / "sentence_bert_config.json");
   if (settings["do_lower_case"].Flag(false)) encoder.tokenizer.set_lowercase(true);
   const double positions = encoder.Integer("positions");
-  const JsonNode limit = settings["max_seq_length"]
-                             ? settings["max_seq_length"]
-                             : JsonNode::ReadIfThere(folder / "tokenizer_config.json")["model_max_length"];
+  const JsonNode limit =
+      settings["max_seq_length"]
+          ? settings["max_seq_length"]
+          : JsonNode::ReadIfThere(folder / "tokenizer_config.json")["model_max_length"];
   if (limit.Number(positions) < 1) limit.Reject("1 or more");
   encoder.max_length = static_cast<int>(std::min(limit.Number(positions), positions));
 }
@@ -147,7 +158,8 @@ void ReadTextSettings(const std::filesystem::path& folder, TextEncoder& encoder)
 TextEncoder ReadHuggingFaceFolder(const std::string& folder) {
   const std::filesystem::path top = folder;
   if (std::error_code ignored; !std::filesystem::is_directory(top, ignored)) {
-    Fail(folder, ": it is not a folder. If it is the name of a model on Hugging Face, fetch that "
+    Fail(folder,
+         ": it is not a folder. If it is the name of a model on Hugging Face, fetch that "
          "with `hf download NAME --local-dir FOLDER`, and give the folder.");
   }
   const std::vector<JsonNode> modules = ModulesOf(top);
@@ -159,7 +171,8 @@ TextEncoder ReadHuggingFaceFolder(const std::string& folder) {
   if (modules.size() > 1) {
     const JsonNode pooling = JsonNode::Read(top / modules[1]["path"].Text() / "config.json");
     encoder.options["pooling"] = ReadPooling(pooling);
-    if (!pooling["include_prompt"].Flag(true) && !(encoder.prefixes[0] + encoder.prefixes[1]).empty())
+    if (!pooling["include_prompt"].Flag(true) &&
+        !(encoder.prefixes[0] + encoder.prefixes[1]).empty())
       pooling["include_prompt"].Reject("true");
   }
   if (modules.size() > 2) encoder.options["normalize"] = "true";

@@ -17,30 +17,38 @@ std::vector<Tensor> TensorsToWrite(const TextEncoder& encoder) {
     if (!values && tensor.name.starts_with("classifier")) continue;
     // BertModel has a pooler, and warns if the file has none, though nothing here reads it.
     if (!values) values.emplace(static_cast<size_t>(tensor.rows) * tensor.cols);
-    if (tensor.layout == BertTensor::Layout::kTransposed) values = Transposed(*values, tensor.rows, tensor.cols);
+    if (tensor.layout == BertTensor::Layout::kTransposed)
+      values = Transposed(*values, tensor.rows, tensor.cols);
     const bool is_nested = encoder.is_cross_encoder() && !tensor.name.starts_with("classifier");
-    tensors.push_back({(is_nested ? "bert." : "") + tensor.name, tensor.ShapeOf(tensor.rows, tensor.cols), std::move(*values)});
+    tensors.push_back({(is_nested ? "bert." : "") + tensor.name,
+                       tensor.ShapeOf(tensor.rows, tensor.cols), std::move(*values)});
   }
   return tensors;
 }
 
 std::string ArchitectureJson(const TextEncoder& encoder) {
-  const auto number = [&](const char* option) { return Cat(Parse<double>(encoder.options.at(option)).value()); };
+  const auto number = [&](const char* option) {
+    return Cat(Parse<double>(encoder.options.at(option)).value());
+  };
   std::string head = R"("architectures": ["BertModel"])";
   if (encoder.is_cross_encoder()) {
     std::vector<std::string> labels(encoder.Integer("outputs"));
     for (size_t i = 0; i < labels.size(); ++i) labels[i] = Cat('"', i, R"(": "LABEL_)", i, '"');
-    head = Cat(R"("architectures": ["BertForSequenceClassification"], "id2label": {)", Join(labels, ", "),
-               R"(}, "sentence_transformers": {"activation_fn": "torch.nn.modules.linear.Identity"})");
+    head = Cat(
+        R"("architectures": ["BertForSequenceClassification"], "id2label": {)", Join(labels, ", "),
+        R"(}, "sentence_transformers": {"activation_fn": "torch.nn.modules.linear.Identity"})");
   }
   // transformers insists that these are spelled as floats.
-  const auto share = [&](const char* option) { return number(option) == "0" ? "0.0" : number(option); };
-  return Cat(R"({"model_type": "bert", )", head, R"(, "vocab_size": )", encoder.tokenizer.token_size(),
-             R"(, "hidden_size": )", encoder.size, R"(, "num_hidden_layers": )", encoder.Integer("blocks"),
-             R"(, "num_attention_heads": )", encoder.Integer("heads"), R"(, "intermediate_size": )", encoder.Integer("ffn"),
-             R"(, "hidden_act": )", Json(encoder.options.at("activation")), R"(, "layer_norm_eps": )", share("epsilon"),
-             R"(, "hidden_dropout_prob": )", share("dropout"),
-             R"(, "attention_probs_dropout_prob": )", share("attention_dropout"),
+  const auto share = [&](const char* option) {
+    return number(option) == "0" ? "0.0" : number(option);
+  };
+  return Cat(R"({"model_type": "bert", )", head, R"(, "vocab_size": )",
+             encoder.tokenizer.token_size(), R"(, "hidden_size": )", encoder.size,
+             R"(, "num_hidden_layers": )", encoder.Integer("blocks"),
+             R"(, "num_attention_heads": )", encoder.Integer("heads"), R"(, "intermediate_size": )",
+             encoder.Integer("ffn"), R"(, "hidden_act": )", Json(encoder.options.at("activation")),
+             R"(, "layer_norm_eps": )", share("epsilon"), R"(, "hidden_dropout_prob": )",
+             share("dropout"), R"(, "attention_probs_dropout_prob": )", share("attention_dropout"),
              R"(, "max_position_embeddings": )", encoder.Integer("positions"),
              R"(, "type_vocab_size": )", encoder.Integer("segments"), "}\n");
 }
@@ -55,19 +63,23 @@ void AddSentenceFiles(const TextEncoder& encoder, std::map<std::string, std::str
   }
   std::vector<std::string> modules;
   const auto add = [&](const char* type, const char* path) {
-    modules.push_back(Cat(R"({"idx": )", modules.size(), R"(, "name": ")", modules.size(), R"(", "path": )", Json(path),
+    modules.push_back(Cat(R"({"idx": )", modules.size(), R"(, "name": ")", modules.size(),
+                          R"(", "path": )", Json(path),
                           R"(, "type": "sentence_transformers.models.)", type, R"("})"));
   };
   add("Transformer", "");
   add("Pooling", "1_Pooling");
   if (encoder.options.at("normalize") == "true") add("Normalize", "2_Normalize");
   files["modules.json"] = Cat("[", Join(modules, ", "), "]\n");
-  files["1_Pooling/config.json"] = Cat(R"({"word_embedding_dimension": )", encoder.size, modes, "}\n");
-  files["sentence_bert_config.json"] = Cat(R"({"max_seq_length": )", encoder.max_length, R"(, "do_lower_case": false})", "\n");
+  files["1_Pooling/config.json"] =
+      Cat(R"({"word_embedding_dimension": )", encoder.size, modes, "}\n");
+  files["sentence_bert_config.json"] =
+      Cat(R"({"max_seq_length": )", encoder.max_length, R"(, "do_lower_case": false})", "\n");
   files["config_sentence_transformers.json"] =
-      Cat(R"({"prompts": {"query": )", Json(encoder.prefixes[0]), R"(, "document": )", Json(encoder.prefixes[1]),
-          R"(}, "default_prompt_name": )", encoder.prefixes[0].empty() ? "null" : R"("query")",
-          R"(, "similarity_fn_name": )", Json(encoder.scores_by_cosine ? "cosine" : "dot"), "}\n");
+      Cat(R"({"prompts": {"query": )", Json(encoder.prefixes[0]), R"(, "document": )",
+          Json(encoder.prefixes[1]), R"(}, "default_prompt_name": )",
+          encoder.prefixes[0].empty() ? "null" : R"("query")", R"(, "similarity_fn_name": )",
+          Json(encoder.scores_by_cosine ? "cosine" : "dot"), "}\n");
 }
 
 }  // namespace
@@ -75,7 +87,8 @@ void AddSentenceFiles(const TextEncoder& encoder, std::map<std::string, std::str
 void WriteHuggingFaceFolder(const TextEncoder& encoder, const std::string& folder, bool overwrite) {
   namespace fs = std::filesystem;
   if (const std::string& name = encoder.options.at("activation"); name != "gelu" && name != "relu")
-    Fail(encoder.path, ": its encoder has the activation ", Quote(name), ", but only gelu and relu can be exported.");
+    Fail(encoder.path, ": its encoder has the activation ", Quote(name),
+         ", but only gelu and relu can be exported.");
   std::map<std::string, std::string> files = {
       {"config.json", ArchitectureJson(encoder)},
       {"tokenizer.json", TokenizerJson(encoder.tokenizer)},
@@ -83,17 +96,28 @@ void WriteHuggingFaceFolder(const TextEncoder& encoder, const std::string& folde
   if (!encoder.is_cross_encoder()) AddSentenceFiles(encoder, files);
 
   // Any of these that another model left would be read as part of this one.
-  const char* const read_by_loaders[] = {
-      "config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "vocab.txt", "added_tokens.json", "special_tokens_map.json",
-      "modules.json", "1_Pooling/config.json", "sentence_bert_config.json", "config_sentence_transformers.json"};
+  const char* const read_by_loaders[] = {"config.json",
+                                         "model.safetensors",
+                                         "tokenizer.json",
+                                         "tokenizer_config.json",
+                                         "vocab.txt",
+                                         "added_tokens.json",
+                                         "special_tokens_map.json",
+                                         "modules.json",
+                                         "1_Pooling/config.json",
+                                         "sentence_bert_config.json",
+                                         "config_sentence_transformers.json"};
   const fs::path top = folder;
   std::error_code error;
   for (const char* name : read_by_loaders) {
     if (!overwrite && fs::exists(top / name, error))
-      Fail((top / name).string(), ": a model is here already. Give --overwrite to replace it, or another --save_dir.");
+      Fail((top / name).string(),
+           ": a model is here already. Give --overwrite to replace it, or another --save_dir.");
   }
   fs::create_directories(encoder.is_cross_encoder() ? top : top / "1_Pooling", error);
-  if (error) Fail("cannot make the folder ", Quote(folder), ": ", error.message(), ". Choose another --save_dir.");
+  if (error)
+    Fail("cannot make the folder ", Quote(folder), ": ", error.message(),
+         ". Choose another --save_dir.");
   WriteSafetensors(TensorsToWrite(encoder), top / "model.safetensors");
   for (const std::string name : read_by_loaders) {
     if (const auto found = files.find(name); found != files.end()) {

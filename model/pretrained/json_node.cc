@@ -11,7 +11,8 @@ namespace paddle_mini {
 
 JsonNode JsonNode::Parse(const std::string& text, const std::string& file) {
   const auto root = std::make_shared<Value>();
-  const auto status = google::protobuf::util::JsonStringToMessage(std::string(WithoutByteOrderMark(text)), root.get());
+  const auto status = google::protobuf::util::JsonStringToMessage(
+      std::string(WithoutByteOrderMark(text)), root.get());
   if (!status.ok()) {
     Fail(file, ": it is not valid JSON: ", Trim(Split(std::string(status.message()), '\n')[0]),
          " Download it again.");
@@ -29,7 +30,9 @@ JsonNode JsonNode::Read(const std::string& path) {
 
 JsonNode JsonNode::ReadIfThere(const std::string& path) {
   std::error_code ignored;
-  return std::filesystem::exists(std::filesystem::symlink_status(path, ignored)) ? Read(path) : Parse("null", path);
+  return std::filesystem::exists(std::filesystem::symlink_status(path, ignored))
+             ? Read(path)
+             : Parse("null", path);
 }
 
 JsonNode JsonNode::Child(const Value* value, const std::string& key) const {
@@ -51,7 +54,8 @@ std::vector<JsonNode> JsonNode::Items() const {
   std::vector<JsonNode> items;
   if (!*this) return items;
   if (!value_->has_list_value()) Reject("a list");
-  for (const Value& item : value_->list_value().values()) items.push_back(Child(&item, Cat(items.size())));
+  for (const Value& item : value_->list_value().values())
+    items.push_back(Child(&item, Cat(items.size())));
   return items;
 }
 
@@ -79,7 +83,8 @@ double JsonNode::Number(std::optional<double> fallback) const {
 int64_t JsonNode::Integer(int64_t least, int64_t most, std::optional<int64_t> fallback) const {
   if (!*this && fallback) return *fallback;
   const double number = Number();
-  if (number != std::floor(number) || number < static_cast<double>(least) || number > static_cast<double>(most))
+  if (number != std::floor(number) || number < static_cast<double>(least) ||
+      number > static_cast<double>(most))
     Reject(Cat("a whole number from ", least, " to ", most));
   return static_cast<int64_t>(number);
 }

@@ -31,7 +31,8 @@ void CompleteLayer(const TextEncoder& encoder, LayerConfig& layer) {
   if (!layer.has_size()) layer.set_size(encoder.size);
   // A config that wants a score has to say so, and a score is never scaled to length 1.
   const std::string usual = encoder.is_cross_encoder() ? "first" : encoder.options.at("pooling");
-  if (SetUnlessGiven(layer, "pooling", usual) == "score") SetUnlessGiven(layer, "normalize", "false");
+  if (SetUnlessGiven(layer, "pooling", usual) == "score")
+    SetUnlessGiven(layer, "normalize", "false");
   for (const auto& [key, value] : encoder.options) {
     if (key != "outputs") SetUnlessGiven(layer, key, value);
   }
@@ -47,8 +48,8 @@ void CompleteFeeds(const TextEncoder& encoder, const LayerConfig& layer, Config&
   if (!tokens.has_word_piece()) *tokens.mutable_word_piece() = encoder.tokenizer;
   if (!tokens.has_max_length()) tokens.set_max_length(encoder.max_length);
   if (tokens.max_length() > encoder.Integer("positions")) {
-    Fail(config.source.At("data_config.feeds"), "max_length is ", tokens.max_length(), ", but ", encoder.path,
-         " has only ", encoder.Integer("positions"), " positions. Lower it.");
+    Fail(config.source.At("data_config.feeds"), "max_length is ", tokens.max_length(), ", but ",
+         encoder.path, " has only ", encoder.Integer("positions"), " positions. Lower it.");
   }
   const std::string& prefix = encoder.prefixes[inputs[0] == "document" ? 1 : 0];
   if (!tokens.has_prefix() && !prefix.empty()) tokens.set_prefix(prefix);
@@ -79,7 +80,8 @@ std::vector<std::string> LoadEncoderWeights(const TextEncoder& encoder, Model& m
     for (const auto& [node, name] : encoders) {
       if (!parameter.name.starts_with(Cat("_", name, "."))) continue;
       const std::string part = parameter.name.substr(name.size() + 2);
-      const bool is_new_head = part.starts_with("classifier") && parameter.cols != encoder.Integer("outputs");
+      const bool is_new_head =
+          part.starts_with("classifier") && parameter.cols != encoder.Integer("outputs");
       if (!is_new_head) values = encoder.read(part, parameter.rows, parameter.cols);
       if (!values && part.starts_with("block.")) {
         Fail(parameter.where, encoder.path, " has only ", Count(encoder.Integer("blocks"), "block"),
@@ -91,7 +93,8 @@ std::vector<std::string> LoadEncoderWeights(const TextEncoder& encoder, Model& m
     if (values) {
       model.weights.emplace_back(device, parameter.rows, parameter.cols).Upload(*values);
     } else {
-      model.weights.push_back(std::move(InitialWeights(device, {&parameter, 1}, model.config.proto.seed())[0]));
+      model.weights.push_back(
+          std::move(InitialWeights(device, {&parameter, 1}, model.config.proto.seed())[0]));
     }
   }
   return afresh;
@@ -123,10 +126,13 @@ void ApplyPretrained(Config& config) {
   const auto is_bert = [](const LayerConfig& layer) { return layer.type() == "bert"; };
   const std::string &path = config.proto.pretrained(), &start = config.proto.init_model_path();
   if (!path.empty() && std::ranges::none_of(layers, is_bert)) {
-    Fail(config.source.At("pretrained"), "the model has no `bert` layer for it to start. Use a "
+    Fail(config.source.At("pretrained"),
+         "the model has no `bert` layer for it to start. Use a "
          "config that has one, such as text_encoder.pbtxt.");
   }
-  const auto lacks_shape = [&](const LayerConfig& layer) { return is_bert(layer) && !layer.has_size(); };
+  const auto lacks_shape = [&](const LayerConfig& layer) {
+    return is_bert(layer) && !layer.has_size();
+  };
   if (!path.empty()) return Complete(OpenTextEncoder(path), config);
   if (std::ranges::any_of(layers, lacks_shape) && !start.empty() && IsModelFile(start))
     Complete(OpenTextEncoder(start), config);
@@ -141,13 +147,17 @@ std::vector<std::string> StartFromPretrained(Model& model) {
 
 Model ImportPretrained(const std::string& path, const ImportSettings& settings, Device& device) {
   TextEncoder encoder = OpenTextEncoder(path);
-  for (int side = 0; side < 2; ++side) encoder.prefixes[side] = settings.prefixes[side].value_or(encoder.prefixes[side]);
+  for (int side = 0; side < 2; ++side)
+    encoder.prefixes[side] = settings.prefixes[side].value_or(encoder.prefixes[side]);
   if (encoder.is_cross_encoder() && settings.prefixes[1])
     Fail(path, ": it is a cross-encoder, which takes no document_prefix. Leave that out.");
   encoder.max_length = settings.max_length.value_or(encoder.max_length);
-  const bool is_plain_cosine = encoder.scores_by_cosine || encoder.options.at("normalize") == "true";
+  const bool is_plain_cosine =
+      encoder.scores_by_cosine || encoder.options.at("normalize") == "true";
   const bool has_two_towers = encoder.prefixes[0] != encoder.prefixes[1] || !is_plain_cosine;
-  Config config = ParseConfig(Cat("model_config { ", LayersToImport(encoder, has_two_towers), R"( } data_config { format: "csv" })"), path);
+  Config config = ParseConfig(Cat("model_config { ", LayersToImport(encoder, has_two_towers),
+                                  R"( } data_config { format: "csv" })"),
+                              path);
   config.source = SourceMap(path);
   Complete(encoder, config);
 

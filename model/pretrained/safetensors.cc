@@ -44,7 +44,8 @@ std::string ShapeText(std::span<const int64_t> shape) {
   return Cat("[", text, "]");
 }
 
-Safetensors::Safetensors(const std::string& folder) : path_(std::filesystem::path(folder) / "model.safetensors") {
+Safetensors::Safetensors(const std::string& folder)
+    : path_(std::filesystem::path(folder) / "model.safetensors") {
   namespace fs = std::filesystem;
   std::error_code ignored;
   if (fs::exists(path_, ignored)) {
@@ -73,8 +74,11 @@ void Safetensors::AddFile(const std::string& file) {
   uint64_t length = 0;
   in.read(reinterpret_cast<char*>(&length), sizeof length);
   if (std::string_view(reinterpret_cast<const char*>(&length), sizeof length) == "version ")
-    Fail(file, ": it is a Git LFS pointer, and not the weights. Run `git lfs pull`, or use `hf download`.");
-  if (!in || length > std::min(size - sizeof length, kMostJsonBytes)) RejectDamaged(file, "its header does not fit in it");
+    Fail(file,
+         ": it is a Git LFS pointer, and not the weights. Run `git lfs pull`, or use `hf "
+         "download`.");
+  if (!in || length > std::min(size - sizeof length, kMostJsonBytes))
+    RejectDamaged(file, "its header does not fit in it");
   std::string header(length, ' ');
   in.read(header.data(), std::ssize(header));
 
@@ -85,16 +89,23 @@ void Safetensors::AddFile(const std::string& file) {
     const std::vector<JsonNode> offsets = fields["data_offsets"].Items();
     if (offsets.size() != 2) fields["data_offsets"].Reject("two numbers");
     const int64_t begin = offsets[0].Integer(0, kMostTensorBytes);
-    Entry entry{file, fields["dtype"].Text(), {}, start + begin, start + offsets[1].Integer(begin, kMostTensorBytes)};
-    for (const JsonNode& side : fields["shape"].Items()) entry.shape.push_back(side.Integer(0, INT32_MAX));
-    if (std::cmp_greater(entry.end, size)) RejectDamaged(file, Cat("the tensor ", Quote(name), " ends beyond it"));
+    Entry entry{file,
+                fields["dtype"].Text(),
+                {},
+                start + begin,
+                start + offsets[1].Integer(begin, kMostTensorBytes)};
+    for (const JsonNode& side : fields["shape"].Items())
+      entry.shape.push_back(side.Integer(0, INT32_MAX));
+    if (std::cmp_greater(entry.end, size))
+      RejectDamaged(file, Cat("the tensor ", Quote(name), " ends beyond it"));
     if (entry.end > entry.begin && !spans.try_emplace(entry.begin, entry.end, name).second)
       RejectDamaged(file, Cat("the tensor ", Quote(name), " overlaps another"));
     entries_[name] = std::move(entry);
   }
   int64_t done = 0;
   for (const auto& [begin, span] : spans) {
-    if (begin < std::exchange(done, span.first)) RejectDamaged(file, Cat("the tensor ", Quote(span.second), " overlaps another"));
+    if (begin < std::exchange(done, span.first))
+      RejectDamaged(file, Cat("the tensor ", Quote(span.second), " overlaps another"));
   }
 }
 
@@ -105,8 +116,9 @@ void Safetensors::Require(const std::string& name, std::span<const int64_t> shap
   }
   const Entry& entry = found->second;
   if (!std::ranges::equal(entry.shape, shape)) {
-    Fail(entry.file, ": the tensor ", Quote(name), " has shape ", ShapeText(entry.shape), ", but needs ",
-         ShapeText(shape), ". Check that config.json, and any size that the config gives, are this model's.");
+    Fail(entry.file, ": the tensor ", Quote(name), " has shape ", ShapeText(entry.shape),
+         ", but needs ", ShapeText(shape),
+         ". Check that config.json, and any size that the config gives, are this model's.");
   }
   if (entry.type != "F32" && entry.type != "F16" && entry.type != "BF16") {
     Fail(entry.file, ": the tensor ", Quote(name), " has the type ", Quote(entry.type),
@@ -118,7 +130,8 @@ void Safetensors::Require(const std::string& name, std::span<const int64_t> shap
     RejectDamaged(entry.file, Cat("the tensor ", Quote(name), " has the wrong number of bytes"));
 }
 
-std::vector<float> Safetensors::Read(const std::string& name, std::span<const int64_t> shape) const {
+std::vector<float> Safetensors::Read(const std::string& name,
+                                     std::span<const int64_t> shape) const {
   Require(name, shape);
   const Entry& entry = entries_.at(name);
   const int64_t bytes = entry.end - entry.begin;
@@ -126,7 +139,9 @@ std::vector<float> Safetensors::Read(const std::string& name, std::span<const in
   std::vector<float> values(halves.empty() ? bytes / 4 : halves.size());
   std::ifstream in(entry.file, std::ios::binary);
   in.seekg(entry.begin);
-  if (!in.read(halves.empty() ? reinterpret_cast<char*>(values.data()) : reinterpret_cast<char*>(halves.data()), bytes))
+  if (!in.read(halves.empty() ? reinterpret_cast<char*>(values.data())
+                              : reinterpret_cast<char*>(halves.data()),
+               bytes))
     RejectDamaged(entry.file, Cat("the tensor ", Quote(name), " ends beyond it"));
   std::ranges::transform(halves, values.begin(), entry.type == "F16" ? FromHalf : FromBfloat);
   if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
@@ -139,8 +154,8 @@ void WriteSafetensors(std::span<const Tensor> tensors, const std::string& path) 
   size_t offset = 0;
   for (const Tensor& tensor : tensors) {
     const size_t end = offset + tensor.values.size() * sizeof(float);
-    header += Cat(", ", Json(tensor.name), R"(: {"dtype": "F32", "shape": )", ShapeText(tensor.shape),
-                  R"(, "data_offsets": [)", offset, ", ", end, "]}");
+    header += Cat(", ", Json(tensor.name), R"(: {"dtype": "F32", "shape": )",
+                  ShapeText(tensor.shape), R"(, "data_offsets": [)", offset, ", ", end, "]}");
     offset = end;
   }
   header += '}';
@@ -149,7 +164,8 @@ void WriteSafetensors(std::span<const Tensor> tensors, const std::string& path) 
   AtomicFile file(path, "weights");
   file.Write(&length, sizeof length);
   file.Write(header.data(), header.size());
-  for (const Tensor& tensor : tensors) file.Write(tensor.values.data(), tensor.values.size() * sizeof(float));
+  for (const Tensor& tensor : tensors)
+    file.Write(tensor.values.data(), tensor.values.size() * sizeof(float));
   file.Commit();
 }
 

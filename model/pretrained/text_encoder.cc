@@ -24,7 +24,8 @@ class BertParts {
 
   const Graph::Node& At(const std::string& part) const {
     if (const Graph::Node* node = Find(part)) return *node;
-    Fail(network_.graph().source().At(), "it has no layer ", Quote(prefix_ + part), ", as a `bert` layer would.");
+    Fail(network_.graph().source().At(), "it has no layer ", Quote(prefix_ + part),
+         ", as a `bert` layer would.");
   }
 
   int WidthOf(const std::string& part) const {
@@ -67,10 +68,12 @@ std::string ChooseWeightsName(const Model& model, const std::string& wanted) {
   for (const auto& [node, name] : BertInputsOf(model.network.graph())) {
     if (model.feeds[model.network.node(node).slot].settings().has_word_piece()) found.insert(name);
   }
-  if (found.empty()) Fail(model.config.source.At(), "it has no `bert` layer that reads word pieces.");
+  if (found.empty())
+    Fail(model.config.source.At(), "it has no `bert` layer that reads word pieces.");
   if (found.contains(wanted)) return wanted;
   if (found.size() == 1 && wanted.empty()) return *found.begin();
-  Fail(model.config.source.At(), "its encoders are ", Join(std::vector(found.begin(), found.end()), " and "),
+  Fail(model.config.source.At(), "its encoders are ",
+       Join(std::vector(found.begin(), found.end()), " and "),
        ". Export one of them, named by --layer.");
 }
 
@@ -81,9 +84,12 @@ std::vector<BertTensor> TensorsOf(const TextEncoder& encoder, int vocabulary) {
   const int size = encoder.size, ffn = encoder.Integer("ffn");
   std::vector<BertTensor> tensors = {
       {"words.w0", "embeddings.word_embeddings.weight", Layout::kTable, vocabulary, size},
-      {"positions.w0", "embeddings.position_embeddings.weight", Layout::kTable, encoder.Integer("positions"), size},
-      {"segments.w0", "embeddings.token_type_embeddings.weight", Layout::kTable, encoder.Integer("segments"), size}};
-  const auto add = [&](const std::string& part, const std::string& name, Layout layout, int rows, int cols) {
+      {"positions.w0", "embeddings.position_embeddings.weight", Layout::kTable,
+       encoder.Integer("positions"), size},
+      {"segments.w0", "embeddings.token_type_embeddings.weight", Layout::kTable,
+       encoder.Integer("segments"), size}};
+  const auto add = [&](const std::string& part, const std::string& name, Layout layout, int rows,
+                       int cols) {
     tensors.push_back({part + ".w0", name + ".weight", layout, rows, cols});
     tensors.push_back({part + ".wbias", name + ".bias", Layout::kVector, 1, cols});
   };
@@ -114,7 +120,8 @@ std::vector<std::pair<int, std::string>> BertInputsOf(const Graph& graph) {
   std::vector<std::pair<int, std::string>> inputs;
   for (const Graph::Node& node : graph.nodes()) {
     const std::string& name = node.weights_name;
-    if (node.spec->type == "embedding" && name.ends_with(kPart) && graph.node(node.inputs[0].node).is_data())
+    if (node.spec->type == "embedding" && name.ends_with(kPart) &&
+        graph.node(node.inputs[0].node).is_data())
       inputs.emplace_back(node.inputs[0].node, name.substr(0, name.size() - kPart.size()));
   }
   return inputs;
@@ -138,16 +145,20 @@ TextEncoder TextEncoderOf(std::shared_ptr<const Model> model, const std::string&
     encoder.prefixes[1] = feed.settings().prefix();
     if (std::exchange(is_first, false)) encoder.prefixes[0] = feed.settings().prefix();
   }
-  encoder.scores_by_cosine = parts.Find("unit") || std::ranges::none_of(graph.nodes(), [](const Graph::Node& node) {
-    return node.spec->type == "dot_prod" || node.spec->type == "in_batch_softmax";
-  });
-  encoder.read = [model = std::move(model), name, where](const std::string& part, int rows, int cols) -> std::optional<std::vector<float>> {
+  encoder.scores_by_cosine =
+      parts.Find("unit") || std::ranges::none_of(graph.nodes(), [](const Graph::Node& node) {
+        return node.spec->type == "dot_prod" || node.spec->type == "in_batch_softmax";
+      });
+  encoder.read = [model = std::move(model), name, where](
+                     const std::string& part, int rows,
+                     int cols) -> std::optional<std::vector<float>> {
     const std::vector<Parameter>& parameters = model->network.parameters();
     const auto found = std::ranges::find(parameters, Cat("_", name, ".", part), &Parameter::name);
     if (found == parameters.end()) return std::nullopt;
     if (found->rows != rows || found->cols != cols) {
-      Fail(where, "its parameter ", Quote(found->name), " is ", found->rows, " x ", found->cols, ", but needs to be ",
-           rows, " x ", cols, ". Leave the encoder's sizes out of the config.");
+      Fail(where, "its parameter ", Quote(found->name), " is ", found->rows, " x ", found->cols,
+           ", but needs to be ", rows, " x ", cols,
+           ". Leave the encoder's sizes out of the config.");
     }
     return Download(model->weights[found - parameters.begin()]);
   };

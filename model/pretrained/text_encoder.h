@@ -23,7 +23,8 @@ struct TextEncoder {
 
   // The values of one of a `bert` layer's parameters, such as "block.0.query.w0", as that layer
   // lays them out; or nothing, for a head that it lacks. It fails if the shape is another.
-  std::function<std::optional<std::vector<float>>(const std::string& part, int rows, int cols)> read = {};
+  std::function<std::optional<std::vector<float>>(const std::string& part, int rows, int cols)>
+      read = {};
 
   int Integer(const std::string& option) const { return std::stoi(options.at(option)); }
   bool is_cross_encoder() const { return options.at("pooling") == "score"; }
@@ -42,7 +43,8 @@ struct BertTensor {
   bool is_head() const { return name.starts_with("pooler") || name.starts_with("classifier"); }
   std::vector<int64_t> ShapeOf(int64_t own_rows, int64_t own_cols) const {
     if (layout == Layout::kVector) return {own_cols};
-    return layout == Layout::kTable ? std::vector{own_rows, own_cols} : std::vector{own_cols, own_rows};
+    return layout == Layout::kTable ? std::vector{own_rows, own_cols}
+                                    : std::vector{own_cols, own_rows};
   }
 };
 

@@ -10,7 +10,8 @@ namespace paddle_mini {
 namespace {
 
 void RequireText(const JsonNode& node, const std::string& wanted) {
-  if (node.Text("") != wanted) node.Reject(Quote(wanted) + ", as only BERT's tokenizer is supported");
+  if (node.Text("") != wanted)
+    node.Reject(Quote(wanted) + ", as only BERT's tokenizer is supported");
 }
 
 class TokenizerReader {
@@ -26,9 +27,11 @@ class TokenizerReader {
     }
     for (int id = 0; id < rows_; ++id) config_.add_token(UnusedToken(id));
     for (const auto& [token, id] : ids_) config_.set_token(id, token);
-    for (const std::string& token : {config_.unknown_token(), config_.first_token(), config_.separator_token()}) {
+    for (const std::string& token :
+         {config_.unknown_token(), config_.first_token(), config_.separator_token()}) {
       if (!ids_.contains(token) || config_.token(ids_[token]) != token)
-        Fail(folder_.string(), ": its vocabulary lacks the token ", Quote(token), ". Download it again.");
+        Fail(folder_.string(), ": its vocabulary lacks the token ", Quote(token),
+             ". Download it again.");
     }
     return std::move(config_);
   }
@@ -36,8 +39,9 @@ class TokenizerReader {
  private:
   void Put(const std::string& token, int64_t id, const std::string& file) {
     if (id >= rows_) {
-      Fail(file, ": the token ", Quote(token), " has the id ", id, ", but config.json has a vocab_size of ",
-           rows_, ". Check that the two are of one model.");
+      Fail(file, ": the token ", Quote(token), " has the id ", id,
+           ", but config.json has a vocab_size of ", rows_,
+           ". Check that the two are of one model.");
     }
     ids_[token] = static_cast<int>(id);
   }
@@ -56,7 +60,10 @@ class TokenizerReader {
   }
 
   void AddWholeToken(const std::string& text, bool is_normalized) {
-    if (std::ranges::count(config_.verbatim_token(), text) + std::ranges::count(config_.normalized_token(), text) > 0) return;
+    if (std::ranges::count(config_.verbatim_token(), text) +
+            std::ranges::count(config_.normalized_token(), text) >
+        0)
+      return;
     is_normalized ? config_.add_normalized_token(text) : config_.add_verbatim_token(text);
   }
 
@@ -72,7 +79,8 @@ class TokenizerReader {
     }
     RequireText(processor["type"], "TemplateProcessing");
     const std::vector<JsonNode> single = processor["single"].Items();
-    if (single.size() != 3) processor["single"].Reject("a token, the text and a token, as BERT's is");
+    if (single.size() != 3)
+      processor["single"].Reject("a token, the text and a token, as BERT's is");
     config_.set_first_token(single[0]["SpecialToken"]["id"].Text());
     config_.set_separator_token(single[2]["SpecialToken"]["id"].Text());
   }
@@ -89,24 +97,30 @@ class TokenizerReader {
     config_.set_split_ideographs(normalizer["handle_chinese_chars"].Flag(true));
     config_.set_unknown_token(model["unk_token"].Text());
     config_.set_continuation(model["continuing_subword_prefix"].Text("##"));
-    config_.set_max_word_length(static_cast<int>(model["max_input_chars_per_word"].Integer(1, 10'000, 100)));
-    for (const auto& [token, id] : model["vocab"].Fields()) Put(token, id.Integer(0, INT32_MAX), file.file());
+    config_.set_max_word_length(
+        static_cast<int>(model["max_input_chars_per_word"].Integer(1, 10'000, 100)));
+    for (const auto& [token, id] : model["vocab"].Fields())
+      Put(token, id.Integer(0, INT32_MAX), file.file());
     EndPieces();
-    for (const JsonNode& token : file["added_tokens"].Items()) AddWholeToken(token, token["id"].Integer(0, INT32_MAX));
+    for (const JsonNode& token : file["added_tokens"].Items())
+      AddWholeToken(token, token["id"].Integer(0, INT32_MAX));
   }
 
   void ReadSeparateFiles() {
     const std::string path = folder_ / "vocab.txt";
     if (std::error_code ignored; !std::filesystem::exists(path, ignored))
-      Fail(folder_.string(), ": it has neither tokenizer.json nor vocab.txt. Download one of them too.");
+      Fail(folder_.string(),
+           ": it has neither tokenizer.json nor vocab.txt. Download one of them too.");
     const std::string text = ReadSmallFile(path, "vocabulary");
     std::vector<std::string_view> lines = Split(WithoutByteOrderMark(text), '\n');
     if (lines.back().empty()) lines.pop_back();
-    for (size_t id = 0; id < lines.size(); ++id) Put(std::string(Trim(lines[id])), static_cast<int64_t>(id), path);
+    for (size_t id = 0; id < lines.size(); ++id)
+      Put(std::string(Trim(lines[id])), static_cast<int64_t>(id), path);
     EndPieces();
 
     const JsonNode settings = JsonNode::ReadIfThere(folder_ / "tokenizer_config.json");
-    if (const JsonNode type = settings["tokenizer_class"]; type && type.Text() != "BertTokenizerFast")
+    if (const JsonNode type = settings["tokenizer_class"];
+        type && type.Text() != "BertTokenizerFast")
       RequireText(type, "BertTokenizer");
     config_.set_lowercase(settings["do_lower_case"].Flag(true));
     config_.set_strip_accents(settings["strip_accents"].Flag(config_.lowercase()));
@@ -146,48 +160,55 @@ int IdOfToken(const WordPieceConfig& tokenizer, const std::string& token) {
 
 std::string UnusedToken(int id) { return Cat("[unused row ", id, "]"); }
 
-WordPieceConfig ReadTokenizerFiles(const std::string& folder, int rows) { return TokenizerReader(folder, rows).Read(); }
+WordPieceConfig ReadTokenizerFiles(const std::string& folder, int rows) {
+  return TokenizerReader(folder, rows).Read();
+}
 
 std::string TokenizerJson(const WordPieceConfig& tokenizer) {
   std::vector<std::string> pieces, added;
   for (int id = 0; id < tokenizer.token_size(); ++id) {
     const std::string& token = tokenizer.token(id);
-    if (!tokenizer.has_num_pieces() || id < tokenizer.num_pieces()) pieces.push_back(Cat(Json(token), ": ", id));
+    if (!tokenizer.has_num_pieces() || id < tokenizer.num_pieces())
+      pieces.push_back(Cat(Json(token), ": ", id));
     const bool is_normalized = std::ranges::count(tokenizer.normalized_token(), token) > 0;
     if (!is_normalized && std::ranges::count(tokenizer.verbatim_token(), token) == 0) continue;
-    added.push_back(Cat(R"({"id": )", id, R"(, "content": )", Json(token),
-                        R"(, "single_word": false, "lstrip": false, "rstrip": false, "normalized": )",
-                        JsonFlag(is_normalized), R"(, "special": )", JsonFlag(!is_normalized), "}"));
+    added.push_back(
+        Cat(R"({"id": )", id, R"(, "content": )", Json(token),
+            R"(, "single_word": false, "lstrip": false, "rstrip": false, "normalized": )",
+            JsonFlag(is_normalized), R"(, "special": )", JsonFlag(!is_normalized), "}"));
   }
-  const auto marker = [&](const std::string& token) { return Cat("[", Json(token), ", ", IdOfToken(tokenizer, token), "]"); };
-  return Cat(R"({"version": "1.0", "truncation": null, "padding": null, "added_tokens": [)", Join(added, ", "),
-             R"(], "normalizer": {"type": "BertNormalizer", "clean_text": )", JsonFlag(tokenizer.clean_text()),
-             R"(, "handle_chinese_chars": )", JsonFlag(tokenizer.split_ideographs()),
-             R"(, "strip_accents": )", JsonFlag(tokenizer.strip_accents()),
-             R"(, "lowercase": )", JsonFlag(tokenizer.lowercase()),
+  const auto marker = [&](const std::string& token) {
+    return Cat("[", Json(token), ", ", IdOfToken(tokenizer, token), "]");
+  };
+  return Cat(R"({"version": "1.0", "truncation": null, "padding": null, "added_tokens": [)",
+             Join(added, ", "), R"(], "normalizer": {"type": "BertNormalizer", "clean_text": )",
+             JsonFlag(tokenizer.clean_text()), R"(, "handle_chinese_chars": )",
+             JsonFlag(tokenizer.split_ideographs()), R"(, "strip_accents": )",
+             JsonFlag(tokenizer.strip_accents()), R"(, "lowercase": )",
+             JsonFlag(tokenizer.lowercase()),
              R"(}, "pre_tokenizer": {"type": "BertPreTokenizer"}, )",
-             R"("post_processor": {"type": "BertProcessing", "cls": )", marker(tokenizer.first_token()),
-             R"(, "sep": )", marker(tokenizer.separator_token()),
-             R"(}, "decoder": {"type": "WordPiece", "cleanup": true, "prefix": )", Json(tokenizer.continuation()),
-             R"(}, "model": {"type": "WordPiece", "unk_token": )", Json(tokenizer.unknown_token()),
-             R"(, "continuing_subword_prefix": )", Json(tokenizer.continuation()),
-             R"(, "max_input_chars_per_word": )", tokenizer.max_word_length(),
-             R"(, "vocab": {)", Join(pieces, ", "), "}}}\n");
+             R"("post_processor": {"type": "BertProcessing", "cls": )",
+             marker(tokenizer.first_token()), R"(, "sep": )", marker(tokenizer.separator_token()),
+             R"(}, "decoder": {"type": "WordPiece", "cleanup": true, "prefix": )",
+             Json(tokenizer.continuation()), R"(}, "model": {"type": "WordPiece", "unk_token": )",
+             Json(tokenizer.unknown_token()), R"(, "continuing_subword_prefix": )",
+             Json(tokenizer.continuation()), R"(, "max_input_chars_per_word": )",
+             tokenizer.max_word_length(), R"(, "vocab": {)", Join(pieces, ", "), "}}}\n");
 }
 
 std::string TokenizerConfigJson(const WordPieceConfig& tokenizer, int max_length) {
   // transformers would add a token that is not there, and the table has no row for it.
   const auto or_unknown = [&](const std::string& token) {
-    return Json(IdOfToken(tokenizer, token) < tokenizer.token_size() ? token : tokenizer.unknown_token());
+    return Json(IdOfToken(tokenizer, token) < tokenizer.token_size() ? token
+                                                                     : tokenizer.unknown_token());
   };
   return Cat(R"({"tokenizer_class": "BertTokenizer", "model_max_length": )", max_length,
-             R"(, "do_lower_case": )", JsonFlag(tokenizer.lowercase()),
-             R"(, "strip_accents": )", JsonFlag(tokenizer.strip_accents()),
-             R"(, "tokenize_chinese_chars": )", JsonFlag(tokenizer.split_ideographs()),
-             R"(, "unk_token": )", Json(tokenizer.unknown_token()),
-             R"(, "cls_token": )", Json(tokenizer.first_token()),
-             R"(, "sep_token": )", Json(tokenizer.separator_token()),
-             R"(, "pad_token": )", or_unknown("[PAD]"), R"(, "mask_token": )", or_unknown("[MASK]"), "}\n");
+             R"(, "do_lower_case": )", JsonFlag(tokenizer.lowercase()), R"(, "strip_accents": )",
+             JsonFlag(tokenizer.strip_accents()), R"(, "tokenize_chinese_chars": )",
+             JsonFlag(tokenizer.split_ideographs()), R"(, "unk_token": )",
+             Json(tokenizer.unknown_token()), R"(, "cls_token": )", Json(tokenizer.first_token()),
+             R"(, "sep_token": )", Json(tokenizer.separator_token()), R"(, "pad_token": )",
+             or_unknown("[PAD]"), R"(, "mask_token": )", or_unknown("[MASK]"), "}\n");
 }
 
 }  // namespace paddle_mini

@@ -13,12 +13,14 @@ namespace {
 
 std::shared_ptr<const Preprocessor> PreprocessorOfTower(const Model& model, int node, Side side) {
   if (!TextPreprocessor::Suits(model, {node})) return PreprocessorOf(model, {node});
-  return std::make_shared<TextPreprocessor>(model, std::vector{node}, side == Side::kQuery ? "query" : "document");
+  return std::make_shared<TextPreprocessor>(model, std::vector{node},
+                                            side == Side::kQuery ? "query" : "document");
 }
 
 // A .txt file may be a table too, which its first line then shows.
 bool HasATextOnEachLine(const std::string& path, const DataConfig& data) {
-  if (std::error_code ignored; !HasExtension(path, {".txt"}) || !std::filesystem::is_regular_file(path, ignored))
+  if (std::error_code ignored;
+      !HasExtension(path, {".txt"}) || !std::filesystem::is_regular_file(path, ignored))
     return false;
   InputFile file(path, data.encoding());
   const std::string first(file.NextLine().value_or(""));
@@ -40,9 +42,12 @@ Tower TowerOf(const Model& model, Side side) {
   const Graph& graph = network.graph();
   const std::string where = model.config.source.At();
   if (model.interactions)
-    Fail(where, "it is a recommender. Use `recommend`, or `export` for its users' and items' vectors.");
-  if (std::ranges::any_of(model.feeds, [](const FittedFeed& feed) { return EncoderOf(feed).reads_pair; })) {
-    Fail(where, "it is a cross-encoder, which scores a query and a document together and has no "
+    Fail(where,
+         "it is a recommender. Use `recommend`, or `export` for its users' and items' vectors.");
+  if (std::ranges::any_of(model.feeds,
+                          [](const FittedFeed& feed) { return EncoderOf(feed).reads_pair; })) {
+    Fail(where,
+         "it is a cross-encoder, which scores a query and a document together and has no "
          "vector for either. Use `predict` on pairs, or a sentence encoder.");
   }
   int node = PredictionNode(model.config, graph);
@@ -50,7 +55,8 @@ Tower TowerOf(const Model& model, Side side) {
   if (last.spec->type == "cos" || last.spec->type == "dot_prod" || network.As<Matcher>(node))
     return {last.inputs[side == Side::kQuery ? 0 : 1].node, last.spec->type == "cos"};
   const auto is_cost = [&](Graph::Use use) { return graph.node(use.node).is_cost(); };
-  if (!last.is_data() && (last.is_cost() || std::ranges::any_of(last.uses, is_cost))) node = last.inputs[0].node;
+  if (!last.is_data() && (last.is_cost() || std::ranges::any_of(last.uses, is_cost)))
+    node = last.inputs[0].node;
   if (graph.node(node).is_data() || network.node(node).shape.form != Form::kDense)
     Fail(where, "it has no hidden layer to take vectors from. Use `predict`.");
   return {node, true};
@@ -108,17 +114,20 @@ void Embedder::Run(Table& table, std::vector<float>& vectors) {
   if (table.num_rows == 0) return;
   vectors.reserve(static_cast<size_t>(table.num_rows) * width());
   loop_.Run(table, {}, [&](const Table& /*piece*/, std::span<const Answers> parts) {
-    for (const Answers& part : parts) vectors.insert(vectors.end(), part.scores.begin(), part.scores.end());
+    for (const Answers& part : parts)
+      vectors.insert(vectors.end(), part.scores.begin(), part.scores.end());
     Phase::Report(std::ssize(vectors) / width(), table.num_rows);
   });
 }
 
 std::vector<float> Embedder::ForSearch(Table& table) {
-  RequireRoom(4.0 * table.num_rows * width(), table.path + ": holding its vectors", "Search a part of it at a time.");
+  RequireRoom(4.0 * table.num_rows * width(), table.path + ": holding its vectors",
+              "Search a part of it at a time.");
   std::vector<float> vectors;
   Run(table, vectors);
   if (std::ssize(vectors) != int64_t{table.num_rows} * width()) {
-    Fail(model_.network.graph().Blame(tower_.node), "it does not give one vector for each row, so it cannot search. Pool it.");
+    Fail(model_.network.graph().Blame(tower_.node),
+         "it does not give one vector for each row, so it cannot search. Pool it.");
   }
   for (size_t first = 0; tower_.by_cosine && first < vectors.size(); first += width()) {
     const std::span<float> vector(&vectors[first], width());
@@ -132,12 +141,15 @@ std::vector<float> Embedder::ForSearch(Table& table) {
 
 std::vector<std::string> IdsOf(const Table& table) {
   const std::optional<int> column = IdColumnOf(table);
-  if (column && IsMatrix(table.columns[*column])) table.Text(table.names[*column], "the ids");  // It says why not.
+  if (column && IsMatrix(table.columns[*column]))
+    table.Text(table.names[*column], "the ids");  // It says why not.
   std::vector<std::string> ids(table.num_rows);
   std::string room;
   for (int row = 0; row < table.num_rows; ++row) {
     ids[row] = column ? Cat(SpellCell(table.columns[*column], row, room)) : Cat(row + 1);
-    if (ids[row].empty()) Fail(table.At(row), "this row has no ", table.names[*column], ". Give every row one, or none.");
+    if (ids[row].empty())
+      Fail(table.At(row), "this row has no ", table.names[*column],
+           ". Give every row one, or none.");
   }
   return ids;
 }

@@ -21,7 +21,8 @@ Tower TowerOf(const Model& model, Side side);
 // Turns rows into one side's vectors. It borrows the model, and serves one caller at a time.
 class Embedder {
  public:
-  using Take = std::function<void(const Table& piece, std::span<const int> rows, ConstMatrixView vectors)>;
+  using Take =
+      std::function<void(const Table& piece, std::span<const int> rows, ConstMatrixView vectors)>;
 
   Embedder(const Model& model, Side side, PredictionLoop::Settings settings);
 

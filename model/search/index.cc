@@ -43,8 +43,12 @@ void WriteIndex(const Index& index, AtomicFile& file) {
     ids.lengths.push_back(static_cast<uint32_t>(id.size()));
     ids.text += id;
   }
-  const IndexHeader header{index.model, index.corpus, static_cast<uint32_t>(index.size()),
-                           static_cast<uint32_t>(index.width), ids.text.size(), ChecksumOfIndex(ids, index.vectors)};
+  const IndexHeader header{index.model,
+                           index.corpus,
+                           static_cast<uint32_t>(index.size()),
+                           static_cast<uint32_t>(index.width),
+                           ids.text.size(),
+                           ChecksumOfIndex(ids, index.vectors)};
   file.Write(kIndexMagic.data(), kIndexMagic.size());
   file.Write(&header, sizeof header);
   file.Write(ids.lengths.data(), ids.lengths.size() * sizeof(uint32_t));
@@ -56,16 +60,22 @@ void WriteIndex(const Index& index, AtomicFile& file) {
 // Nothing if it is damaged. It fails if the file is something else, which must not be replaced.
 std::optional<Index> ReadIndexIfWhole(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
-  if (!file) Fail(path, ": cannot read the index: ", LastSystemError(), ". Give the corpus to make it from.");
-  const auto read = [&](void* to, size_t bytes) { file.read(static_cast<char*>(to), static_cast<std::streamsize>(bytes)); };
+  if (!file)
+    Fail(path, ": cannot read the index: ", LastSystemError(),
+         ". Give the corpus to make it from.");
+  const auto read = [&](void* to, size_t bytes) {
+    file.read(static_cast<char*>(to), static_cast<std::streamsize>(bytes));
+  };
   std::string magic(kIndexMagic.size(), ' ');
   read(magic.data(), magic.size());
-  if (magic != kIndexMagic) Fail(path, ": it is not an index, so it is left as it is. Give the index another name.");
+  if (magic != kIndexMagic)
+    Fail(path, ": it is not an index, so it is left as it is. Give the index another name.");
   IndexHeader header{};
   read(&header, sizeof header);
   std::error_code ignored;
   const auto size = static_cast<double>(std::filesystem::file_size(path, ignored));
-  const double promised = static_cast<double>(magic.size() + sizeof header) + static_cast<double>(header.id_bytes) +
+  const double promised = static_cast<double>(magic.size() + sizeof header) +
+                          static_cast<double>(header.id_bytes) +
                           4.0 * header.rows * (1.0 + header.width);
   if (!file || size != promised || header.rows == 0 || header.rows > INT32_MAX) return std::nullopt;
   RequireRoom(size, path + ": holding its vectors", "Search a part of the corpus at a time.");
@@ -77,7 +87,8 @@ std::optional<Index> ReadIndexIfWhole(const std::string& path) {
   read(index.vectors.data(), index.vectors.size() * sizeof(float));
   if (!file || header.checksum != ChecksumOfIndex(ids, index.vectors)) return std::nullopt;
   std::string_view rest = ids.text;
-  for (const uint32_t length : ids.lengths) rest.remove_prefix(index.ids.emplace_back(rest.substr(0, length)).size());
+  for (const uint32_t length : ids.lengths)
+    rest.remove_prefix(index.ids.emplace_back(rest.substr(0, length)).size());
   return index;
 }
 
@@ -88,16 +99,23 @@ std::vector<Hit> Index::Search(std::span<const float> queries, int k, const CpuD
                  {vectors.data(), size(), width}, std::min(k, size()));
 }
 
-Index IndexOf(Table& corpus, Embedder& documents, uint64_t model, const std::string& file, Notes& notes) {
+Index IndexOf(Table& corpus, Embedder& documents, uint64_t model, const std::string& file,
+              Notes& notes) {
   if (corpus.num_rows == 0) Fail(corpus.path, ": the corpus has no rows.");
-  Index index{model, file.empty() ? 0 : Census::Of(corpus, CallerOnly()).hash, documents.width(), IdsOf(corpus)};
+  Index index{model, file.empty() ? 0 : Census::Of(corpus, CallerOnly()).hash, documents.width(),
+              IdsOf(corpus)};
   const std::unordered_set<std::string_view> distinct(index.ids.begin(), index.ids.end());
-  notes.AddCount(corpus.path + ": ", index.size() - std::ssize(distinct), "document", " had the id of an earlier one.");
+  notes.AddCount(corpus.path + ": ", index.size() - std::ssize(distinct), "document",
+                 " had the id of an earlier one.");
   if (std::error_code ignored; !file.empty() && std::filesystem::exists(file, ignored)) {
     std::optional<Index> kept = ReadIndexIfWhole(file);
-    if (kept && kept->model == model && kept->corpus == index.corpus && kept->width == index.width && kept->ids == index.ids)
+    if (kept && kept->model == model && kept->corpus == index.corpus &&
+        kept->width == index.width && kept->ids == index.ids)
       return std::move(*kept);
-    notes.Add(Cat(file, ": it ", !kept ? "was damaged" : kept->model != model ? "was of another model" : "was of another corpus",
+    notes.Add(Cat(file, ": it ",
+                  !kept                  ? "was damaged"
+                  : kept->model != model ? "was of another model"
+                                         : "was of another corpus",
                   ", so it is made again."));
   }
   // A file that cannot be written is found before the long wait.

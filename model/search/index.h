@@ -20,7 +20,8 @@ struct Index {
 
 // Unless `file` is empty, the index is kept there. It is read back, and not made again, for as long
 // as the model and the corpus stay the same.
-Index IndexOf(Table& corpus, Embedder& documents, uint64_t model, const std::string& file, Notes& notes);
+Index IndexOf(Table& corpus, Embedder& documents, uint64_t model, const std::string& file,
+              Notes& notes);
 
 // It fails unless that model made the file.
 Index ReadIndex(const std::string& file, uint64_t model, int width);

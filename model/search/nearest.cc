@@ -33,7 +33,8 @@ void KeepBest(const float* scores, int first, int count, size_t k, std::vector<H
 
 }  // namespace
 
-std::vector<Hit> Nearest(const CpuDevice& host, ConstMatrixView queries, ConstMatrixView documents, int k) {
+std::vector<Hit> Nearest(const CpuDevice& host, ConstMatrixView queries, ConstMatrixView documents,
+                         int k) {
   std::vector<Hit> hits;
   // Each thread keeps its own best. SmallGemm gives a pair the same score in any block, so neither
   // the scores nor the order of equal documents depend on the threads.
@@ -41,14 +42,18 @@ std::vector<Hit> Nearest(const CpuDevice& host, ConstMatrixView queries, ConstMa
   std::vector<std::vector<float>> room(host.threads());
   for (int first = 0; first < queries.rows && k > 0; first += kQueriesInBlock) {
     Phase::Report(first, queries.rows);
-    const ConstMatrixView some = queries.Rows(first, std::min(kQueriesInBlock, queries.rows - first));
+    const ConstMatrixView some =
+        queries.Rows(first, std::min(kQueriesInBlock, queries.rows - first));
     for (auto& own : best) own.assign(some.rows, {});
     ForEachPart(host, (documents.rows - 1) / kDocumentsInBlock + 1, [&](int part, int worker) {
-      const int start = part * kDocumentsInBlock, count = std::min(kDocumentsInBlock, documents.rows - start);
+      const int start = part * kDocumentsInBlock,
+                count = std::min(kDocumentsInBlock, documents.rows - start);
       room[worker].resize(static_cast<size_t>(some.rows) * count);
       const MatrixView scores(room[worker].data(), some.rows, count);
-      cpu::SmallGemm({.a = some, .b = documents.Rows(start, count), .c = scores, .transpose_b = true});
-      for (int row = 0; row < some.rows; ++row) KeepBest(scores.Row(row), start, count, k, best[worker][row]);
+      cpu::SmallGemm(
+          {.a = some, .b = documents.Rows(start, count), .c = scores, .transpose_b = true});
+      for (int row = 0; row < some.rows; ++row)
+        KeepBest(scores.Row(row), start, count, k, best[worker][row]);
     });
     for (int row = 0; row < some.rows; ++row) {
       std::vector<Hit> all;

@@ -21,7 +21,8 @@ std::optional<int> IdColumnOf(const Table& table) {
   return table.IndexOf("id") ? table.IndexOf("id") : table.IndexOf("_id");
 }
 
-TextPreprocessor::TextPreprocessor(const Model& model, const std::vector<int>& targets, std::string usual)
+TextPreprocessor::TextPreprocessor(const Model& model, const std::vector<int>& targets,
+                                   std::string usual)
     : Preprocessor(model.schema, model.feeds, model.network, targets), usual_(std::move(usual)) {}
 
 bool TextPreprocessor::Suits(const Model& model, const std::vector<int>& targets) {
@@ -44,11 +45,13 @@ std::string TextPreprocessor::ColumnIn(const Table& table) const {
   const std::optional<int> ids = IdColumnOf(table);
   if (std::ssize(table.names) == (ids ? 2 : 1)) return table.names[ids == 0 ? 1 : 0];
   if (std::ranges::count(table.names, own) > 0) return own;
-  Fail(table.path, ": it is not clear which column has the text. Name it \"text\"; the columns are: ",
+  Fail(table.path,
+       ": it is not clear which column has the text. Name it \"text\"; the columns are: ",
        Join(table.names, ", "), ". If each line is one text, give --set=format=lines.");
 }
 
-void TextPreprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host, bool /*may_take*/) const {
+void TextPreprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host,
+                              bool /*may_take*/) const {
   const std::string name = ColumnIn(table), title = "title";
   const MaybeBorrowed<TextColumn> texts = ColumnRef{table, name, "the encoder"}.Text();
   Table own{.path = table.path,
@@ -58,7 +61,9 @@ void TextPreprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host
             .file_paths = table.file_paths,
             .files = table.files};
   const bool has_titles = SameName(name, "text") && table.IndexOf(title);
-  own.Add(columns()[0], has_titles ? AfterTitles(*ColumnRef{table, title, "the encoder"}.Text(), *texts) : *texts);
+  own.Add(columns()[0], has_titles
+                            ? AfterTitles(*ColumnRef{table, title, "the encoder"}.Text(), *texts)
+                            : *texts);
   Preprocessor::Encode(own, data, host, /*may_take=*/true);
 }
 

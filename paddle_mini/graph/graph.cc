@@ -4,8 +4,8 @@
 #include <queue>
 
 #include "paddle_mini/config/legacy_limits.h"
-#include "paddle_mini/graph/node_reader.h"
 #include "paddle_mini/graph/expansion.h"
+#include "paddle_mini/graph/node_reader.h"
 
 namespace paddle_mini {
 namespace {

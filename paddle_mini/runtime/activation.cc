@@ -1,8 +1,9 @@
 #include "paddle_mini/runtime/activation.h"
 
+#include <deque>
+
 #include "math/launch.h"
 #include "paddle_mini/pointwise_activation.h"
-#include <deque>
 
 namespace paddle_mini {
 namespace {
@@ -104,7 +105,8 @@ constexpr Activation kActivations[] = {
     ElementwiseActivation<ScaledTanh>("stanh", "1.7159 tanh(2x / 3)"),
     ElementwiseActivation<Relu>("relu", "max(x, 0)"),
     ElementwiseActivation<BoundedRelu>("brelu", "x clamped to [0, 24]"),
-    ElementwiseActivation<DualActivation<Gelu>>("gelu", "x Φ(x), with the normal distribution's Φ", true),
+    ElementwiseActivation<DualActivation<Gelu>>("gelu", "x Φ(x), with the normal distribution's Φ",
+                                                true),
     ElementwiseActivation<SoftRelu>("softrelu", "ln(1 + e^x)", true),
     ElementwiseActivation<SoftSign>("softsign", "x / (1 + abs(x))", true),
     ElementwiseActivation<Magnitude>("abs", "abs(x)", true),

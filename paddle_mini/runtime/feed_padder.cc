@@ -1,8 +1,9 @@
 #include "paddle_mini/runtime/feed_padder.h"
-#include "paddle_mini/graph/row_layout.h"
 
 #include <algorithm>
 #include <bit>
+
+#include "paddle_mini/graph/row_layout.h"
 
 namespace paddle_mini {
 namespace {

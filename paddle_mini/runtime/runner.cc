@@ -60,7 +60,8 @@ void Workspace::Runner::BindInputs(bool features_only) {
     Argument& argument = inputs_[i].argument = Producer(i).result_;
     if (node_.ports[i].logits) argument.value = Producer(i).raw_.view();
     for (const SampleIdentities& identities : workspace_.identities_) {
-      if (identities.node() == config_.inputs[i].node && std::ssize(identities.on_host()) == argument.rows)
+      if (identities.node() == config_.inputs[i].node &&
+          std::ssize(identities.on_host()) == argument.rows)
         argument.identities = identities.on_device();
     }
     if (i == 0)

@@ -6,7 +6,8 @@ namespace paddle_mini {
 namespace {
 
 int NumSamplesIn(const Rows& rows) {
-  return rows.sequence_starts.empty() ? rows.count : static_cast<int>(rows.sequence_starts.size()) - 1;
+  return rows.sequence_starts.empty() ? rows.count
+                                      : static_cast<int>(rows.sequence_starts.size()) - 1;
 }
 
 uint64_t HashSample(uint64_t hash, const Rows& rows, int sample) {
@@ -37,7 +38,8 @@ void SampleIdentities::Load(const Feed& feed) {
   hashes_.assign(slots_.empty() ? 0 : NumSamplesIn(feed[slots_[0]]), 0);
   for (const int slot : slots_) {
     if (NumSamplesIn(feed[slot]) != std::ssize(hashes_)) return hashes_.clear();
-    for (int i = 0; i < std::ssize(hashes_); ++i) hashes_[i] = HashSample(hashes_[i], feed[slot], i);
+    for (int i = 0; i < std::ssize(hashes_); ++i)
+      hashes_[i] = HashSample(hashes_[i], feed[slot], i);
   }
   copy_.Upload(hashes_);
 }

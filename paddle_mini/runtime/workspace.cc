@@ -7,9 +7,9 @@
 #include "math/dense.h"
 #include "math/sparse.h"
 #include "paddle_mini/decoder.h"
+#include "paddle_mini/runtime/buffer_plan.h"
 #include "paddle_mini/runtime/feed_padder.h"
 #include "paddle_mini/runtime/runner.h"
-#include "paddle_mini/runtime/buffer_plan.h"
 #include "paddle_mini/runtime/sample_identities.h"
 
 namespace paddle_mini {

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <span>
 #include <vector>
-#include <deque>
 
 #include "paddle_mini/graph/network.h"
 
@@ -23,8 +23,8 @@ struct Plan {
   bool error_clipping = true;
   Weights* statistics = nullptr;  // The workspace's own weights, if moving averages should move.
   bool pads = false;  // Rounds each batch's sizes up, as FeedPadder does, so that shapes() recur.
-  // Layers take over the buffers of those that are done with. Only the outputs of the targets and of
-  // their inputs last, and there can be no gradients.
+  // Layers take over the buffers of those that are done with. Only the outputs of the targets and
+  // of their inputs last, and there can be no gradients.
   bool reuses_buffers = false;
 };
 

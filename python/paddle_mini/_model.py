@@ -114,7 +114,9 @@ class Model:
         ids, rows, scores, notes = self._service.search(index, _rows_to_embed(queries), k)
         _warn(notes)
         shape = scores.shape
-        return Hits(np.array(ids, np.str_).reshape(shape), scores, np.array(rows, np.int64).reshape(shape))
+        return Hits(
+            np.array(ids, np.str_).reshape(shape), scores, np.array(rows, np.int64).reshape(shape)
+        )
 
     def embeddings(self, layer: str = "") -> tuple[list[str], Floats]:
         """A table's words or ids, and a row for each. A model with one table needs no `layer`."""

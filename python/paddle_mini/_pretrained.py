@@ -43,6 +43,11 @@ def import_model(
 ) -> Model:
     """Does what `paddle_mini import` does, for a Hugging Face folder or a model's name there."""
     _core.import_model(
-        folder_of(pretrained), os.fspath(save_dir), query_prefix, document_prefix, max_length, overwrite
+        folder_of(pretrained),
+        os.fspath(save_dir),
+        query_prefix,
+        document_prefix,
+        max_length,
+        overwrite,
     )
     return Model(save_dir)

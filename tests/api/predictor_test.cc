@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <thread>
+#include <numeric>
 
 #include "api/service.h"
 #include "data/features/preprocessor.h"
@@ -256,6 +257,37 @@ TEST(CInterface, RecommendsLessTheExcludedItems) {
   EXPECT_STREQ(rest[0].name, both[1].name);
   EXPECT_EQ(pm_top_items(predictor, &user, 1, nullptr, 0, 2, rest, 1), -1);
   pm_close(predictor);
+}
+
+TEST(CInterface, ImportsEmbedsAndSearches) {
+  const ScratchFolder folder;
+  const std::string source = SourcePath("tests/fixtures/tiny_encoder"), file = folder.path() + "/index";
+  ASSERT_EQ(pm_import(source.c_str(), folder.path().c_str()), 0) << pm_last_error();
+  EXPECT_EQ(pm_import(source.c_str(), folder.path().c_str()), -1);
+  EXPECT_TRUE(LastErrorHas("a model is here already"));
+  PmPredictor* encoder = pm_open(folder.path().c_str(), nullptr);
+  constexpr int kWidth = 24;
+  ASSERT_EQ(pm_embedding_width(encoder), kWidth);
+
+  const char *texts[] = {"rain storm", "warm soup", "hotel"}, *ids[] = {"a", "b", "c"};
+  const PmInput corpus[] = {{"text", 3, texts}, {"id", 3, ids}}, query = {nullptr, 1, &texts[1]};
+  float vectors[3][kWidth];
+  EXPECT_EQ(pm_embed(encoder, PM_DOCUMENT, corpus, 1, vectors[0], kWidth), -1);
+  ASSERT_EQ(pm_embed(encoder, PM_DOCUMENT, corpus, 1, vectors[0], 3 * kWidth), 3 * kWidth);
+  for (const int num_inputs : {2, 0}) {  // The second index is read from the first one's file.
+    PmIndex* index = pm_open_index(encoder, corpus, num_inputs, file.c_str());
+    PmChoice hits[5];
+    ASSERT_EQ(pm_search(encoder, index, &query, 1, 5, hits, 5), 3) << pm_last_error();
+    EXPECT_STREQ(hits[0].name, "b");
+    for (const PmChoice& hit : std::span(hits, 3)) {
+      EXPECT_NEAR(hit.score, std::inner_product(vectors[1], vectors[1] + kWidth, vectors[hit.name[0] - 'a'], 0.0), 1e-6);
+    }
+    pm_close_index(index);
+  }
+  PmChoice hit;
+  EXPECT_EQ(pm_search(encoder, nullptr, &query, 1, 1, &hit, 1), -1);
+  EXPECT_EQ(pm_open_index(encoder, nullptr, 0, nullptr), nullptr);
+  pm_close(encoder);
 }
 
 }  // namespace

@@ -24,6 +24,7 @@
 #include "tests/support/runs.h"
 #include "trainer/eval/tester.h"
 #include "trainer/optim/optimizer.h"
+#include "model/pretrained/text_encoder.h"
 
 namespace paddle_mini::fuzz {
 namespace {
@@ -203,6 +204,35 @@ void RunLegacy(std::string_view input, CpuDevice& host) {
   ReadLegacyWeights(input.size() < kTarBlock ? PathOf("pass") : file, model);
 }
 
+constexpr const char* kEncoderFiles[] = {"config.json", "tokenizer.json", "modules.json", "1_Pooling/config.json", "model.safetensors"};
+
+// The files of a Hugging Face folder.
+void RunPretrained(std::string_view input, CpuDevice& host) {
+  const std::vector<std::string_view> files = FilesOf(input);
+  std::filesystem::create_directories(PathOf("encoder/1_Pooling"));
+  for (size_t i = 0; i < std::size(kEncoderFiles); ++i)
+    Write(Cat("encoder/", kEncoderFiles[i]), i < files.size() ? files[i] : "");
+  const Model model = ImportPretrained(PathOf("encoder"), {}, host);
+  Table table = ReadTable(model.config, Write("texts", "text,query,document\nA aa,!,a\n"));
+  const int node = PredictionNode(model.config, model.network.graph());
+  PredictionLoop(model, {node}, PreprocessorOf(model, {node}), {host, host}).Run(table, {}, [](auto&&...) {});
+}
+
+std::string PretrainedSeed() {
+  TextEncoder encoder = OpenTextEncoder(SourcePath("tests/fixtures/tiny_encoder"));
+  encoder.size = 2;
+  for (const char* option : {"blocks", "ffn"}) encoder.options[option] = "1";
+  encoder.options["positions"] = "8";
+  encoder.tokenizer.mutable_token()->DeleteSubrange(6, encoder.tokenizer.token_size() - 6);
+  encoder.read = [](const std::string& part, int rows, int cols) {
+    return part.starts_with("classifier") ? std::nullopt : std::optional(std::vector(static_cast<size_t>(rows) * cols, 0.5f));
+  };
+  WriteHuggingFaceFolder(encoder, PathOf("seed"), /*overwrite=*/true);
+  std::vector<std::string> files;
+  for (const char* name : kEncoderFiles) files.push_back(ReadSmallFile(PathOf(Cat("seed/", name)), "seed"));
+  return Join(files, kNextFile);
+}
+
 std::vector<std::string> LegacySeeds() {
   const std::string file =
       Cat(std::string_view("\0\0\0\0\4\0\0\0\4", 9), std::string(7 + 16, '\0'));
@@ -256,12 +286,13 @@ std::vector<std::string> ConfigSeeds() {
 std::vector<std::string> TargetNames() {
   std::vector<std::string> names = ReaderRegistry::Types();
   if (!HasParquetModule()) std::erase(names, "parquet");
-  names.insert(names.end(), {"config", "model", "legacy"});
+  names.insert(names.end(), {"config", "model", "legacy", "pretrained"});
   return names;
 }
 
 std::vector<std::string> Seeds(const std::string& target) {
   if (target == "legacy") return LegacySeeds();
+  if (target == "pretrained") return {PretrainedSeed()};
   return target == "config"  ? ConfigSeeds()
          : target == "model" ? ModelSeeds()
                              : ReaderSeeds(target);
@@ -275,6 +306,8 @@ std::string Run(const std::string& target, std::string_view input) {
       RunConfig(input, host);
     } else if (target == "legacy") {
       RunLegacy(input, host);
+    } else if (target == "pretrained") {
+      RunPretrained(input, host);
     } else if (target == "model") {
       RunModel(input, host);
     } else {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-// The fuzz targets: "config", "model", "legacy" and each data format. libFuzzer drives them in the
+// The fuzz targets: "config", "model", "legacy", "pretrained" and each data format. libFuzzer drives them in the
 // fuzz build, and every other build replays their seeds and findings.
 
 namespace paddle_mini::fuzz {

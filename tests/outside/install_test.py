@@ -116,6 +116,22 @@ class Plugin(unittest.TestCase):
         gain = PLUGIN.replace("libfocal_loss", "libgain")
         self.assertIn("gain", run(PROGRAM, "checkgrad", "--layer=gain", gain).stdout)
 
+    def test_formulas_and_a_composite_need_no_backward_pass(self):
+        formulas = PLUGIN.replace("libfocal_loss", "libformulas")
+        for name in ("cauchy_loss", "residual"):
+            self.assertIn(name, run(PROGRAM, "checkgrad", f"--layer={name}", formulas).stdout)
+        Path("net.pbtxt").write_text("""
+            layers { name: "x" type: "data" size: 1 }
+            layers { name: "target" type: "data" }
+            layers { name: "y" type: "addto" input: "x" active_type: "swish" bias: false }
+            layers { name: "cost" type: "cauchy_loss" input: ["y", "target"] }""")
+        feed = {"x": {"value": [0]}, "target": {"value": [2]}}
+        Path("feed.json").write_text(json.dumps({"inputs": feed}))
+        probe = run(PROGRAM, "probe", "--config=net.pbtxt", "--feed=feed.json", formulas)
+        found = json.loads(probe.stdout)
+        self.assertAlmostEqual(found["cost"], math.log(5), places=5)
+        self.assertAlmostEqual(found["gradients"]["x"]["value"][0], -4 / 5 / 2, places=5)
+
     def test_the_other_kinds_register_the_same_way(self):
         others = f"--plugin={build_project(HERE / 'other_kinds', FIND) / 'libother_kinds.so'}"
         report = train("other_kinds/uses_all.pbtxt", others, PLUGIN)

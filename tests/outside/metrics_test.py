@@ -131,7 +131,11 @@ class OneTruthTest(JobTest):
                 job = replace(job, test=[unjudged, *job.test[1:]])
                 job = with_evaluators(
                     job,
-                    [name for name in ["ndcg@10", *RANKING] if not re.search(f"evaluators.*{name}", job.config)],
+                    [
+                        name
+                        for name in ["ndcg@10", *RANKING]
+                        if not re.search(f"evaluators.*{name}", job.config)
+                    ],
                     'input: ["score", "relevance"]' if "relevance" in job.config else "",
                 )
                 work_out = self.of_queries

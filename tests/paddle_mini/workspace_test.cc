@@ -1,7 +1,7 @@
 #include "paddle_mini/runtime/workspace.h"
 
-#include <thread>
 #include <set>
+#include <thread>
 
 #include "math/cpu/cpu_device.h"
 #include "paddle_mini/check/random_feed.h"
@@ -103,7 +103,8 @@ TEST(Workspace, ReusingBuffersChangesNoLayersPrediction) {
   CpuDevice cpu;
   for (const std::string& type : LayerRegistry::Types()) {
     const Network network = NetworkOf(LayerRegistry::Find(type, "").example, cpu);
-    EXPECT_EQ(PredictLastNode(network, true).values, PredictLastNode(network, false).values) << type;
+    EXPECT_EQ(PredictLastNode(network, true).values, PredictLastNode(network, false).values)
+        << type;
   }
 }
 
@@ -111,7 +112,8 @@ TEST(Workspace, ADeeperEncoderPredictsInNoMoreBuffers) {
   CpuDevice cpu;
   const auto predict = [&](int blocks, bool reuses_buffers) {
     const std::string config = Cat(R"(layers { name: "x" type: "data" size: 8 }
-        layers { name: "y" type: "transformer" input: "x" size: 8 options { key: "blocks" value: ")", blocks, R"(" } })");
+        layers { name: "y" type: "transformer" input: "x" size: 8 options { key: "blocks" value: ")",
+                                   blocks, R"(" } })");
     return PredictLastNode(NetworkOf(config, cpu), reuses_buffers);
   };
   EXPECT_EQ(predict(12, true).buffers, predict(3, true).buffers);

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <string>
 
+#include "model/pretrained/pretrained.h"
 #include "paddle_mini/config/config.h"
 #include "paddle_mini/graph/network.h"
-#include "model/pretrained/pretrained.h"
 
 namespace paddle_mini {
 

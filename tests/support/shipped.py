@@ -14,11 +14,11 @@ from itertools import groupby
 from pathlib import Path
 
 from program import ROOT, ProgramTest
+from tiny import ENCODER
 
 SIDE = 8  # Of a synthetic image.
-TINY_ENCODER = ROOT / "tests/fixtures/tiny_encoder"
 # A random encoder has everything to learn, where a pretrained one only has to adapt.
-FROM_TINY_ENCODER = (f"--pretrained={TINY_ENCODER}", "--set=learning_rate=0.003", "--num_passes=12")
+FROM_TINY_ENCODER = (f"--pretrained={ENCODER}", "--set=learning_rate=0.003", "--num_passes=12")
 
 
 def read_libsvm(text):
@@ -120,7 +120,9 @@ class Job:
             rows = READERS[form](sample.read_text())
         if "lambda_cost" in config and '"pair"' in config:
             numbers = {}
-            rows = ({"qid": str(numbers.setdefault(row["query"], len(numbers)))} | row for row in rows)
+            rows = (
+                {"qid": str(numbers.setdefault(row["query"], len(numbers)))} | row for row in rows
+            )
         groups = groupby(rows, lambda row: row.get("qid", object()))
         samples = [list(group) for _, group in groups]
         draw.shuffle(samples)

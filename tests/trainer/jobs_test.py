@@ -73,7 +73,11 @@ def without_signal(job):
 class JobsTest(JobTest):
     def train_config(self, name, *flags):
         self.run_program(
-            "train", f"--config={ROOT}/configs/{name}.pbtxt", "--save_dir=run", "--overwrite", *flags
+            "train",
+            f"--config={ROOT}/configs/{name}.pbtxt",
+            "--save_dir=run",
+            "--overwrite",
+            *flags,
         )
 
     def assert_beats(self, found, metric, bar):

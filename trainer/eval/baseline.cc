@@ -1,8 +1,8 @@
 #include "trainer/eval/baseline.h"
 
 #include <deque>
-#include <set>
 #include <map>
+#include <set>
 
 #include "data/features/encoders/scaling.h"
 #include "math/random.h"
@@ -74,7 +74,8 @@ Baseline SearchAtRandom(const EvaluatorChoice& choice, TestSet& data) {
   };
   const double of_each = discounts(documents.size()) / static_cast<double>(documents.size());
   double sum = 0;
-  for (const auto& [query, own] : relevant) sum += static_cast<double>(own.size()) * of_each / discounts(own.size());
+  for (const auto& [query, own] : relevant)
+    sum += static_cast<double>(own.size()) * of_each / discounts(own.size());
   return {"a random order", sum / static_cast<double>(relevant.size()), std::ssize(relevant)};
 }
 
@@ -167,7 +168,9 @@ std::optional<Baseline> MeasureBaseline(const EvaluatorChoice& choice, const std
   // Every label then takes one edit.
   if (choice.spec->type == "edit_distance")
     return Baseline{"predicting no labels", 1, data.num_rows()};
-  const std::optional<Baseline> baseline = choice.spec->type == "search_ndcg" ? SearchAtRandom(choice, data) : data.model().network.As<Matcher>(choice.inputs[0])
+  const std::optional<Baseline> baseline = choice.spec->type == "search_ndcg"
+                                               ? SearchAtRandom(choice, data)
+                                           : data.model().network.As<Matcher>(choice.inputs[0])
                                                ? RankByPopularity(choice, metric, data)
                                                : GuessLabels(choice, metric, labels, data, host);
   return baseline && !std::isnan(baseline->value) ? baseline : std::nullopt;

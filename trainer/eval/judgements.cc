@@ -37,7 +37,8 @@ Judgements::Judgements(const std::string& path) : path_(path) {
     const double grade = fits ? Parse<double>(WithoutQuotes(cells.back())).value_or(NAN) : NAN;
     if (std::exchange(is_first, false) && fits && std::isnan(grade)) continue;
     if (!std::isfinite(grade)) {
-      Fail(file.Here(), "found ", Quote(*line), ", but needs a query's id, a document's id and a "
+      Fail(file.Here(), "found ", Quote(*line),
+           ", but needs a query's id, a document's id and a "
            "grade, separated by tabs.");
     }
     auto& own = grades_[WithoutQuotes(cells[0])];
@@ -53,22 +54,26 @@ Table Judgements::JudgedOf(const Table& queries, Notes& notes) const {
   TextColumn kept_ids;
   for (int row = 0; row < queries.num_rows; ++row) {
     if (!grades_.contains(ids[row])) continue;
-    if (seen[ids[row]]++ > 0) Fail(queries.At(row), "an earlier query has the id ", Quote(ids[row]), " too. Keep one.");
+    if (seen[ids[row]]++ > 0)
+      Fail(queries.At(row), "an earlier query has the id ", Quote(ids[row]), " too. Keep one.");
     rows.push_back(row);
     kept_ids.Add(ids[row]);
   }
   if (rows.empty()) {
-    Fail(path_, ": it judges none of the queries in ", queries.path, ". Its first is ", Quote(grades_.begin()->first),
-         ", and theirs is ", Quote(ids[0]), ". Check that the ids are in a column named id or _id.");
+    Fail(path_, ": it judges none of the queries in ", queries.path, ". Its first is ",
+         Quote(grades_.begin()->first), ", and theirs is ", Quote(ids[0]),
+         ". Check that the ids are in a column named id or _id.");
   }
   notes.Merge(queries.notes);
-  notes.AddCount(path_ + ": left out ", std::ssize(grades_) - std::ssize(rows), "judged id", Cat(" that no query in ", queries.path, " has."));
+  notes.AddCount(path_ + ": left out ", std::ssize(grades_) - std::ssize(rows), "judged id",
+                 Cat(" that no query in ", queries.path, " has."));
   Table judged = queries.Take(rows);
   if (!IdColumnOf(judged)) judged.Add("id", std::move(kept_ids));
   return judged;
 }
 
-Metrics Judgements::Measure(Table& judged, Embedder& queries, const Index& index, const CpuDevice& host, Notes& notes) const {
+Metrics Judgements::Measure(Table& judged, Embedder& queries, const Index& index,
+                            const CpuDevice& host, Notes& notes) const {
   constexpr int kTop = 10, kRecalled = 100;
   const std::vector<std::string> ids = IdsOf(judged);
   const std::vector<Hit> hits = index.Search(queries.ForSearch(judged), kRecalled, host);
@@ -90,13 +95,15 @@ Metrics Judgements::Measure(Table& judged, Embedder& queries, const Index& index
     const auto first = static_cast<size_t>(std::ranges::find_if(own, is_relevant) - own.begin());
     ndcg += NdcgOfHits(own, grades, kTop);
     reciprocal += first < std::min<size_t>(kTop, depth) ? 1 / static_cast<double>(first + 1) : 0;
-    recall += static_cast<double>(std::ranges::count_if(own, is_relevant)) / static_cast<double>(std::max<size_t>(grades.size(), 1));
+    recall += static_cast<double>(std::ranges::count_if(own, is_relevant)) /
+              static_cast<double>(std::max<size_t>(grades.size(), 1));
   }
   if (present == 0) {
-    Fail(path_, ": none of its relevant documents is in the corpus, whose first id is ", Quote(index.ids[0]),
-         ". Check that the ids are in a column named id or _id.");
+    Fail(path_, ": none of its relevant documents is in the corpus, whose first id is ",
+         Quote(index.ids[0]), ". Check that the ids are in a column named id or _id.");
   }
-  notes.AddCount(path_ + ": counted ", absent, "relevant document", " that the corpus lacks as not found.");
+  notes.AddCount(path_ + ": counted ", absent, "relevant document",
+                 " that the corpus lacks as not found.");
   const auto count = static_cast<double>(ids.size());
   return {{"ndcg@10", ndcg / count, Metric::Better::kHigher},
           {"mrr@10", reciprocal / count, Metric::Better::kHigher},

@@ -14,7 +14,8 @@ class Judgements {
   // The rows of `queries` that are judged. It fails if there are none.
   Table JudgedOf(const Table& queries, Notes& notes) const;
   // NDCG@10, MRR@10 and recall@100 for those, as trec_eval gives them.
-  Metrics Measure(Table& judged, Embedder& queries, const Index& index, const CpuDevice& host, Notes& notes) const;
+  Metrics Measure(Table& judged, Embedder& queries, const Index& index, const CpuDevice& host,
+                  Notes& notes) const;
 
  private:
   std::string path_;

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "data/recommender/interactions.h"
-#include "paddle_mini/base/progress.h"
 #include "data/recommender/pair_preprocessor.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 
@@ -16,8 +16,9 @@ int BatchSizeForTesting(const Network& network, const Dataset& data) {
   constexpr int kComparedSamples = 32;
   const Graph& graph = network.graph();
   const auto compares = [&](int node) { return graph.ComparesSamples(node); };
-  return std::ranges::any_of(graph.objective_nodes(), compares) ? kComparedSamples
-                                                                : BatchSizeForReading(network, data);
+  return std::ranges::any_of(graph.objective_nodes(), compares)
+             ? kComparedSamples
+             : BatchSizeForReading(network, data);
 }
 
 // The total weight of the samples that are in the cost. A query weighs the mean of its rows.

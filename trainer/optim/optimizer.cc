@@ -207,7 +207,7 @@ void Optimizer::Update(const double* objective) {
   UpdateCall call{.step = step_.data(),
                   .objective = objective,
                   .most_norm = static_cast<float>(config_.gradient_clipping_norm()),
- .decouples_decay = rule_.decouples_decay};
+                  .decouples_decay = rule_.decouples_decay};
   if (call.most_norm > 0) {
     ForEachShare([this](int share) {
       CollectGradients(share);

@@ -87,7 +87,9 @@ const RegisterUpdateRule<RmsProp> kRmsProp({.type = "rmsprop"});
 const RegisterUpdateRule<Adadelta> kAdadelta({.type = "adadelta"});
 const RegisterUpdateRule<Adam> kAdam({.type = "adam", .takes_momentum = false});
 // Loshchilov and Hutter, 2019.
-const RegisterUpdateRule<Adam> kAdamW({.type = "adamw", .takes_momentum = false, .decouples_decay = true});
+const RegisterUpdateRule<Adam> kAdamW({.type = "adamw",
+                                       .takes_momentum = false,
+                                       .decouples_decay = true});
 
 struct SquareKernel {
   WeightSpans weights;

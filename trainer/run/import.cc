@@ -7,12 +7,14 @@
 
 namespace paddle_mini {
 
-void ImportInto(const std::string& pretrained, const std::string& save_dir, const ImportSettings& settings, bool overwrite) {
+void ImportInto(const std::string& pretrained, const std::string& save_dir,
+                const ImportSettings& settings, bool overwrite) {
   Config place{.source = SourceMap("--save_dir")};
   place.proto.set_save_dir(save_dir);
   const RunFolder folder(place, /*writes=*/true);
   if (!overwrite && (Exists(folder.model()) || Exists(folder.checkpoint())))
-    Fail(save_dir, ": a model is here already. Give --overwrite to replace it, or another --save_dir.");
+    Fail(save_dir,
+         ": a model is here already. Give --overwrite to replace it, or another --save_dir.");
   CpuDevice host;
   SaveModel(ImportPretrained(pretrained, settings, host), folder.model());
   // These were of the model that is now gone.

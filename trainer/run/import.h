@@ -5,6 +5,7 @@
 namespace paddle_mini {
 
 // Saves what ImportPretrained makes in a folder, as a run would.
-void ImportInto(const std::string& pretrained, const std::string& save_dir, const ImportSettings& settings, bool overwrite);
+void ImportInto(const std::string& pretrained, const std::string& save_dir,
+                const ImportSettings& settings, bool overwrite);
 
 }  // namespace paddle_mini

@@ -7,9 +7,9 @@
 #include "model/fine_tuning.h"
 #include "model/legacy/legacy_weights.h"
 #include "model/model_file.h"
+#include "model/pretrained/pretrained.h"
 #include "trainer/optim/optimizer.h"
 #include "trainer/run/run_state.h"
-#include "model/pretrained/pretrained.h"
 
 namespace paddle_mini {
 
@@ -93,7 +93,8 @@ Model RunData::NewModel(Source& train, Source& valid) {
     notes.Note(StartFrom(*earlier, model));
   } else {
     if (config.proto.pretrained().empty()) {
-      model.weights = InitialWeights(parts_.device, model.network.parameters(), config.proto.seed());
+      model.weights =
+          InitialWeights(parts_.device, model.network.parameters(), config.proto.seed());
     } else {
       notes.Note(StartFromPretrained(model));
     }

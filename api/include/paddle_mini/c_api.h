@@ -75,18 +75,20 @@ int pm_top_items(const PmPredictor* predictor, const PmInput* inputs, int num_in
                  const char* const* exclude, int num_excluded, int k, PmChoice* items, int room);
 
 // The vector of each row, of pm_embedding_width values.
-int pm_embed(const PmPredictor* predictor, PmSide side, const PmInput* inputs, int num_inputs, float* vectors, int room);
+int pm_embed(const PmPredictor* predictor, PmSide side, const PmInput* inputs, int num_inputs,
+             float* vectors, int room);
 
 // Each query's `k` best documents, best first, or all if there are fewer.
-int pm_search(const PmPredictor* predictor, const PmIndex* index, const PmInput* inputs, int num_inputs, int k,
-              PmChoice* documents, int room);
+int pm_search(const PmPredictor* predictor, const PmIndex* index, const PmInput* inputs,
+              int num_inputs, int k, PmChoice* documents, int room);
 
 int pm_embedding_width(const PmPredictor* predictor);
 
-// Embeds documents, which are named by an input `id`, or else by their numbers from 1. Unless `file`
-// is NULL it keeps their vectors, until the model or the documents change. With no inputs, that file
-// is all that is read.
-PmIndex* pm_open_index(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, const char* file);
+// Embeds documents, which are named by an input `id`, or else by their numbers from 1. Unless
+// `file` is NULL it keeps their vectors, until the model or the documents change. With no inputs,
+// that file is all that is read.
+PmIndex* pm_open_index(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
+                       const char* file);
 void pm_close_index(PmIndex* index);
 
 #ifdef __cplusplus

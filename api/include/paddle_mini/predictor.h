@@ -54,8 +54,10 @@ class Predictor {
   // These four are as pm_embedding_width, pm_embed, pm_open_index and pm_search in c_api.h.
   int embedding_width() const;
   void Embed(std::span<const Input> inputs, PmSide side, std::vector<float>& vectors) const;
-  std::shared_ptr<const Index> OpenIndex(std::span<const Input> documents, const std::string& file = "") const;
-  void Search(const Index& index, std::span<const Input> queries, int k, std::vector<Choice>& documents) const;
+  std::shared_ptr<const Index> OpenIndex(std::span<const Input> documents,
+                                         const std::string& file = "") const;
+  void Search(const Index& index, std::span<const Input> queries, int k,
+              std::vector<Choice>& documents) const;
 
  private:
   std::shared_ptr<const Service> service_;

@@ -16,7 +16,8 @@ int NumMarkers(int texts) { return 1 + texts; }
 
 std::optional<std::string> MissingMarker(const FittedFeed& fitted) {
   const WordPieceConfig& config = fitted.settings().word_piece();
-  for (const std::string& token : {config.unknown_token(), config.first_token(), config.separator_token()}) {
+  for (const std::string& token :
+       {config.unknown_token(), config.first_token(), config.separator_token()}) {
     if (std::ranges::count(fitted.classes(), token) == 0) return token;
   }
   return std::nullopt;
@@ -40,7 +41,8 @@ void Fit(const FitCall& call, const Tally& /*tally*/, FittedFeed& fitted) {
   }
   fitted.set_form(FittedFeed::IDS);
   fitted.set_sequence(true);
-  fitted.set_width(std::max(kGives == Gives::kSegments ? 2 : fitted.classes_size(), call.DeclaredWidth()));
+  fitted.set_width(
+      std::max(kGives == Gives::kSegments ? 2 : fitted.classes_size(), call.DeclaredWidth()));
 }
 
 // The longer text gives way, until each has half of the room.
@@ -67,7 +69,8 @@ int64_t EncodeRange(const EncodeCall& call, std::span<const MaybeBorrowed<TextCo
     ReportRow(row, begin, end);
     for (int i = 0; i < call.size(); ++i) {
       text.assign(i == 0 ? settings.prefix() : "").append((*columns[i])[row]);
-      if (!tokenizer.Cut(text, texts[i])) Fail(call.table.At(row), "the text is not UTF-8. Encode it as that.");
+      if (!tokenizer.Cut(text, texts[i]))
+        Fail(call.table.At(row), "the text is not UTF-8. Encode it as that.");
     }
     if (texts[0].size() + texts[1].size() > room) {
       Truncate(room, texts[0], texts[1]);
@@ -90,14 +93,18 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
   const std::vector<MaybeBorrowed<TextColumn>> columns = call.Texts();
   Rows& rows = part.rows;
   const int64_t num_cut = call.SparseRows(
-      [&](int begin, int end, Rows& out) { return EncodeRange<kGives>(call, columns, begin, end, out); }, rows);
+      [&](int begin, int end, Rows& out) {
+        return EncodeRange<kGives>(call, columns, begin, end, out);
+      },
+      rows);
   // Each sparse row becomes a sequence of ids.
   rows.form = Form::kIds;
   rows.count = static_cast<int>(rows.ids.size());
   rows.sequence_starts = std::exchange(rows.row_starts, {});
   if (kGives == Gives::kSegments) return;
   call.Surprise(call.size() - 1, num_cut, kGives == Gives::kPair ? "pair" : "text",
-                Cat(" had more than ", call.fitted.settings().max_length(), " tokens, and the rest was cut off."));
+                Cat(" had more than ", call.fitted.settings().max_length(),
+                    " tokens, and the rest was cut off."));
 }
 
 template <Gives kGives>

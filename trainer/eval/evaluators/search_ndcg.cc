@@ -36,7 +36,8 @@ class SearchNdcg final : public Evaluator {
     const Graph& graph = setup.network.graph();
     const bool suits = std::ranges::any_of(graph.objective_nodes(), [&](int cost) {
       const std::vector<Graph::Input>& inputs = graph.node(cost).inputs;
-      return graph.ComparesSamples(cost) && inputs[0].node == setup.inputs[0] && inputs[1].node == setup.inputs[1];
+      return graph.ComparesSamples(cost) && inputs[0].node == setup.inputs[0] &&
+             inputs[1].node == setup.inputs[1];
     });
     return suits ? "" : "the query and the document of an in_batch_softmax";
   }
@@ -48,14 +49,16 @@ class SearchNdcg final : public Evaluator {
       if (std::ssize(identities) != rows.rows) continue;
       Matrix room(setup_.network.device());
       sides_[i].identities.insert(sides_[i].identities.end(), identities.begin(), identities.end());
-      sides_[i].AddVectors(identities, Download(room.device(), AsDense(rows, setup_.shape(i).width, room)));
+      sides_[i].AddVectors(identities,
+                           Download(room.device(), AsDense(rows, setup_.shape(i).width, room)));
     }
   }
 
   bool Combine(Ranks& ranks) override {
     for (PairSide& side : sides_) {
       for (const PairSide& part : GatherValues(ranks, std::exchange(side, {}))) {
-        side.identities.insert(side.identities.end(), part.identities.begin(), part.identities.end());
+        side.identities.insert(side.identities.end(), part.identities.begin(),
+                               part.identities.end());
         side.AddVectors(part.distinct, part.vectors);
       }
     }
@@ -69,17 +72,21 @@ class SearchNdcg final : public Evaluator {
       return {{setup_.name, NAN, Metric::Better::kHigher}};
     std::vector<std::map<int, double>> grades(queries.distinct.size());
     for (size_t i = 0; i < queries.identities.size(); ++i)
-      grades[queries.places.at(queries.identities[i])][documents.places.at(documents.identities[i])] = 1;
+      grades[queries.places.at(queries.identities[i])]
+            [documents.places.at(documents.identities[i])] = 1;
 
     const Device& device = setup_.network.device();
     const int width = setup_.shape(0).width, count = std::min<int>(kMostQueries, grades.size());
     const auto num_documents = static_cast<int>(documents.distinct.size());
     const int k = std::min(setup_.options.Integer("top_k"), num_documents);
-    const std::vector<Hit> hits = Nearest(device.is_host() ? static_cast<const CpuDevice&>(device) : CallerOnly(),
-                {queries.vectors.data(), count, width}, {documents.vectors.data(), num_documents, width}, k);
+    const std::vector<Hit> hits =
+        Nearest(device.is_host() ? static_cast<const CpuDevice&>(device) : CallerOnly(),
+                {queries.vectors.data(), count, width},
+                {documents.vectors.data(), num_documents, width}, k);
     double sum = 0;
     for (int query = 0; query < count; ++query)
-      sum += NdcgOfHits(std::span(hits).subspan(static_cast<size_t>(query) * k, k), grades[query], k);
+      sum +=
+          NdcgOfHits(std::span(hits).subspan(static_cast<size_t>(query) * k, k), grades[query], k);
     return {{setup_.name, sum / count, Metric::Better::kHigher}};
   }
 
