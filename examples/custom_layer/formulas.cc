@@ -35,18 +35,21 @@ const RegisterLayer<PointwiseCost<Cauchy>> kCauchyLoss({
 
 void ExpandResidual(Subgraph& graph) {
   const std::string x = graph.inputs()[0];
-  const std::string hidden = graph.Add("hidden", {"fc", {x}, graph.options().Integer("hidden"), "swish"});
+  const std::string hidden =
+      graph.Add("hidden", {"fc", {x}, graph.options().Integer("hidden"), "swish"});
   const std::string change = graph.Add("change", {"fc", {hidden}, graph.size()});
   graph.Add("sum", {"addto", {x, change}});
 }
 
-const RegisterComposite kResidual({
-    .type = "residual",
-    .doc = "Adds a two-layer network's output to its input, whose width is the layer's size.",
-    .inputs = {{"x", InputKind::kDense}},
-    .options = {{"hidden", OptionType::kInteger, "16", "The width between the two layers."}},
-    .example = R"(layers { name: "x" type: "data" size: 4 }
+const RegisterComposite kResidual(
+    {
+        .type = "residual",
+        .doc = "Adds a two-layer network's output to its input, whose width is the layer's size.",
+        .inputs = {{"x", InputKind::kDense}},
+        .options = {{"hidden", OptionType::kInteger, "16", "The width between the two layers."}},
+        .example = R"(layers { name: "x" type: "data" size: 4 }
                   layers { name: "y" type: "residual" input: "x" size: 4 })",
-}, ExpandResidual);
+    },
+    ExpandResidual);
 
 }  // namespace

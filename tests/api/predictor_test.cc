@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
-#include <thread>
 #include <numeric>
+#include <thread>
 
 #include "api/service.h"
 #include "data/features/preprocessor.h"
@@ -261,7 +261,8 @@ TEST(CInterface, RecommendsLessTheExcludedItems) {
 
 TEST(CInterface, ImportsEmbedsAndSearches) {
   const ScratchFolder folder;
-  const std::string source = SourcePath("tests/fixtures/tiny_encoder"), file = folder.path() + "/index";
+  const std::string source = SourcePath("tests/fixtures/tiny_encoder"),
+                    file = folder.path() + "/index";
   ASSERT_EQ(pm_import(source.c_str(), folder.path().c_str()), 0) << pm_last_error();
   EXPECT_EQ(pm_import(source.c_str(), folder.path().c_str()), -1);
   EXPECT_TRUE(LastErrorHas("a model is here already"));
@@ -280,7 +281,10 @@ TEST(CInterface, ImportsEmbedsAndSearches) {
     ASSERT_EQ(pm_search(encoder, index, &query, 1, 5, hits, 5), 3) << pm_last_error();
     EXPECT_STREQ(hits[0].name, "b");
     for (const PmChoice& hit : std::span(hits, 3)) {
-      EXPECT_NEAR(hit.score, std::inner_product(vectors[1], vectors[1] + kWidth, vectors[hit.name[0] - 'a'], 0.0), 1e-6);
+      EXPECT_NEAR(
+          hit.score,
+          std::inner_product(vectors[1], vectors[1] + kWidth, vectors[hit.name[0] - 'a'], 0.0),
+          1e-6);
     }
     pm_close_index(index);
   }

@@ -16,6 +16,7 @@
 #include "model/model_file.h"
 #include "model/prediction.h"
 #include "model/prediction_loop.h"
+#include "model/pretrained/text_encoder.h"
 #include "model/recommendation.h"
 #include "paddle_mini/base/files.h"
 #include "paddle_mini/base/memory.h"
@@ -24,7 +25,6 @@
 #include "tests/support/runs.h"
 #include "trainer/eval/tester.h"
 #include "trainer/optim/optimizer.h"
-#include "model/pretrained/text_encoder.h"
 
 namespace paddle_mini::fuzz {
 namespace {
@@ -204,7 +204,8 @@ void RunLegacy(std::string_view input, CpuDevice& host) {
   ReadLegacyWeights(input.size() < kTarBlock ? PathOf("pass") : file, model);
 }
 
-constexpr const char* kEncoderFiles[] = {"config.json", "tokenizer.json", "modules.json", "1_Pooling/config.json", "model.safetensors"};
+constexpr const char* kEncoderFiles[] = {"config.json", "tokenizer.json", "modules.json",
+                                         "1_Pooling/config.json", "model.safetensors"};
 
 // The files of a Hugging Face folder.
 void RunPretrained(std::string_view input, CpuDevice& host) {
@@ -215,7 +216,8 @@ void RunPretrained(std::string_view input, CpuDevice& host) {
   const Model model = ImportPretrained(PathOf("encoder"), {}, host);
   Table table = ReadTable(model.config, Write("texts", "text,query,document\nA aa,!,a\n"));
   const int node = PredictionNode(model.config, model.network.graph());
-  PredictionLoop(model, {node}, PreprocessorOf(model, {node}), {host, host}).Run(table, {}, [](auto&&...) {});
+  PredictionLoop(model, {node}, PreprocessorOf(model, {node}), {host, host})
+      .Run(table, {}, [](auto&&...) {});
 }
 
 std::string PretrainedSeed() {
@@ -225,11 +227,14 @@ std::string PretrainedSeed() {
   encoder.options["positions"] = "8";
   encoder.tokenizer.mutable_token()->DeleteSubrange(6, encoder.tokenizer.token_size() - 6);
   encoder.read = [](const std::string& part, int rows, int cols) {
-    return part.starts_with("classifier") ? std::nullopt : std::optional(std::vector(static_cast<size_t>(rows) * cols, 0.5f));
+    return part.starts_with("classifier")
+               ? std::nullopt
+               : std::optional(std::vector(static_cast<size_t>(rows) * cols, 0.5f));
   };
   WriteHuggingFaceFolder(encoder, PathOf("seed"), /*overwrite=*/true);
   std::vector<std::string> files;
-  for (const char* name : kEncoderFiles) files.push_back(ReadSmallFile(PathOf(Cat("seed/", name)), "seed"));
+  for (const char* name : kEncoderFiles)
+    files.push_back(ReadSmallFile(PathOf(Cat("seed/", name)), "seed"));
   return Join(files, kNextFile);
 }
 

@@ -84,8 +84,13 @@ class AttentionTest(ProgramTest):
 
 class AroundAttentionTest(ProgramTest):
     def test_layer_norm_adds_its_inputs_and_survives_a_large_mean(self):
-        model = data("a", 2) + data("b", 2) + layer("y", "layer_norm", "a", "b", options={"epsilon": 9})
-        inputs = {"a": values([[1, 3], [1e6, 1e6 + 8], [5, 5]]), "b": values([[0, 6], [0, 0], [0, 0]])}
+        model = (
+            data("a", 2) + data("b", 2) + layer("y", "layer_norm", "a", "b", options={"epsilon": 9})
+        )
+        inputs = {
+            "a": values([[1, 3], [1e6, 1e6 + 8], [5, 5]]),
+            "b": values([[0, 6], [0, 0], [0, 0]]),
+        }
         _, outputs, _ = self.probe(model, inputs, {"_y.w0": [1, 10], "_y.wbias": [0, 100]})
         self.assert_near(outputs["y"], [-0.8, 108, -0.8, 108, 0, 100])
 

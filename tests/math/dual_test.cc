@@ -27,8 +27,9 @@ TEST(Dual, EveryFunctionGivesItsSlope) {
                       [](double x) { return std::log1p(std::exp(x)) + 1 / (1 + std::exp(-x)); });
   ExpectValueAndSlope([](Dual x) { return NormalCdf(x); },
                       [](double x) { return std::erfc(-x / std::sqrt(2)) / 2; });
-  ExpectValueAndSlope([](Dual x) { return Clamp(x, -1, 1) + (x > 1 ? x * x : x); },
-                      [](double x) { return std::fmin(std::fmax(x, -1), 1) + (x > 1 ? x * x : x); });
+  ExpectValueAndSlope(
+      [](Dual x) { return Clamp(x, -1, 1) + (x > 1 ? x * x : x); },
+      [](double x) { return std::fmin(std::fmax(x, -1), 1) + (x > 1 ? x * x : x); });
 }
 
 TEST(Dual, AConstantHasNoSlopeEvenWhereTheFunctionIsInfinitelySteep) {

@@ -46,7 +46,9 @@ class ImportTest(EncoderTest):
         weights.unlink()
         places = {name: f"{i % 2}.safetensors" for i, name in enumerate(halves)}
         for file in set(places.values()):
-            write_tensors(weights.with_name(file), {n: t for n, t in halves.items() if places[n] == file})
+            write_tensors(
+                weights.with_name(file), {n: t for n, t in halves.items() if places[n] == file}
+            )
         update_json(weights.with_name("model.safetensors.index.json"), weight_map=places)
         self.import_model("copy")
         self.assertEqual(self.embed(), expected)
@@ -74,7 +76,9 @@ class ImportTest(EncoderTest):
         expected = self.embed(["trip soup", "rain soup"])
         update_json(self.copy() / "config_sentence_transformers.json", prompts={"query": "trip "})
         self.import_model("copy", "--document_prefix=rain ")
-        self.assert_near(flat(self.embed(["soup"]) + self.embed(["soup"], "--side=document")), flat(expected))
+        self.assert_near(
+            flat(self.embed(["soup"]) + self.embed(["soup"], "--side=document")), flat(expected)
+        )
 
     def test_no_model_is_replaced_unasked(self):
         self.import_model()
@@ -111,7 +115,9 @@ class RefusalTest(EncoderTest):
             with self.subTest(fields):
                 update_json(self.copy() / file, **fields)
                 self.assert_refused(phrase)
-        (self.copy() / "modules.json").write_text('[{"type": "sentence_transformers.models.Dense"}]')
+        (self.copy() / "modules.json").write_text(
+            '[{"type": "sentence_transformers.models.Dense"}]'
+        )
         self.assert_refused("modules.json", "Dense")
 
     def test_a_tensor_of_the_wrong_shape_type_or_values(self):
@@ -144,7 +150,12 @@ class RefusalTest(EncoderTest):
 
 class FineTuningTest(EncoderTest):
     def tune(self, name, *flags, status=0):
-        command = ["train", f"--config={ROOT}/configs/{name}.pbtxt", "--save_dir=run", "--overwrite"]
+        command = [
+            "train",
+            f"--config={ROOT}/configs/{name}.pbtxt",
+            "--save_dir=run",
+            "--overwrite",
+        ]
         self.run_program(*command, "--num_passes=1", *flags, status=status)
 
     def export(self, *flags, status=0):
@@ -167,7 +178,9 @@ class FineTuningTest(EncoderTest):
     def test_an_untouched_encoder_exports_its_own_tensors(self):
         self.import_model()
         self.export()
-        ours, theirs = (read_tensors(top / "model.safetensors") for top in (self.folder / "out", ENCODER))
+        ours, theirs = (
+            read_tensors(top / "model.safetensors") for top in (self.folder / "out", ENCODER)
+        )
         self.assertEqual(set(ours), set(theirs))
         self.assertEqual([n for n in theirs if ours[n] != theirs[n] and "pooler" not in n], [])
         self.export(status=1)
@@ -186,7 +199,9 @@ class FineTuningTest(EncoderTest):
             self.assert_near(use(), tuned)
 
     def test_a_reranker_groups_rows_by_their_query(self):
-        rows = [f"{query},{document},{int(query == document)}" for document in "abc" for query in "ab"]
+        rows = [
+            f"{query},{document},{int(query == document)}" for document in "abc" for query in "ab"
+        ]
         self.write("judged.csv", "\n".join(["query,document,label", *rows, "c,a,0"]))
         self.tune("rerank_encoder", f"--pretrained={CROSS_ENCODER}", "--train_data=judged.csv")
         found = json.loads(self.run_program("test", "--model=run", "--test_data=judged.csv"))

@@ -16,15 +16,21 @@ class SearchTest(EncoderTest):
     def setUp(self):
         super().setUp()
         self.import_model()
-        self.write("queries.jsonl", json_lines({"_id": f"q{i}", "text": q} for i, q in enumerate(QUERIES)))
+        self.write(
+            "queries.jsonl", json_lines({"_id": f"q{i}", "text": q} for i, q in enumerate(QUERIES))
+        )
         self.write_corpus(DOCUMENTS)
 
     def write_corpus(self, texts):
-        self.write("corpus.jsonl", json_lines({"_id": f"d{i}", "text": t} for i, t in enumerate(texts)))
+        self.write(
+            "corpus.jsonl", json_lines({"_id": f"d{i}", "text": t} for i, t in enumerate(texts))
+        )
 
     def search(self, *flags, corpus="corpus.jsonl", status=0):
         given = [f"--corpus={corpus}"] if corpus else []
-        return self.lines("search", "--model=run", "--data=queries.jsonl", *given, *flags, status=status)
+        return self.lines(
+            "search", "--model=run", "--data=queries.jsonl", *given, *flags, status=status
+        )
 
     def test_it_is_exact_across_blocks_and_threads(self):
         draw = random.Random(1)
@@ -45,12 +51,16 @@ class SearchTest(EncoderTest):
 
     def test_every_form_of_a_corpus_gives_the_same_hits(self):
         expected = [[q, str(int(name[1:]) + 1), score] for q, name, score in self.search()]
-        titled = [dict(zip(("title", "text"), text.rpartition(" ")[::2], strict=True)) for text in DOCUMENTS]
+        titled = [
+            dict(zip(("title", "text"), text.rpartition(" ")[::2], strict=True))
+            for text in DOCUMENTS
+        ]
         for name, contents in {
             "lines.txt": "\r\n".join(DOCUMENTS),
             "lines.txt.gz": gzip.compress("\n".join(DOCUMENTS).encode()),
             "one.csv": "\ufefftext\n" + "".join(f'"{text}"\n' for text in DOCUMENTS),
-            "ids.tsv": "document\tid\n" + "".join(f"{t}\t{i + 1}\n" for i, t in enumerate(DOCUMENTS)),
+            "ids.tsv": "document\tid\n"
+            + "".join(f"{t}\t{i + 1}\n" for i, t in enumerate(DOCUMENTS)),
             "titled.jsonl": json_lines(titled),
         }.items():
             with self.subTest(name):
@@ -95,18 +105,34 @@ class SearchTest(EncoderTest):
         ranked = [name for query, name, _ in self.search() if query == "q1"]
         rows = [("q1", ranked[1], 1), ("q1", ranked[3], 2), ("q1", ranked[0], 0), ("q1", "gone", 1)]
         ndcg = (1 / log2(3) + 2 / log2(5)) / (2 + 1 / log2(3) + 1 / 2)
-        command = ["test", "--model=run", "--corpus=corpus.jsonl", "--test_data=queries.jsonl", "--qrels=qrels"]
-        for header, line in (("query-id\tcorpus-id\tscore\n", "{}\t{}\t{}\n"), ("", "{} 0 {} {}\r\n")):
+        command = [
+            "test",
+            "--model=run",
+            "--corpus=corpus.jsonl",
+            "--test_data=queries.jsonl",
+            "--qrels=qrels",
+        ]
+        for header, line in (
+            ("query-id\tcorpus-id\tscore\n", "{}\t{}\t{}\n"),
+            ("", "{} 0 {} {}\r\n"),
+        ):
             self.write("qrels", header + "".join(line.format(*row) for row in rows))
             found = json.loads(self.run_program(*command))
-            self.assert_near([found[name] for name in ("ndcg@10", "mrr@10", "recall@100")], [ndcg, 1 / 2, 2 / 3])
+            self.assert_near(
+                [found[name] for name in ("ndcg@10", "mrr@10", "recall@100")], [ndcg, 1 / 2, 2 / 3]
+            )
             self.assert_logged("1 relevant document that the corpus lacks")
         self.write("qrels", "1\td1\t1\n")
         self.run_program(*command, status=1)
         self.assert_logged("it judges none of the queries")
 
     def test_a_bag_of_words_searches_and_needs_a_batch_of_two(self):
-        train = ["train", f"--config={ROOT}/configs/search_bag.pbtxt", "--save_dir=run", "--overwrite"]
+        train = [
+            "train",
+            f"--config={ROOT}/configs/search_bag.pbtxt",
+            "--save_dir=run",
+            "--overwrite",
+        ]
         self.run_program(*train, "--set=batch_size=1", status=1)
         self.assert_logged("batch_size is 1", "wrong answers")
         self.run_program(*train, "--num_passes=1")
@@ -115,10 +141,17 @@ class SearchTest(EncoderTest):
 
     def test_the_baseline_of_a_search_is_the_mean_of_all_orders(self):
         self.write("pairs.csv", "query,document\na,x\na,y\nb,z\nb,z\n")
-        flags = ["--train_data=pairs.csv", "--test_data=pairs.csv", "--save_dir=bag", "--num_passes=1"]
+        flags = [
+            "--train_data=pairs.csv",
+            "--test_data=pairs.csv",
+            "--save_dir=bag",
+            "--num_passes=1",
+        ]
         self.run_program("train", f"--config={ROOT}/configs/search_bag.pbtxt", *flags)
         of_each = (1 + 1 / log2(3) + 1 / 2) / 3
-        self.assert_logged(f"a random order gives {(of_each * 2 / (1 + 1 / log2(3)) + of_each) / 2:.4}")
+        self.assert_logged(
+            f"a random order gives {(of_each * 2 / (1 + 1 / log2(3)) + of_each) / 2:.4}"
+        )
 
 
 if __name__ == "__main__":

@@ -64,7 +64,10 @@ class Encoders(unittest.TestCase):
             pm.train(config, pretrained="some/name", save_dir="tuned", **settings)
         self.assertEqual(hub.snapshot_download.call_args.args, ("some/name",))
         assert_allclose(pm.Model("tuned").embed(TEXTS), VECTORS, atol=2e-5)
-        with mock.patch.dict(sys.modules, huggingface_hub=None), self.assertRaisesRegex(pm.Error, "pip install"):
+        with (
+            mock.patch.dict(sys.modules, huggingface_hub=None),
+            self.assertRaisesRegex(pm.Error, "pip install"),
+        ):
             pm.import_model("some/name", "never")
 
 

@@ -24,7 +24,11 @@ from tiny import EXPECTED, json_lines
 
 MINILM, E5 = "sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2"
 CROSS, CASED = "cross-encoder/ms-marco-MiniLM-L6-v2", "google-bert/bert-base-multilingual-cased"
-TEXTS = [*EXPECTED["texts"], "How do I bake sourdough bread at home?", "Mitochondria divide. " * 200]
+TEXTS = [
+    *EXPECTED["texts"],
+    "How do I bake sourdough bread at home?",
+    "Mitochondria divide. " * 200,
+]
 PAIRS = list(zip(TEXTS, TEXTS[1:] + TEXTS[-1:], strict=True))
 
 
@@ -55,7 +59,9 @@ def awkward_texts():
 def given_texts():
     for path in sorted(Path(os.environ["PM_TEXTS"]).rglob("*")) if "PM_TEXTS" in os.environ else []:
         if path.is_file():
-            with (gzip.open if path.suffix == ".gz" else open)(path, "rt", errors="replace") as lines:
+            with (gzip.open if path.suffix == ".gz" else open)(
+                path, "rt", errors="replace"
+            ) as lines:
                 yield from lines
 
 
@@ -92,7 +98,9 @@ class Pretrained(unittest.TestCase):
             assert_allclose(ours.embed(TEXTS), theirs.float().encode(TEXTS), rtol=0, atol=1e-4)
 
     def assert_same_logits(self, name):
-        ours = pm.Model("run").predict(dict(zip(("query", "document"), map(list, zip(*PAIRS, strict=True)), strict=True)))
+        ours = pm.Model("run").predict(
+            dict(zip(("query", "document"), map(list, zip(*PAIRS, strict=True)), strict=True))
+        )
         theirs = CrossEncoder(name, device="cpu").predict(PAIRS)
         assert_allclose(ours[:, 0], theirs, rtol=0, atol=1e-4)
 
@@ -110,12 +118,17 @@ class Pretrained(unittest.TestCase):
         self.tune_and_export("search_encoder", E5, **prefixes)
         ours, theirs = pm.Model("run"), SentenceTransformer("out", device="cpu")
         assert_allclose(ours.embed(TEXTS), theirs.encode_query(TEXTS), rtol=0, atol=1e-4)
-        assert_allclose(ours.embed(TEXTS, "document"), theirs.encode_document(TEXTS), rtol=0, atol=1e-4)
+        assert_allclose(
+            ours.embed(TEXTS, "document"), theirs.encode_document(TEXTS), rtol=0, atol=1e-4
+        )
         self.tune_and_export("rerank_encoder", CROSS)
         self.assert_same_logits("out")
 
     def test_other_architectures_are_refused_by_name(self):
-        for name, kind in (("sentence-transformers/all-mpnet-base-v2", "mpnet"), ("FacebookAI/roberta-base", "roberta")):
+        for name, kind in (
+            ("sentence-transformers/all-mpnet-base-v2", "mpnet"),
+            ("FacebookAI/roberta-base", "roberta"),
+        ):
             with self.assertRaisesRegex(pm.Error, f'"model_type" is "{kind}"'):
                 pm.import_model(snapshot_download(name, allow_patterns="*.json"), "never")
 

@@ -48,7 +48,15 @@ class ProgramTest(unittest.TestCase):
         return name
 
     def run_program(self, *args, status=0, **options):
-        if args and args[0] in ("train", "test", "predict", "recommend", "probe", "embed", "search"):
+        if args and args[0] in (
+            "train",
+            "test",
+            "predict",
+            "recommend",
+            "probe",
+            "embed",
+            "search",
+        ):
             args = (*args, *DEVICE_FLAGS)
         done = subprocess.run(
             [PROGRAM, *args],
