@@ -3,6 +3,7 @@
 #include "math/dense.h"
 #include "math/launch.h"
 #include "math/padding.h"
+#include "paddle_mini/graph/row_layout.h"
 
 namespace paddle_mini {
 namespace {
@@ -32,8 +33,12 @@ float EvaluatorSetup::Threshold() const {
   return network.graph().GivesProbabilities(inputs[0]) ? 0.5f : 0;
 }
 
+bool EvaluatorSetup::IsGrouped(int input) const {
+  return shape(input).sequence || LayOutRows(network)[inputs[input]].in_lists;
+}
+
 std::string UnmetQueries(const EvaluatorSetup& setup) {
-  return setup.shape(0).sequence ? ""
+  return setup.IsGrouped(0) ? ""
                                  : "rows grouped into queries, by qid: fields or a .query file";
 }
 

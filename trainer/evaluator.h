@@ -33,6 +33,8 @@ struct EvaluatorSetup {
   float Threshold() const;
   // Whether the input has one number a row, as a value or as an id.
   bool IsColumn(int input) const { return shape(input).form == Form::kIds || IsDense(input, 1); }
+  // Whether the input's rows are grouped into queries or sequences.
+  bool IsGrouped(int input) const;
 };
 
 OptionSpec ThresholdOption();

@@ -142,6 +142,10 @@ void Workspace::Runner::Regroup() {
       .host_starts = output.host_starts,
       .numbers = output.sequences && steps ? steps->numbers : RowNumbers{result_.first_sample},
       .first_sample = result_.first_sample};
+  if (lists_ && lists_->result_.rows == result_.rows) {
+    result_.sequences = lists_->result_.sequences;
+    result_.host_starts = lists_->result_.host_starts;
+  }
 }
 
 // Whatever is computed from a missing label is missing too, up to a cost. That outputs a true 0

@@ -16,6 +16,7 @@ class Workspace::Runner final : public LayerCall {
   Runner(Workspace& workspace, int index);
 
   void SetData(const Argument& argument);
+  void TakeListsFrom(const Runner& data) { lists_ = &data; }
   void BindInputs(bool features_only);
   void Forward();
   void Backward();
@@ -70,6 +71,7 @@ class Workspace::Runner final : public LayerCall {
   const Graph::Node& config_;
   const Network::Node& node_;
   const Regrouper* regrouper_;
+  const Runner* lists_ = nullptr;  // The data that groups a Regrouper's output again, if any does.
   bool needs_gradient_ = false;
   bool skips_padding_ = false;  // It works sequence by sequence, and so never reaches those rows.
 

@@ -7,6 +7,7 @@
 #include "math/dense.h"
 #include "math/sparse.h"
 #include "paddle_mini/decoder.h"
+#include "paddle_mini/graph/row_layout.h"
 #include "paddle_mini/runtime/buffer_plan.h"
 #include "paddle_mini/runtime/feed_padder.h"
 #include "paddle_mini/runtime/runner.h"
@@ -97,11 +98,24 @@ Workspace::Workspace(const Network& network, const Weights& weights, Plan plan)
     }
     runners_[node] = std::make_unique<Runner>(*this, node);
   }
+  GroupPooledRows();
   for (size_t i = 0; i < network.data().size(); ++i) data_.emplace_back(network.device());
   if (plan_.pads) padder_ = std::make_unique<FeedPadder>(network, needed);
 }
 
 Workspace::~Workspace() = default;
+
+// Once each document's words are pooled, only the labels still say which documents share a query.
+void Workspace::GroupPooledRows() {
+  const std::vector<RowLayout> layouts = LayOutRows(network_);
+  for (int node = 0; node < network_.graph().num_nodes(); ++node) {
+    if (!computes(node) || !network_.As<Regrouper>(node) || !layouts[node].in_lists) continue;
+    for (const int data : network_.graph().data_nodes()) {
+      if (computes(data) && layouts[data].group == layouts[node].group)
+        runners_[node]->TakeListsFrom(*runners_[data]);
+    }
+  }
+}
 
 void Workspace::Load(const Feed& given, uint64_t random_key) {
   CHECK_EQ(given.size(), data_.size());

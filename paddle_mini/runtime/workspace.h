@@ -79,6 +79,8 @@ class Workspace {
   class Runner;
   class DeviceRows;
 
+  void GroupPooledRows();
+
   const Network& network_;
   const Weights& weights_;
   const Plan plan_;

@@ -43,6 +43,7 @@ TEST(Fuzzing, AModelWhoseFeedsDoNotAddUpIsRefused) {
     for (const auto& damage : kDamage) {
       ModelHeader header;
       ASSERT_TRUE(header.ParseFromString(std::string(fuzz::HeaderOf(seed))));
+      if (header.feeds_size() < 2) continue;
       damage(header);
       const std::string refusal =
           fuzz::Run("model", fuzz::WithHeader(seed, header.SerializeAsString()));

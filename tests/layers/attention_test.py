@@ -6,6 +6,8 @@ from math import exp, log, sqrt
 
 from program import ProgramTest, data, layer, main, values
 
+ONE_STEP = {"value": [0] * 6, "sequence_starts": [0, 1]}
+
 
 def dot(a, b):
     return sum(x * y for x, y in zip(a, b, strict=True))
@@ -78,7 +80,7 @@ class AttentionTest(ProgramTest):
                         self.assert_near(ours, values(right)["value"])
 
     def test_heads_have_to_divide_the_width(self):
-        self.probe(attention_model(6, heads=4), {}, status=1)
+        self.probe(attention_model(6, heads=4), dict.fromkeys("qkvg", ONE_STEP), status=1)
         self.assert_logged("net.pbtxt:5", "heads is 4, but needs to divide its width, 6")
 
 
@@ -103,7 +105,7 @@ class AroundAttentionTest(ProgramTest):
 
     def test_a_composite_names_its_own_line_in_an_error(self):
         model = data("x", 6) + layer("deep", "transformer", "x", size=6, options={"heads": 4})
-        self.probe(model, {}, status=1)
+        self.probe(model, {"x": ONE_STEP}, status=1)
         self.assert_logged("net.pbtxt:2", "deep", "heads is 4")
 
     def test_composites_with_one_weights_name_share_every_weight(self):

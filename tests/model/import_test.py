@@ -63,7 +63,7 @@ class ImportTest(EncoderTest):
         modules.write_text(json.dumps(json.loads(modules.read_text())[:2]))
         mean = pool("mean")
         command = ["predict", "--model=run", "--data=texts.jsonl"]
-        tokens = flat(self.lines(*command, "--output_layer=encoder.block.1.ffn_norm"))
+        tokens = flat(self.lines(*command, "--output_layer=encoder.block"))
         columns = [tokens[col::24] for col in range(24)]
         self.assert_near(mean, [sum(column) / 4 for column in columns])
         self.assert_near(pool("mean_sqrt_len_tokens"), [sum(column) / 2 for column in columns])

@@ -140,7 +140,7 @@ class SearchTest(EncoderTest):
         self.assert_near([sum(value**2 for value in flat(self.embed(["soup"])))], [1])
 
     def test_the_baseline_of_a_search_is_the_mean_of_all_orders(self):
-        self.write("pairs.csv", "query,document\na,x\na,y\nb,z\nb,z\n")
+        self.write("pairs.csv", "query,document\nant,hill\nant,nest\nbee,hive\nbee,hive\n")
         flags = [
             "--train_data=pairs.csv",
             "--test_data=pairs.csv",

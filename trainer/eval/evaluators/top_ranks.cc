@@ -144,7 +144,7 @@ class TopRanks final : public Evaluator {
     const bool listed = setup.shape(1).form != Form::kDense;
     if (setup.network.As<ClassScorer>(setup.inputs[0])) return listed ? "" : "class labels";
     if (setup.IsDense(0, 1))
-      return setup.shape(0).sequence && setup.IsColumn(1)
+      return setup.IsGrouped(0) && setup.IsColumn(1)
                  ? ""
                  : "a score for each class, or rows grouped into queries";
     const bool suits =
