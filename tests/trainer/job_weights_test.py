@@ -2,6 +2,7 @@
 
 import random
 import re
+import statistics
 from dataclasses import replace
 
 from program import main
@@ -76,6 +77,8 @@ class JobWeightsTest(JobTest):
 
             def cost(job, weights=None):
                 self.fit(job, *FULL_BATCH, "--num_passes=3", weights=weights)
+                if "lambda_cost" in job.config:  # It moves only when the order does.
+                    return statistics.pstdev(float(line[0]) for line in self.answers(job))
                 return self.score(job)["cost"]
 
             repeated = cost(replace(job, train=twice(job.train, weights)))
