@@ -20,10 +20,10 @@ void FitMatrixTo(const FittedFeed& feed, const std::string& origin, Column& colu
   auto* sparse = std::get_if<Rows>(&column);
   const auto* dense = std::get_if<NumberColumn>(&column);
   const int width = sparse ? sparse->width : dense ? dense->width : 0;
-  if (width != feed.width()) {
+  if (width != NumFeatures(feed)) {
     Fail(origin, ": the input ", Quote(feed.column(0)),
          width == 0 ? " has one cell a row" : Cat(" has width ", width), ", but layer ",
-         Quote(feed.layer()), " needs a matrix of width ", feed.width(), ".");
+         Quote(feed.layer()), " needs a matrix of width ", NumFeatures(feed), ".");
   }
   if (!sparse) return;
   sparse->width += feed.first_index();

@@ -157,4 +157,9 @@ struct RegisterEncoder {
   explicit RegisterEncoder(EncoderSpec spec) { EncoderRegistry::Add(std::move(spec)); }
 };
 
+// How wide a matrix the `features` encoder reads. The feed is wider by any ramps.
+inline int NumFeatures(const FittedFeed& feed) {
+  return feed.numbers().empty() ? feed.width() : feed.numbers_size();
+}
+
 }  // namespace paddle_mini

@@ -135,7 +135,8 @@ GrownFeed Grow(const FittedFeed& earlier, const FittedFeed& fresh, const DataSlo
 
   const bool is_label = IsLabel(slot.kind);
   if (EncoderOf(fresh).reads == EncoderSpec::Reads::kMatrix) {
-    if (!earlier.width_is_declared()) AddNewColumns(fresh, grown);
+    // Ramps come after the features, and so leave no room for more.
+    if (!earlier.width_is_declared() && earlier.numbers().empty()) AddNewColumns(fresh, grown);
   } else if (!earlier.classes().empty() || earlier.has_num_buckets()) {
     AddNewIds(earlier, fresh, is_label, grown);
   }

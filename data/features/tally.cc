@@ -12,6 +12,7 @@ void ValueSample::Thin() {
 }
 
 void ValueSample::Add(double value, int64_t times) {
+  times_added_ += times;
   const uint64_t draw = SubKey(0, seen_++);
   if ((draw & mask_) != 0) return;
   kept_.push_back({value, draw, times});
@@ -21,6 +22,7 @@ void ValueSample::Add(double value, int64_t times) {
 void ValueSample::Merge(const ValueSample& more) {
   kept_.insert(kept_.end(), more.kept_.begin(), more.kept_.end());
   mask_ |= more.mask_;
+  times_added_ += more.times_added_;
   Thin();
 }
 

@@ -12,13 +12,14 @@ class ValueSample {
  public:
   void Add(double value, int64_t times = 1);
   void Merge(const ValueSample& more);
+  int64_t times_added() const { return times_added_; }
 
   // The lowest value, the highest, and those that cut the rest into equal parts; or none at all.
   std::vector<double> Quantiles(int parts) const;
 
   Moments MomentsWithin(double lowest, double highest) const;
 
-  void Transfer(auto& wire) { wire(kept_, seen_, mask_); }
+  void Transfer(auto& wire) { wire(kept_, seen_, mask_, times_added_); }
 
  private:
   static constexpr size_t kMostValues = 1 << 16;
@@ -34,6 +35,7 @@ class ValueSample {
   std::vector<Entry> kept_;  // Those whose draw has none of the mask's bits.
   uint64_t seen_ = 0;
   uint64_t mask_ = 0;
+  int64_t times_added_ = 0;
 };
 
 // All that fitting one feed needs to know of the training data. It is added up piece by piece, and

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "data/features/encoder.h"
+#include "data/features/encoders/ramps.h"
 #include "data/features/encoders/scaling.h"
 #include "paddle_mini/base/memory.h"
 
@@ -72,17 +73,39 @@ void CountIn(const FitCall& call, Tally& tally) {
       tally.counts[kEntries] += call.Repeats(row) * (starts[row + 1] - starts[row]);
     tally.counts[kEntriesAtZero] += std::ranges::count(ids, 0);
   }
-  if (!IsScaled(call.config)) return;
+  const bool scaled = IsScaled(call.config), has_ramps = BinsOf(call) > 0;
+  if (!scaled && !has_ramps) return;
   const int indices = call.DeclaredWidth() > 0 ? call.DeclaredWidth() + 1 : tally.width;
-  RequireRoom(call.table, 1.0 * indices * sizeof(Moments), indices - 1, "scaling");
+  RequireRoom(call.table, 1.0 * indices * (sizeof(Moments) + (has_ramps ? sizeof(ValueSample) : 0)), indices - 1, "scaling");
   tally.moments.resize(indices);
+  tally.samples.resize(has_ramps ? indices : 0);
   const bool signed_log = call.config.scaling() == "log_standard";
   features.ForEachValue(call, 0, call.table.num_rows, [&](int row, int index, double value) {
-    // Encoding reports one that is out of range.
-    if (index < indices)
-      tally.moments[index].Add(signed_log ? SignedLog(value) : value,
-                               static_cast<double>(call.Repeats(row)));
+    if (index >= indices) return;  // Encoding reports it.
+    tally.moments[index].Add(signed_log ? SignedLog(value) : value,
+                             static_cast<double>(call.Repeats(row)));
+    if (has_ramps && value != 0) tally.samples[index].Add(value, call.Repeats(row));
   });
+}
+
+// Of the features, and then of the ramps that follow them.
+int64_t WidthWithRamps(const FittedFeed& fitted) {
+  int64_t width = NumFeatures(fitted);
+  for (const FittedNumber& number : fitted.numbers()) width += NumRamps(number);
+  return width;
+}
+
+// Zero is often most of a feature, so it is one knot and the quantiles are of the other values.
+void FitRamps(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
+  for (int col = 0; col < fitted.width(); ++col) {
+    const int index = col + fitted.first_index();
+    std::vector<double> knots = tally.samples[index].Quantiles(call.config.bins());
+    if (tally.samples[index].times_added() < tally.repeats) knots.push_back(0);
+    SetKnots(std::move(knots), *fitted.add_numbers());
+  }
+  if (WidthWithRamps(fitted) > Graph::kMostWidth)
+    Fail(call.where, "its features are too many to have ramps. Remove `bins`.");
+  fitted.set_width(static_cast<int>(WidthWithRamps(fitted)));
 }
 
 void FitScaling(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
@@ -150,10 +173,10 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
 
   const std::string& scaling = call.config.scaling();
   const std::string& form = call.graph.node(call.node).options.Text("form");
-  const bool centered = scaling.ends_with("standard");
+  const bool centered = scaling.ends_with("standard") || call.config.bins() > 0;
   if (form == "ids" || (form == "sparse" && centered)) {
     Fail(call.graph.Blame(call.node, "options"),
-         form == "ids" ? "features cannot be ids." : "centred features cannot be sparse.",
+         form == "ids" ? "features cannot be ids." : "features that are centred or have bins cannot be sparse.",
          " Remove `form`.");
   }
   const double cells = static_cast<double>(tally.repeats) * fitted.width();
@@ -171,18 +194,19 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   } else if (scaling.empty() && std::holds_alternative<ByteColumn>(call.column().column())) {
     fitted.mutable_scale()->Resize(features.width(), 1 / 255.f);
   }
+  if (call.config.bins() > 0) FitRamps(call, tally, fitted);
 }
 
-// Calls put(row, column, scaled value) for those that the model has a place for, and counts the
+// Calls put(row, column, value) for those that the model has a place for, and counts the
 // rest. Dense columns count from 0 whatever the training file did.
-int64_t ScaleValues(const EncodeCall& call, const Features& features, int begin, int end,
+int64_t PlaceValues(const EncodeCall& call, const Features& features, int begin, int end,
                     const auto& put) {
   const FittedFeed& fitted = call.fitted;
-  const int first = features.sparse ? fitted.first_index() : 0;
+  const int first = features.sparse ? fitted.first_index() : 0, count = NumFeatures(fitted);
   int64_t unseen = 0;
   features.ForEachValue(call, begin, end, [&](int row, int index, double value) {
     const int col = index - first;
-    if (col >= 0 && col < fitted.width()) return put(row, col, Scaled(fitted, col, value));
+    if (col >= 0 && col < count) return put(row, col, value);
     CheckIndex(call, row, index);
     ++unseen;
   });
@@ -230,10 +254,30 @@ int64_t PutDenseRows(const EncodeCall& call, const Features& features, Rows& row
           zeros[col] = Scaled(call.fitted, col, 0);
         for (int row = begin + 1; features.sparse && row < end; ++row)
           std::copy_n(zeros, width, &rows.values[row * width]);
-        unseen += ScaleValues(call, features, begin, end, [&](int row, int col, float value) {
-          rows.values[row * width + col] = value;
+        unseen += PlaceValues(call, features, begin, end, [&](int row, int col, double value) {
+          rows.values[row * width + col] = Scaled(call.fitted, col, value);
         });
       });
+  return unseen;
+}
+
+int64_t PutWithRamps(const EncodeCall& call, const Features& features, Dataset::Part& part) {
+  const FittedFeed& fitted = call.fitted;
+  const size_t count = NumFeatures(fitted);
+  ReservePacked(call, NumFeatures(fitted), part);
+  std::ranges::fill(part.packed, 0);
+  const int64_t unseen = PlaceValues(call, features, 0, part.rows.count, [&](int row, int col, double value) {
+    part.packed[row * count + col] = value;
+  });
+  const auto expand = [&fitted](const double* values, float* out) {
+    float* ramps = out + fitted.numbers_size();
+    for (int col = 0; col < fitted.numbers_size(); ++col) {
+      out[col] = Scaled(fitted, col, values[col]);
+      PutRamps(fitted.numbers(col), values[col], ramps);
+      ramps += NumRamps(fitted.numbers(col));
+    }
+  };
+  ExpandPacked(call, expand, part);
   return unseen;
 }
 
@@ -241,7 +285,8 @@ int64_t AddSparseRows(const EncodeCall& call, const Features& features, int begi
                       Rows& rows) {
   rows.row_starts.resize(rows.count + 1);
   const int64_t unseen =
-      ScaleValues(call, features, begin, end, [&](int row, int col, float value) {
+      PlaceValues(call, features, begin, end, [&](int row, int col, double given) {
+        const float value = Scaled(call.fitted, col, given);
         if (value == 0) return;
         rows.ids.push_back(col);
         rows.values.push_back(value);
@@ -265,11 +310,11 @@ void NoteLostDigits(const EncodeCall& call) {
 
 void Encode(const EncodeCall& call, Dataset::Part& part) {
   const FittedFeed& fitted = call.fitted;
-  const Features features(call, fitted.width());
+  const Features features(call, NumFeatures(fitted));
   Column& stored = call.table.columns[call.table.Find(call.names[0], call.consumer)];
-  const bool dense = fitted.form() == FittedFeed::DENSE;
+  const bool dense = fitted.form() == FittedFeed::DENSE, has_ramps = !fitted.numbers().empty();
   part.rows.count = call.table.num_rows;
-  if (auto* bytes = std::get_if<ByteColumn>(&stored); bytes && dense && !fitted.signed_log()) {
+  if (auto* bytes = std::get_if<ByteColumn>(&stored); bytes && dense && !fitted.signed_log() && !has_ramps) {
     part.bytes = call.may_take ? std::move(bytes->values) : bytes->values;
     for (int col = 0; col < fitted.width(); ++col) {
       part.center.push_back(CenterOf(fitted, col));
@@ -282,14 +327,14 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
     return AddSparseRows(call, features, begin, end, rows);
   };
   const int64_t unseen =
-      dense ? PutDenseRows(call, features, part.rows) : call.SparseRows(std::ref(add), part.rows);
+      has_ramps ? PutWithRamps(call, features, part) : dense ? PutDenseRows(call, features, part.rows) : call.SparseRows(std::ref(add), part.rows);
   if (call.data.takes_notes && features.sparse) NoteLostDigits(call);
   if (call.may_take) stored = Rows();
   if (unseen == 0) return;
   call.data.num_surprises += unseen;
   call.data.notes.AddCount(
       call.table.path + ": left out ", unseen, "value",
-      Cat(" of features above ", fitted.first_index() + fitted.width() - 1,
+      Cat(" of features above ", fitted.first_index() + NumFeatures(fitted) - 1,
           ", which training never saw.",
           fitted.first_index() == 0 ? " The model counts features from 0; does this file?" : ""));
 }
@@ -297,12 +342,13 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
 bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {
   return fitted.form() != FittedFeed::IDS && fitted.column_size() == 1 &&
          (fitted.first_index() == 0 || fitted.first_index() == 1) &&
-         ScalesFit(fitted, fitted.width());
+         ScalesFit(fitted, NumFeatures(fitted)) && fitted.width() == WidthWithRamps(fitted) &&
+ (fitted.numbers().empty() || fitted.form() == FittedFeed::DENSE);
 }
 
 const RegisterEncoder kFeatures({.type = "features",
                                  .reads = EncoderSpec::Reads::kMatrix,
-                                 .settings = {"scaling", "first_index"},
+                                 .settings = {"scaling", "first_index", "bins"},
                                  .scalings = FeatureScalings(),
                                  .count = CountIn,
                                  .fit = Fit,

@@ -3,14 +3,13 @@
 #include <array>
 
 #include "data/features/encoder.h"
+#include "data/features/encoders/ramps.h"
 #include "data/features/encoders/scaling.h"
 #include "data/io/times.h"
-#include "paddle_mini/base/memory.h"
 
 namespace paddle_mini::numbers_encoder {
 namespace {
 
-constexpr int kMostBins = 1000;
 constexpr std::string_view kAdvice =
     "Use a decimal point and no thousands marks, or leave it empty. For decimal commas give "
     "--set=decimal_mark=, and for categories list the column in that feed.";
@@ -31,7 +30,7 @@ double PartOf(double value, FittedNumber::Part part) {
 }
 
 int WidthOf(const FittedNumber& number) {
-  return number.value_only() ? 1 : 2 + std::max(number.knots_size() - 1, 0);
+  return number.value_only() ? 1 : 2 + NumRamps(number);
 }
 
 // A layer with one place for each column, as in a legacy model, takes the values as they are.
@@ -69,9 +68,7 @@ bool TakesLog(const FitCall& call, int column) {
 }
 
 void CountIn(const FitCall& call, Tally& tally) {
-  const int bins = call.config.bins();
-  if (bins < 0 || bins > kMostBins)
-    Fail(call.where, "bins is ", bins, ", but needs to be from 0 to ", kMostBins, ".");
+  const int bins = BinsOf(call);
   const std::vector<Planned> plan = PlanNumbers(call);
   tally.moments.resize(plan.size());
   tally.samples.resize(plan.size());
@@ -100,12 +97,6 @@ void CountIn(const FitCall& call, Tally& tally) {
       tally.samples[i] = std::move(sample);
     }
   });
-}
-
-void FitKnots(const ValueSample& sample, int bins, FittedNumber& number) {
-  for (const double knot : sample.Quantiles(bins)) {
-    if (number.knots().empty() || knot > *number.knots().rbegin()) number.add_knots(knot);
-  }
 }
 
 void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
@@ -137,7 +128,7 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   RowRanges(call.host, fitted.numbers_size(), bytes)
       .ForEach([&](int /*range*/, int begin, int end) {
         for (int i = begin; i < end; ++i)
-          FitKnots(tally.samples[i], call.config.bins(), *fitted.mutable_numbers(i));
+          SetKnots(tally.samples[i].Quantiles(call.config.bins()), *fitted.mutable_numbers(i));
       });
   int width = 0;
   for (const FittedNumber& number : fitted.numbers()) width += WidthOf(number);
@@ -154,20 +145,6 @@ float ScaledValue(const FittedNumber& number, double value) {
          static_cast<float>(number.scale());
 }
 
-// Ramps let a layer bend its response anywhere along a column, much as a tree does (Gorishniy,
-// Rubachev and Babenko, 2022). They are scaled so that together they weigh about as much as one
-// value.
-void PutRamps(std::span<const double> knots, double value, float* out) {
-  const float height = 4 / std::sqrt(static_cast<float>(std::max<size_t>(knots.size(), 4)));
-  size_t bin = 0;
-  for (size_t left = knots.size() - 1; left > 1; left -= left / 2)
-    bin += knots[bin + left / 2] <= value ? left / 2 : 0;
-  const double along = (value - knots[bin]) / (knots[bin + 1] - knots[bin]);
-  std::fill(out, out + bin, height / 2);
-  out[bin] = height * static_cast<float>(std::clamp(along, 0.0, 1.0) - 0.5);
-  std::fill(out + bin + 1, out + knots.size() - 1, -height / 2);
-}
-
 // The weights for a gap are untrained if training had none, so it is then read as a usual value.
 void Expand(const FittedFeed& fitted, const double* values, float* out) {
   out[0] = 0;
@@ -182,7 +159,7 @@ void Expand(const FittedFeed& fitted, const double* values, float* out) {
     } else {
       out[0] = ScaledValue(number, value);
       if (!number.value_only()) out[1] = 0;
-      if (knots.size() > 1) PutRamps(knots, value, out + 2);
+      if (!number.value_only()) PutRamps(number, value, out + 2);
     }
     out += WidthOf(number);
   }
@@ -246,16 +223,9 @@ void Pack(const EncodeCall& call, int first, std::span<Values> columns, Dataset:
   }
 }
 
-// A large data set keeps the 64-bit values. With their ramps they would be tens of times as large,
-// so those are made for each batch.
 void Encode(const EncodeCall& call, Dataset::Part& part) {
   const FittedFeed& fitted = call.fitted;
-  const size_t rows = part.rows.count = call.table.num_rows;
-  part.packed_width = fitted.numbers().empty() ? 0 : fitted.numbers().rbegin()->place() + 1;
-  if (const size_t size = rows * part.packed_width; size > part.packed.capacity())
-    RequireRoom(8.0 * static_cast<double>(size), call.table.path + ": holding its numbers",
-                "Set a shuffle_buffer.");
-  part.packed.resize(rows * part.packed_width);
+  ReservePacked(call, fitted.numbers().empty() ? 0 : fitted.numbers().rbegin()->place() + 1, part);
   constexpr int kAtOnce = 8;  // They fill a cache line of each row.
   for (int first = 0, number = 0; first < call.size(); first += kAtOnce) {
     std::array<Values, kAtOnce> columns;
@@ -269,22 +239,7 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
     Phase::Report(first, call.size());
     Pack(call, first, std::span(columns).first(count), part);
   }
-  // A cost's rules are checked on expanded labels, and a small table is quicker to expand once.
-  constexpr size_t kSmallBytes = 64 << 20;
-  const size_t bytes = rows * fitted.width() * sizeof(float);
-  if (IsModelInput(call.slot.kind) && (!call.may_take || bytes > kSmallBytes)) {
-    part.expand = [&fitted](const double* values, float* out) { Expand(fitted, values, out); };
-    return;
-  }
-  part.rows.values.resize(rows * fitted.width());
-  RowRanges(call.host, part.rows.count, bytes)
-      .ForEach([&](int /*range*/, size_t begin, size_t end) {
-        for (size_t row = begin; row < end; ++row)
-          Expand(fitted, part.packed.data() + row * part.packed_width,
-                 &part.rows.values[row * fitted.width()]);
-      });
-  part.packed = std::vector<double>();
-  part.packed_width = 0;
+  ExpandPacked(call, [&fitted](const double* values, float* out) { Expand(fitted, values, out); }, part);
 }
 
 bool IsSound(const FittedFeed& fitted, const Schema& schema) {
