@@ -33,6 +33,18 @@ class LibsvmTest(ProgramTest):
         for column, first in (("label", "2"), ("qid", "7"), ("comment", "doc a")):
             self.assertEqual(self.predict(CLEAN, f"--id_column={column}")[0][0], first)
 
+    def test_ramps_follow_the_features_and_have_a_knot_at_zero(self):
+        rows = "1 1:2 2:5\n2 1:4 2:5\n3 1:12 2:5\n4 2:5\n"
+        settings = 'format: "libsvm" feeds { layer: "x" bins: 2 }'
+        for flags in ([], ["--set=shuffle_buffer=2"]):
+            self.train(REGRESSION, rows, *flags, data_settings=settings)
+            # The knots are 0, 2, 4 and 12. The second feature never varies, so it has no ramps.
+            self.assertEqual(
+                self.features("1:8 2:1\n1:1 3:7\n2:5\n"),
+                [[8, 1, 1, 1, 0], [1, 0, 0, -1, -1], [0, 5, -1, -1, -1]],
+            )
+            self.assert_logged("left out 1 value of features above 2")
+
     def test_lines_longer_than_the_read_buffer(self):
         wide = "1 " + " ".join(f"{i}:1" for i in range(1, 90001)) + "\r\n"
         self.train(REGRESSION, wide * 2, "--num_passes=1")

@@ -91,7 +91,7 @@ const std::vector<Job>& Jobs() {
             {"a 1:1\nb 2:1e-3 9:2\r\na 3:1\n\nb 1:2 # c\na 2:1\nb 2:2\n", "c 1:1 12:4\n"}),
       JobOf("libsvm", kLabelSets, R"(feeds { layer: "x" scaling: "max_abs" })",
             {"1,3 0:1 40:2\n3, 5 1:-1\n2:1\n", "1 0:1\n"}),
-      JobOf("libsvm", kRanker, R"(feeds { layer: "x" scaling: "log_standard" })",
+      JobOf("libsvm", kRanker, R"(feeds { layer: "x" scaling: "log_standard" bins: 2 })",
             {"2 qid:7 1:0.5 3:1\n1 qid:8 1:2\n0 qid:7 2:-4\n", "1 qid:1 1:1\n"}),
       JobOf("libsvm", kWeightedHinge, "",
             {"+1 1:1\n-1 2:1\n-1 2:3\n", "1 1:1\n0 1:2\n0 2:2\n", "2\n1\n", "0.5\n2\n"}),
