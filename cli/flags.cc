@@ -7,8 +7,9 @@
 
 DEFINE_bool(all, false, "Checks the example of every registered layer type.");
 DEFINE_string(config, "", "A TrainerConfig or a ModelConfig, in protobuf text or binary.");
-DEFINE_string(data, "",
-              "Rows in the training data's format, with or without labels; - is standard input.");
+DEFINE_string(
+    data, "",
+    "Rows in the training data's format, or texts to embed or search with; - is standard input.");
 DEFINE_bool(dot, false, "Prints the graph for Graphviz: pipe it to `dot -Tsvg`.");
 DEFINE_string(exclude, "",
               "User and item pairs to leave out, such as the training data. Repeatable.");

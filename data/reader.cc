@@ -99,17 +99,19 @@ void RejectJsonLine(std::string_view line, const std::string& where) {
 }
 
 PieceReader::PieceReader(ReadCall call)
-    : call_(std::move(call)), file_(call_.path, call_.config.encoding()) {
-  while (file_.line() < call_.config.skip_rows() && file_.NextLine()) continue;
+    : call_(std::move(call)),
+      file_(call_.opened ? call_.opened
+                         : std::make_shared<InputFile>(call_.path, call_.config.encoding())) {
+  while (file_->line() < call_.config.skip_rows() && file_->NextLine()) continue;
 }
 
 Table PieceReader::Read(size_t bytes) {
   wanted_ = bytes;
-  file_.StartPiece();
+  file_->StartPiece();
   try {
     return ReadPiece();
   } catch (const Error&) {
-    file_.RejectPackaging();
+    file_->RejectPackaging();
     throw;
   }
 }
@@ -117,12 +119,12 @@ Table PieceReader::Read(size_t bytes) {
 bool PieceReader::ParseLines(LineParser& parser) {
   constexpr size_t kBytesBeforeSharing = 1 << 15;  // A small file wakes no thread.
   const bool has_threads = call_.host != nullptr && call_.host->threads() > 1;
-  while (const std::optional<std::string_view> line = file_.NextLine()) {
-    parser.Add(*line, file_.line());
+  while (const std::optional<std::string_view> line = file_->NextLine()) {
+    parser.Add(*line, file_->line());
     if (PieceIsFull()) return true;
     if (has_threads && piece_bytes() >= kBytesBeforeSharing && parser.CanFork())
       return ParseOnThreads(
-          *call_.host, file_, [this] { return PieceIsFull(); }, parser);
+          *call_.host, *file_, [this] { return PieceIsFull(); }, parser);
   }
   return false;
 }

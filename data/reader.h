@@ -19,6 +19,8 @@ struct ReadCall {
   bool eager = false;
   const CpuDevice* host = nullptr;            // Whose threads may parse; or null.
   std::vector<std::string> layer_names = {};  // Of the data layers, which a header may have too.
+  bool is_one_of_several = false;             // Other files' rows join this one's.
+  std::shared_ptr<InputFile> opened = {};     // If it has been looked into, as a pipe opens once.
 };
 
 // A file that can be read a piece at a time, and so may be larger than memory.
@@ -39,7 +41,7 @@ class PieceReader : public TableReader {
   explicit PieceReader(ReadCall call);
 
   Table Read(size_t bytes) override;
-  size_t piece_bytes() const override { return file_.piece_bytes(); }
+  size_t piece_bytes() const override { return file_->piece_bytes(); }
 
  protected:
   // Reads lines until it has some rows and PieceIsFull, or the file ends.
@@ -49,16 +51,18 @@ class PieceReader : public TableReader {
   // if the file ended first.
   bool ParseLines(LineParser& parser);
 
-  bool PieceIsFull() const { return piece_bytes() >= wanted_ || (call_.eager && file_.IsPaused()); }
+  bool PieceIsFull() const {
+    return piece_bytes() >= wanted_ || (call_.eager && file_->IsPaused());
+  }
 
   const ReadCall& call() const { return call_; }
 
   // In the config's encoding, and past the lines that it skips.
-  InputFile& file() { return file_; }
+  InputFile& file() { return *file_; }
 
  private:
   const ReadCall call_;
-  InputFile file_;
+  const std::shared_ptr<InputFile> file_;
   size_t wanted_ = 0;
 };
 

@@ -245,6 +245,12 @@ Model LoadModel(const std::string& path, Device& device) {
          "Go on with `train --resume`. To use the weights as they were, give ",
          checkpoint, " as the model.");
   }
+  if (std::error_code ignored; std::filesystem::exists(path + "/config.json", ignored) &&
+                               !std::filesystem::exists(FileIn(path), ignored)) {
+    Fail(path, ": it has no ", kModelFileName,
+         ", and seems to be a Hugging Face folder. Make a model of it first, "
+         "with `paddle_mini import`, or import_model in Python.");
+  }
   return ModelReader(FileIn(path)).Read(device).model;
 }
 

@@ -38,8 +38,7 @@ bool EvaluatorSetup::IsGrouped(int input) const {
 }
 
 std::string UnmetQueries(const EvaluatorSetup& setup) {
-  return setup.IsGrouped(0) ? ""
-                                 : "rows grouped into queries, by qid: fields or a .query file";
+  return setup.IsGrouped(0) ? "" : "rows grouped into queries, by qid: fields or a .query file";
 }
 
 void RequireQueries(const EvaluatorSetup& setup, const Argument& scores) {

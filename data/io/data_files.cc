@@ -9,6 +9,7 @@
 #include <set>
 
 #include "data/io/side_files.h"
+#include "data/readers/lines.h"
 #include "data/typed_columns.h"
 #include "math/random.h"
 #include "paddle_mini/base/progress.h"
@@ -134,7 +135,8 @@ ReadCall DataFiles::CallFor(int file) const {
                 .wanted_columns = {config_.label_column(), config_.user_column(),
                                    config_.item_column(), config_.query_column(),
                                    config_.weight_column(), config_.time_column(), "text"},
-                .layer_names = layer_names_};
+                .layer_names = layer_names_,
+                .is_one_of_several = paths_[file] != name_};
   std::erase(call.wanted_columns, "");
   for (const FeedConfig& feed : config_.feeds())
     call.wanted_columns.insert(call.wanted_columns.end(), feed.column().begin(),
@@ -173,6 +175,9 @@ Pieces::OpenFile Pieces::Open(int file) {
   if (!config.encoding().empty() && !SameName(config.encoding(), "UTF-8") && !reader.open_binary)
     notes_.Add(Cat(files_.name(), ": read as ", config.encoding(), ", as encoding says."));
   if (reader.read) return {file, nullptr};
+  if (files_.accepts_lines_ && reader.is_table && reader.recognizes &&
+      !reader.recognizes(files_.path(file)))
+    return {file, OpenLinesOrTable(CallFor(file))};
   const auto open = [&reader, call = CallFor(file)]() -> std::unique_ptr<TableReader> {
     if (reader.open_binary) return reader.open_binary(call);
     return reader.open(call);

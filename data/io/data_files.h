@@ -39,6 +39,9 @@ class DataFiles {
   // Has each piece leave out its rows of weight 0.
   void Weigh(Weighing weighing) { weighing_ = std::move(weighing); }
 
+  // Has each file that is not known to be a table read as OpenLinesOrTable does.
+  void AcceptLinesOfText() { accepts_lines_ = true; }
+
   // The first piece that has rows.
   Table Head() const;
 
@@ -55,6 +58,7 @@ class DataFiles {
   DataConfig config_;
   std::string name_;
   bool like_training_data_;
+  bool accepts_lines_ = false;
   std::vector<std::string> paths_;
   std::vector<const ReaderSpec*> readers_;  // One for each.
   std::vector<std::string> layer_names_;

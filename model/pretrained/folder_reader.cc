@@ -91,7 +91,14 @@ void ReadPrompts(const JsonNode& config, TextEncoder& encoder) {
     return usual;
   };
   encoder.prefixes = {first_of({"query"}), first_of({"document", "passage", "corpus"})};
-  encoder.scores_by_cosine = config["similarity_fn_name"].Text("cosine") != "dot";
+}
+
+void ReadSimilarity(const JsonNode& config, TextEncoder& encoder) {
+  const JsonNode name = config["similarity_fn_name"];
+  encoder.scores_by_cosine = name.Text("cosine") == "cosine";
+  if (!encoder.scores_by_cosine && !name.Text().starts_with("dot"))
+    name.Reject(R"("cosine" or "dot")");
+  if (config["truncate_dim"]) config["truncate_dim"].Reject("absent, as vectors are not cut short");
 }
 
 // sentence-transformers lists what follows the encoder.
@@ -167,13 +174,13 @@ TextEncoder ReadHuggingFaceFolder(const std::string& folder) {
   const JsonNode config = JsonNode::Read(own / "config.json");
   TextEncoder encoder{folder};
   ReadArchitecture(config, encoder);
-  ReadPrompts(JsonNode::ReadIfThere(top / "config_sentence_transformers.json"), encoder);
+  const JsonNode usage = JsonNode::ReadIfThere(top / "config_sentence_transformers.json");
+  ReadPrompts(usage, encoder);
+  ReadSimilarity(usage, encoder);
   if (modules.size() > 1) {
     const JsonNode pooling = JsonNode::Read(top / modules[1]["path"].Text() / "config.json");
     encoder.options["pooling"] = ReadPooling(pooling);
-    if (!pooling["include_prompt"].Flag(true) &&
-        !(encoder.prefixes[0] + encoder.prefixes[1]).empty())
-      pooling["include_prompt"].Reject("true");
+    encoder.pools_prefix = pooling["include_prompt"].Flag(true);
   }
   if (modules.size() > 2) encoder.options["normalize"] = "true";
   const auto vocabulary = static_cast<int>(config["vocab_size"].Integer(1, Graph::kMostWidth));

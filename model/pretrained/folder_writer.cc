@@ -89,6 +89,11 @@ void WriteHuggingFaceFolder(const TextEncoder& encoder, const std::string& folde
   if (const std::string& name = encoder.options.at("activation"); name != "gelu" && name != "relu")
     Fail(encoder.path, ": its encoder has the activation ", Quote(name),
          ", but only gelu and relu can be exported.");
+  if (encoder.is_cross_encoder() && !encoder.prefixes[0].empty()) {
+    Fail(encoder.path,
+         ": it is a cross-encoder with a prefix, which the folder has no place for. "
+         "Put the prefix in the queries themselves, and train or import it with none.");
+  }
   std::map<std::string, std::string> files = {
       {"config.json", ArchitectureJson(encoder)},
       {"tokenizer.json", TokenizerJson(encoder.tokenizer)},

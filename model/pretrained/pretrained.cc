@@ -53,6 +53,11 @@ void CompleteFeeds(const TextEncoder& encoder, const LayerConfig& layer, Config&
   }
   const std::string& prefix = encoder.prefixes[inputs[0] == "document" ? 1 : 0];
   if (!tokens.has_prefix() && !prefix.empty()) tokens.set_prefix(prefix);
+  if (!tokens.prefix().empty() && !encoder.pools_prefix) {
+    Fail(encoder.path,
+         ": its pooling has \"include_prompt\" false, but a prefix is always pooled "
+         "with its text here. Use no prefix, or another model.");
+  }
   if (inputs.size() == 1) return;
   FeedConfig segments = tokens;
   segments.set_layer(inputs[1]);

@@ -1,6 +1,7 @@
 #include "model/pretrained/text_encoder.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "math/cpu/gemm.h"
@@ -167,6 +168,10 @@ TextEncoder TextEncoderOf(std::shared_ptr<const Model> model, const std::string&
 
 TextEncoder OpenTextEncoder(const std::string& path) {
   if (!IsModelFile(path)) return ReadHuggingFaceFolder(path);
+  if (std::error_code ignored; std::filesystem::exists(path + "/model.safetensors", ignored)) {
+    Fail(path, ": it holds both ", kModelFileName, " and a Hugging Face model. Give ", path, "/",
+         kModelFileName, " for the former, or move that file away for the latter.");
+  }
   static CpuDevice host;
   return TextEncoderOf(std::make_shared<Model>(LoadModel(path, host)));
 }

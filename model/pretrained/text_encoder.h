@@ -20,6 +20,7 @@ struct TextEncoder {
   int max_length = 0;
   std::array<std::string, 2> prefixes = {};  // Of queries, and of documents.
   bool scores_by_cosine = true;              // Otherwise by the dot product.
+  bool pools_prefix = true;                  // Otherwise a prefix is to be left out of the pooling.
 
   // The values of one of a `bert` layer's parameters, such as "block.0.query.w0", as that layer
   // lays them out; or nothing, for a head that it lacks. It fails if the shape is another.

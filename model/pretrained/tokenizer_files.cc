@@ -16,7 +16,10 @@ void RequireText(const JsonNode& node, const std::string& wanted) {
 
 class TokenizerReader {
  public:
-  TokenizerReader(const std::string& folder, int rows) : folder_(folder), rows_(rows) {}
+  TokenizerReader(const std::string& folder, int rows)
+      : folder_(folder),
+        rows_(rows),
+        settings_(JsonNode::ReadIfThere(folder_ / "tokenizer_config.json")) {}
 
   WordPieceConfig Read() {
     const JsonNode whole = JsonNode::ReadIfThere(folder_ / "tokenizer.json");
@@ -85,16 +88,25 @@ class TokenizerReader {
     config_.set_separator_token(single[2]["SpecialToken"]["id"].Text());
   }
 
+  void ReadNormalizer(const JsonNode& normalizer, const JsonNode& settings) {
+    const auto flag = [&](const char* setting, const char* own, bool usual) {
+      return settings[setting].Flag(normalizer[own].Flag(usual));
+    };
+    config_.set_lowercase(flag("do_lower_case", "lowercase", true));
+    config_.set_strip_accents(flag("strip_accents", "strip_accents", config_.lowercase()));
+    config_.set_split_ideographs(flag("tokenize_chinese_chars", "handle_chinese_chars", true));
+    config_.set_clean_text(normalizer["clean_text"].Flag(true));
+  }
+
   void ReadWhole(const JsonNode& file) {
     const JsonNode model = file["model"], normalizer = file["normalizer"];
     if (model["type"]) RequireText(model["type"], "WordPiece");
     RequireText(normalizer["type"], "BertNormalizer");
     RequireText(file["pre_tokenizer"]["type"], "BertPreTokenizer");
     ReadMarkers(file["post_processor"]);
-    config_.set_lowercase(normalizer["lowercase"].Flag(true));
-    config_.set_strip_accents(normalizer["strip_accents"].Flag(config_.lowercase()));
-    config_.set_clean_text(normalizer["clean_text"].Flag(true));
-    config_.set_split_ideographs(normalizer["handle_chinese_chars"].Flag(true));
+    // transformers lets a BERT tokenizer's settings overrule tokenizer.json.
+    const bool is_bert = settings_["tokenizer_class"].Text("Bert").starts_with("Bert");
+    ReadNormalizer(normalizer, is_bert ? settings_ : JsonNode());
     config_.set_unknown_token(model["unk_token"].Text());
     config_.set_continuation(model["continuing_subword_prefix"].Text("##"));
     config_.set_max_word_length(
@@ -114,21 +126,24 @@ class TokenizerReader {
     const std::string text = ReadSmallFile(path, "vocabulary");
     std::vector<std::string_view> lines = Split(WithoutByteOrderMark(text), '\n');
     if (lines.back().empty()) lines.pop_back();
+    // A table may be padded with a few rows that no token has.
+    if (static_cast<double>(lines.size()) < 0.9 * rows_) {
+      Fail(path, ": it has ", Count(std::ssize(lines), "token"),
+           ", but config.json has a vocab_size of ", rows_,
+           ". It may be cut short, so download it again.");
+    }
     for (size_t id = 0; id < lines.size(); ++id)
       Put(std::string(Trim(lines[id])), static_cast<int64_t>(id), path);
     EndPieces();
 
-    const JsonNode settings = JsonNode::ReadIfThere(folder_ / "tokenizer_config.json");
-    if (const JsonNode type = settings["tokenizer_class"];
+    if (const JsonNode type = settings_["tokenizer_class"];
         type && type.Text() != "BertTokenizerFast")
       RequireText(type, "BertTokenizer");
-    config_.set_lowercase(settings["do_lower_case"].Flag(true));
-    config_.set_strip_accents(settings["strip_accents"].Flag(config_.lowercase()));
-    config_.set_split_ideographs(settings["tokenize_chinese_chars"].Flag(true));
-    for (const auto& [id, token] : settings["added_tokens_decoder"].Fields())
+    ReadNormalizer({}, settings_);
+    for (const auto& [id, token] : settings_["added_tokens_decoder"].Fields())
       AddWholeToken(token, paddle_mini::Parse<uint32_t>(id).value_or(INT32_MAX));
     const auto special = [&](const std::string& key, const std::string& usual) {
-      const JsonNode given = settings[key];
+      const JsonNode given = settings_[key];
       std::string token = given && !given.is_text() ? given["content"].Text() : given.Text(usual);
       if (ids_.contains(token)) AddWholeToken(token, /*is_normalized=*/false);
       return token;
@@ -146,6 +161,7 @@ class TokenizerReader {
 
   const std::filesystem::path folder_;
   const int rows_;
+  const JsonNode settings_;
   std::map<std::string, int> ids_;
   WordPieceConfig config_;
 };

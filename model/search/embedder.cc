@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "data/io/extension.h"
 #include "model/search/text_preprocessor.h"
@@ -15,18 +14,6 @@ std::shared_ptr<const Preprocessor> PreprocessorOfTower(const Model& model, int 
   if (!TextPreprocessor::Suits(model, {node})) return PreprocessorOf(model, {node});
   return std::make_shared<TextPreprocessor>(model, std::vector{node},
                                             side == Side::kQuery ? "query" : "document");
-}
-
-// A .txt file may be a table too, which its first line then shows.
-bool HasATextOnEachLine(const std::string& path, const DataConfig& data) {
-  if (std::error_code ignored;
-      !HasExtension(path, {".txt"}) || !std::filesystem::is_regular_file(path, ignored))
-    return false;
-  InputFile file(path, data.encoding());
-  const std::string first(file.NextLine().value_or(""));
-  const auto is_name = [](std::string_view cell) { return SameName(cell, "text"); };
-  return !data.has_separator() && first.find('\t') == first.npos && !first.starts_with("{\"") &&
-         std::ranges::none_of(Split(first, ','), is_name);
 }
 
 }  // namespace
@@ -80,18 +67,18 @@ DataFiles Embedder::FilesAt(const std::string& path) const {
   for (const char* name : {columns()[0].c_str(), "query", "document", "_id", "id"}) {
     if (!Parse<int>(name)) data.add_feeds()->add_column(name);
   }
-  if (!ReaderOf(config).is_table) {
-    if (HasExtension(path, {".csv", ".tsv", ".jsonl", ".json", ".parquet"})) data.set_format("csv");
-  } else if (HasATextOnEachLine(path, data)) {
-    data.set_format("lines");
-  }
+  if (!ReaderOf(config).is_table &&
+      HasExtension(path, {".csv", ".tsv", ".jsonl", ".json", ".parquet"}))
+    data.set_format("csv");
   if (data.format() == "lines") {
     data.clear_header();
     data.clear_separator();
     data.clear_quoting();
     data.clear_decimal_mark();
   }
-  return {config, path};
+  DataFiles files(config, path);
+  files.AcceptLinesOfText();
+  return files;
 }
 
 Table Embedder::Read(const std::string& path) const {

@@ -45,6 +45,12 @@ std::string TextPreprocessor::ColumnIn(const Table& table) const {
   const std::optional<int> ids = IdColumnOf(table);
   if (std::ssize(table.names) == (ids ? 2 : 1)) return table.names[ids == 0 ? 1 : 0];
   if (std::ranges::count(table.names, own) > 0) return own;
+  if (Parse<int>(table.names[0]) && !table.lines.empty()) {
+    Fail(table.path, ": it has ", table.names.size(),
+         " columns and no header to say which has the text. "
+         "Add a first line that names them, such as id and text. If each line is one text, give "
+         "--set=format=lines.");
+  }
   Fail(table.path,
        ": it is not clear which column has the text. Name it \"text\"; the columns are: ",
        Join(table.names, ", "), ". If each line is one text, give --set=format=lines.");
@@ -60,6 +66,10 @@ void TextPreprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host
             .notes = std::exchange(table.notes, {}),
             .file_paths = table.file_paths,
             .files = table.files};
+  if (Parse<int>(name) && !Parse<int>(columns()[0]) && !table.lines.empty())
+    own.notes.Add(
+        table.path +
+        ": its first row is read as a text. If it is a header, call the column \"text\".");
   const bool has_titles = SameName(name, "text") && table.IndexOf(title);
   own.Add(columns()[0], has_titles
                             ? AfterTitles(*ColumnRef{table, title, "the encoder"}.Text(), *texts)

@@ -44,7 +44,7 @@ bool AtomicFile::Rename(const std::string& from, const std::string& to) {
 void AtomicFile::Require(bool done) const {
   if (done) return;
   Fail(path_, ": cannot write the ", what_, ": ", LastSystemError(),
-       ". Any earlier one is untouched. Free some space, or choose another save_dir.");
+       ". Any earlier one is untouched. Free some space, or choose another folder.");
 }
 
 }  // namespace paddle_mini

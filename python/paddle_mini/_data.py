@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
@@ -80,7 +80,12 @@ def _csr(matrix: Sparse) -> Contents:
 
 def _numbers(array: NDArray[Any]) -> Contents:
     if array.ndim == 0 or 0 in array.shape[1:]:
-        raise Error(f"found an array of shape {array.shape}, but needs values for each row.")
+        found = (
+            f"an array of shape {array.shape}"
+            if array.ndim
+            else f"one {type(array.item()).__name__}"
+        )
+        raise Error(f"found {found}, but needs values for each row, such as a list.")
     if array.ndim > 2:
         array = array.reshape(len(array), np.prod(array.shape[1:]))
     kind = array.dtype.kind
@@ -119,12 +124,33 @@ class Reader:
     def columns(self, data: Any) -> list[Column]:  # noqa: ANN401
         if _has_names(data):
             return [(str(name), self.contents(values, True)) for name, values in data.items()]
+        if isinstance(data, list | tuple) and data and (named := self._columns_of_rows(data)):
+            return self.columns(named)
         # To a model that knows no names, a table of numbers is a matrix.
         own = getattr(data, "column_names", getattr(data, "columns", None))
         if own is not None and self.names is not None and not set(own) & set(self.names):
             made_up = all(re.fullmatch(r"features|x?\d+", name) for name in self.names)
             data = np.asarray(data) if made_up or self.untyped else data
         return [(None, self.contents(data))]
+
+    def _columns_of_rows(self, rows: Sequence[Any]) -> dict[Any, list[Any]]:
+        """For rows that are dicts, or that have a text for each of the model's columns."""
+        if isinstance(rows[0], Mapping):
+            if not all(isinstance(row, Mapping) for row in rows):
+                raise Error("the first row is a dict, so every row needs to be one.")
+            names = dict.fromkeys(name for row in rows for name in row)
+            return {name: [row.get(name) for row in rows] for name in names}
+        width = len(self.names or ())
+        if width > 1 and all(
+            isinstance(row, list | tuple)
+            and len(row) == width
+            and all(isinstance(own, str) for own in row)
+            for row in rows
+        ):
+            return {
+                name: [row[place] for row in rows] for place, name in enumerate(self.names or ())
+            }
+        return {}
 
     def contents(self, values: Any, named: bool = False) -> Contents:  # noqa: ANN401
         """One column, with a cell for each row or a matrix; or all of an Arrow table's."""

@@ -95,7 +95,7 @@ class Model:
         _warn(notes)
         return vectors
 
-    def index(self, corpus: Data | None = None, file: FilePath = "") -> _core.Index:
+    def index(self, corpus: Data | None = None, file: FilePath | None = None) -> _core.Index:
         """Embeds documents, for `search` to use many times.
 
         A `file` keeps their vectors until the model or the corpus changes. With no corpus, that
@@ -104,7 +104,7 @@ class Model:
         if corpus is None and not file:
             raise _core.Error("an index needs a corpus, or the file that keeps one.")
         rows = None if corpus is None else _rows_to_embed(corpus)
-        index, notes = self._service.index(rows, os.fspath(file))
+        index, notes = self._service.index(rows, os.fspath(file or ""))
         _warn(notes)
         return index
 

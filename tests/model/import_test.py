@@ -80,6 +80,21 @@ class ImportTest(EncoderTest):
             flat(self.embed(["soup"]) + self.embed(["soup"], "--side=document")), flat(expected)
         )
 
+    def test_the_tokenizers_settings_overrule_its_file(self):
+        for lowercases in (True, False):
+            update_json(self.copy() / "tokenizer_config.json", do_lower_case=lowercases)
+            self.import_model("copy")
+            upper, lower = self.embed(["SOUP", "soup"])
+            self.assertEqual(upper == lower, lowercases)
+
+    def test_a_folder_and_a_model_are_not_mistaken_for_each_other(self):
+        self.run_program("embed", f"--model={ENCODER}", "--data=-", status=1)
+        self.assert_logged("paddle_mini import")
+        self.copy()
+        self.run_program("import", "--pretrained=copy", "--save_dir=copy")
+        self.import_model("copy", status=1)
+        self.assert_logged("it holds both")
+
     def test_no_model_is_replaced_unasked(self):
         self.import_model()
         self.run_program("import", f"--pretrained={CROSS_ENCODER}", "--save_dir=run", status=1)
@@ -111,6 +126,8 @@ class RefusalTest(EncoderTest):
             ("tokenizer.json", {"model": {"type": "Unigram"}}, "Unigram"),
             ("tokenizer.json", {"normalizer": {"type": "NFKC"}}, "NFKC"),
             ("1_Pooling/config.json", {"pooling_mode_max_tokens": True}, "mean and max"),
+            ("config_sentence_transformers.json", {"truncate_dim": 8}, "truncate_dim"),
+            ("config_sentence_transformers.json", {"similarity_fn_name": "manhattan"}, "manhattan"),
         ):
             with self.subTest(fields):
                 update_json(self.copy() / file, **fields)
@@ -143,20 +160,30 @@ class RefusalTest(EncoderTest):
             (self.copy() / name).unlink()
             self.assert_refused(name)
 
+    def test_a_prefix_that_the_pooling_would_leave_out(self):
+        update_json(self.copy() / "1_Pooling/config.json", include_prompt=False)
+        self.import_model("copy", "--query_prefix=a ", status=1)
+        self.assert_logged("include_prompt")
+
+    def test_a_vocabulary_that_is_cut_short(self):
+        (self.copy() / "tokenizer.json").unlink()
+        self.write("copy/vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\n")
+        self.assert_refused("vocab.txt: it has 4 tokens")
+
     def test_a_clone_without_git_lfs(self):
         (self.copy() / "model.safetensors").write_text("version 1\noid sha256:0\nsize 9\n")
         self.assert_refused("git lfs pull")
 
 
 class FineTuningTest(EncoderTest):
-    def tune(self, name, *flags, status=0):
+    def tune(self, name, *flags, passes=1, status=0):
         command = [
             "train",
             f"--config={ROOT}/configs/{name}.pbtxt",
             "--save_dir=run",
             "--overwrite",
         ]
-        self.run_program(*command, "--num_passes=1", *flags, status=status)
+        self.run_program(*command, f"--num_passes={passes}", *flags, status=status)
 
     def export(self, *flags, status=0):
         command = ["export", "--model=run", "--format=huggingface", "--save_dir=out"]
@@ -168,6 +195,15 @@ class FineTuningTest(EncoderTest):
         for start in (ENCODER, "imported"):
             self.tune("search_encoder", f"--pretrained={start}", "--set=learning_rate=1e-12")
             self.assert_near(flat(self.embed()), flat(EXPECTED["vectors"]))
+
+    def test_no_passes_keep_the_encoder_as_it_is(self):
+        self.tune("similarity_encoder", f"--pretrained={ENCODER}", passes=0)
+        self.assert_near(flat(self.embed()), flat(EXPECTED["vectors"]))
+
+    def test_a_rerankers_prefix_is_not_dropped_by_an_export(self):
+        self.import_model(CROSS_ENCODER, "--query_prefix=a ")
+        self.export(status=1)
+        self.assert_logged("with a prefix")
 
     def test_an_encoder_config_says_that_it_needs_one(self):
         self.tune("text_encoder", status=1)

@@ -57,6 +57,8 @@ class SearchTest(EncoderTest):
         ]
         for name, contents in {
             "lines.txt": "\r\n".join(DOCUMENTS),
+            "bare": "\n".join(DOCUMENTS),
+            "quoted.txt": '"text","other"\n' + "".join(f'"{text}",x\n' for text in DOCUMENTS),
             "lines.txt.gz": gzip.compress("\n".join(DOCUMENTS).encode()),
             "one.csv": "\ufefftext\n" + "".join(f'"{text}"\n' for text in DOCUMENTS),
             "ids.tsv": "document\tid\n"
@@ -66,9 +68,33 @@ class SearchTest(EncoderTest):
             with self.subTest(name):
                 self.assertEqual(self.search(corpus=self.write(name, contents)), expected)
 
+    def test_standard_input_is_read_as_a_file_is(self):
+        expected = flat(self.embed(DOCUMENTS))
+        for text in (
+            "\n".join(DOCUMENTS),
+            "\nid;text\n" + "".join(f"1;{text}\n" for text in DOCUMENTS),
+            json_lines({"text": text} for text in DOCUMENTS),
+        ):
+            with self.subTest(text):
+                found = self.lines("embed", "--model=run", "--data=-", input=text)
+                self.assert_near(flat(found), expected)
+
+    def test_lines_of_several_files_have_ids_of_their_own(self):
+        self.write("a.txt", "rain, storm\n")
+        self.write("b.txt", "\nsoup\n")
+        for corpus in ("?.txt", "a.txt,b.txt"):
+            self.assertEqual({hit[1] for hit in self.search(corpus=corpus)}, {"a.txt:1", "b.txt:2"})
+            self.assert_logged("b.txt: skipped 1 blank line")
+
+    def test_a_header_that_may_have_been_read_as_a_text_is_noted(self):
+        self.search(corpus=self.write("one.csv", "sentence\nsoup\n"))
+        self.assert_logged("one.csv: its first row is read as a text")
+
     def test_an_unclear_or_empty_corpus_is_refused(self):
         self.search(corpus=self.write("two.csv", "id,left,right\n1,a,b\n"), status=1)
         self.assert_logged("two.csv", 'Name it "text"')
+        self.search(corpus=self.write("bare.tsv", "0\tsoup\n1\train\n"), status=1)
+        self.assert_logged("bare.tsv", "Add a first line")
         self.search(corpus=self.write("none.csv", "id,text\n"), status=1)
         self.assert_logged("none.csv")
 
@@ -115,6 +141,7 @@ class SearchTest(EncoderTest):
         for header, line in (
             ("query-id\tcorpus-id\tscore\n", "{}\t{}\t{}\n"),
             ("", "{} 0 {} {}\r\n"),
+            ("", "{}\t{}\t{}\t\n"),
         ):
             self.write("qrels", header + "".join(line.format(*row) for row in rows))
             found = json.loads(self.run_program(*command))
@@ -122,9 +149,16 @@ class SearchTest(EncoderTest):
                 [found[name] for name in ("ndcg@10", "mrr@10", "recall@100")], [ndcg, 1 / 2, 2 / 3]
             )
             self.assert_logged("1 relevant document that the corpus lacks")
-        self.write("qrels", "1\td1\t1\n")
-        self.run_program(*command, status=1)
-        self.assert_logged("it judges none of the queries")
+        self.write("corpus.jsonl", json_lines([{"_id": "d1", "text": "soup"}] * 2))
+        for judgements, phrase in (
+            ("1 d1 1", "it judges none of the queries"),
+            ("q1 d1 0", "no grade above 0"),
+            ("q1 d1 0\nq1 d1 2", "qrels:2: an earlier line"),
+            ("q1 d1 1", "several with that id"),
+        ):
+            self.write("qrels", judgements)
+            self.run_program(*command, status=1)
+            self.assert_logged(phrase)
 
     def test_a_bag_of_words_searches_and_needs_a_batch_of_two(self):
         train = [
@@ -138,6 +172,12 @@ class SearchTest(EncoderTest):
         self.run_program(*train, "--num_passes=1")
         self.assertEqual([hit[1] for hit in self.search("--top_k=1")], ["d1", "d0", "d3"])
         self.assert_near([sum(value**2 for value in flat(self.embed(["soup"])))], [1])
+
+    def test_labels_that_a_search_would_ignore_are_a_warning(self):
+        self.write("pairs.csv", "query,document,label\nant,hill,1\nbee,hill,0\nbee,hive,1\n")
+        flags = ["--train_data=pairs.csv", "--save_dir=bag", "--num_passes=1"]
+        self.run_program("train", f"--config={ROOT}/configs/search_bag.pbtxt", *flags)
+        self.assert_logged('"label" is not used')
 
     def test_the_baseline_of_a_search_is_the_mean_of_all_orders(self):
         self.write("pairs.csv", "query,document\nant,hill\nant,nest\nbee,hive\nbee,hive\n")

@@ -23,7 +23,8 @@ def setUpModule():
 
 class Encoders(unittest.TestCase):
     def test_every_container_gives_the_same_vectors(self):
-        for texts in (TEXTS, np.array(TEXTS), pd.Series(TEXTS), pd.DataFrame({"text": TEXTS})):
+        records = [{"id": 1, "text": text} for text in TEXTS]
+        for texts in (TEXTS, np.array(TEXTS), pd.Series(TEXTS), records, pd.DataFrame(records)):
             assert_allclose(model.embed(texts), VECTORS, atol=2e-5)
         self.assertEqual(model.embed([]).shape, (0, 24))
 
@@ -37,6 +38,8 @@ class Encoders(unittest.TestCase):
             model.embed(EXPECTED["texts"])
         with self.assertRaisesRegex(pm.Error, "put it in a list"):
             model.embed("warm soup")
+        with self.assertRaisesRegex(pm.Error, "found one generator"):
+            model.embed(text for text in TEXTS)
 
     def test_a_corpus_an_index_and_its_file_give_the_same_hits(self):
         corpus = {"id": list("abcdefgh"), "text": TEXTS}
@@ -52,9 +55,10 @@ class Encoders(unittest.TestCase):
 
     def test_a_cross_encoder_scores_pairs(self):
         reranker = pm.import_model(CROSS_ENCODER, "reranker")
-        with self.assertWarns(pm.DataWarning):
-            found = reranker.predict(pd.DataFrame(EXPECTED["pairs"], columns=["query", "document"]))
-        assert_allclose(found[:, 0], EXPECTED["logits"], atol=2e-5)
+        pairs = EXPECTED["pairs"]
+        for given in (pairs, pd.DataFrame(pairs, columns=["query", "document"])):
+            with self.assertWarns(pm.DataWarning):
+                assert_allclose(reranker.predict(given)[:, 0], EXPECTED["logits"], atol=2e-5)
 
     def test_a_hub_name_goes_to_hugging_faces_client(self):
         hub = mock.Mock(**{"snapshot_download.return_value": ENCODER})

@@ -30,9 +30,10 @@ std::string WithoutQuotes(std::string_view cell) {
 
 Judgements::Judgements(const std::string& path) : path_(path) {
   InputFile file(path);
+  bool has_relevant = false;
   for (bool is_first = true; const auto line = file.NextLine();) {
     if (Trim(*line).empty()) continue;
-    const std::vector<std::string_view> cells = CellsOfJudgement(*line);
+    const std::vector<std::string_view> cells = CellsOfJudgement(Trim(*line));
     const bool fits = cells.size() == 3 || cells.size() == 4;
     const double grade = fits ? Parse<double>(WithoutQuotes(cells.back())).value_or(NAN) : NAN;
     if (std::exchange(is_first, false) && fits && std::isnan(grade)) continue;
@@ -41,10 +42,16 @@ Judgements::Judgements(const std::string& path) : path_(path) {
            ", but needs a query's id, a document's id and a "
            "grade, separated by tabs.");
     }
-    auto& own = grades_[WithoutQuotes(cells[0])];
-    if (grade > 0) own[WithoutQuotes(cells[cells.size() - 2])] = grade;
+    const std::string query = WithoutQuotes(cells[0]),
+                      document = WithoutQuotes(cells[cells.size() - 2]);
+    if (const double first = grades_[query].emplace(document, grade).first->second;
+        first != grade) {
+      Fail(file.Here(), "an earlier line gives this query and document the grade ", first,
+           ", and not ", grade, ". Keep one.");
+    }
+    has_relevant |= grade > 0;
   }
-  if (grades_.empty()) Fail(path, ": it has no judgements. Check that it is the right file.");
+  if (!has_relevant) Fail(path, ": it has no grade above 0. Check that it is the right file.");
 }
 
 Table Judgements::JudgedOf(const Table& queries, Notes& notes) const {
@@ -79,14 +86,21 @@ Metrics Judgements::Measure(Table& judged, Embedder& queries, const Index& index
   const std::vector<Hit> hits = index.Search(queries.ForSearch(judged), kRecalled, host);
   const size_t depth = hits.size() / ids.size();
   std::unordered_map<std::string_view, int> places;
-  for (int row = 0; row < index.size(); ++row) places.emplace(index.ids[row], row);
+  constexpr int kRepeated = -1;
+  for (int row = 0; row < index.size(); ++row) {
+    if (!places.emplace(index.ids[row], row).second) places[index.ids[row]] = kRepeated;
+  }
 
   double ndcg = 0, reciprocal = 0, recall = 0;
   int absent = 0, present = 0;
   for (size_t query = 0; query < ids.size(); ++query) {
     std::map<int, double> grades;
     for (const auto& [id, grade] : grades_.at(ids[query])) {
+      if (grade <= 0) continue;
       const auto found = places.find(id);
+      if (found != places.end() && found->second == kRepeated)
+        Fail(path_, ": it judges the document ", Quote(id),
+             ", but the corpus has several with that id. Keep one.");
       grades[found == places.end() ? -++absent : found->second] = grade;
       present += found == places.end() ? 0 : 1;
     }

@@ -1,5 +1,7 @@
 #include "trainer/run/training_checks.h"
 
+#include <algorithm>
+
 #include "data/data_checks.h"
 #include "model/prediction.h"
 #include "paddle_mini/config/legacy_limits.h"
@@ -43,6 +45,29 @@ void RequireNegatives(const Interactions& known, const std::string& path) {
        "users liked, and check user_column and item_column.");
 }
 
+// Under in_batch_softmax every row is a right answer, whatever a column of judgements says.
+std::vector<std::string> IgnoredJudgements(const Model& model) {
+  const Graph& graph = model.network.graph();
+  const auto takes_pairs = [&](int cost) {
+    return graph.node(cost).spec->type == "in_batch_softmax";
+  };
+  if (!std::ranges::all_of(graph.objective_nodes(), takes_pairs)) return {};
+  for (const ColumnSchema& column : model.schema.stored().columns()) {
+    const std::string& name = column.name();
+    const auto reads_it = [&](const FittedFeed& feed) {
+      return std::ranges::count(feed.column(), name) > 0;
+    };
+    if ((SameName(name, "label") || SameName(name, "score") || SameName(name, "relevance")) &&
+        std::ranges::none_of(model.feeds, reads_it) && column.role() != ColumnSchema::WEIGHT) {
+      return {
+          Cat(model.config.proto.data_config().train_data(), ": the column ", Quote(name),
+              " is not used, and every row is taken as a match. Remove the rows that are not, or "
+              "use a config that reads scores, such as similarity_encoder.pbtxt.")};
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<std::string> RequireSomethingToLearn(const Model& model, int64_t samples) {
@@ -69,14 +94,15 @@ std::vector<std::string> RequireSomethingToLearn(const Model& model, int64_t sam
   const bool may_be_meant =
       samples < kEnoughToJudge || !model.config.proto.init_model_path().empty();
   if (problems.size() == costs.size() && (has_no_gradient || !may_be_meant)) Fail(problems[0]);
-  return problems;
+  return problems.empty() ? IgnoredJudgements(model) : problems;
 }
 
 Graph CheckTrainingConfig(const Config& config) {
   Graph graph(config);
   if (const std::string problem = DataProviderProblem(config); !problem.empty()) Fail(problem);
   const TrainerConfig& proto = config.proto;
-  const bool trains = proto.num_passes() != 0 || proto.init_model_path().empty();
+  const bool trains =
+      proto.num_passes() != 0 || (proto.init_model_path().empty() && proto.pretrained().empty());
   if (trains && graph.objective_nodes().empty()) {
     Fail(config.source.At("model_config"),
          "the model has no cost to train on. Add one; `paddle_mini layers` lists them.");
@@ -89,7 +115,8 @@ Graph CheckTrainingConfig(const Config& config) {
   MakeCallbacks(config);
   if (trains && proto.num_passes() < 1)
     Fail(config.source.At("num_passes"), "num_passes is ", proto.num_passes(),
-         ", but needs to be 1 or more; or 0, to save the weights of --init_model_path as a model.");
+         ", but needs to be 1 or more; or 0, to save the weights of --init_model_path or "
+         "--pretrained as a model.");
   if (proto.early_stopping().patience() < 0)
     Fail(config.source.At("early_stopping.patience"), "patience needs to be 0 or more.");
   if (proto.checkpoint_batches() < 0)

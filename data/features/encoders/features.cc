@@ -76,7 +76,8 @@ void CountIn(const FitCall& call, Tally& tally) {
   const bool scaled = IsScaled(call.config), has_ramps = BinsOf(call) > 0;
   if (!scaled && !has_ramps) return;
   const int indices = call.DeclaredWidth() > 0 ? call.DeclaredWidth() + 1 : tally.width;
-  RequireRoom(call.table, 1.0 * indices * (sizeof(Moments) + (has_ramps ? sizeof(ValueSample) : 0)), indices - 1, "scaling");
+  RequireRoom(call.table, 1.0 * indices * (sizeof(Moments) + (has_ramps ? sizeof(ValueSample) : 0)),
+              indices - 1, "scaling");
   tally.moments.resize(indices);
   tally.samples.resize(has_ramps ? indices : 0);
   const bool signed_log = call.config.scaling() == "log_standard";
@@ -176,7 +177,8 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   const bool centered = scaling.ends_with("standard") || call.config.bins() > 0;
   if (form == "ids" || (form == "sparse" && centered)) {
     Fail(call.graph.Blame(call.node, "options"),
-         form == "ids" ? "features cannot be ids." : "features that are centred or have bins cannot be sparse.",
+         form == "ids" ? "features cannot be ids."
+                       : "features that are centred or have bins cannot be sparse.",
          " Remove `form`.");
   }
   const double cells = static_cast<double>(tally.repeats) * fitted.width();
@@ -266,9 +268,9 @@ int64_t PutWithRamps(const EncodeCall& call, const Features& features, Dataset::
   const size_t count = NumFeatures(fitted);
   ReservePacked(call, NumFeatures(fitted), part);
   std::ranges::fill(part.packed, 0);
-  const int64_t unseen = PlaceValues(call, features, 0, part.rows.count, [&](int row, int col, double value) {
-    part.packed[row * count + col] = value;
-  });
+  const int64_t unseen =
+      PlaceValues(call, features, 0, part.rows.count,
+                  [&](int row, int col, double value) { part.packed[row * count + col] = value; });
   const auto expand = [&fitted](const double* values, float* out) {
     float* ramps = out + fitted.numbers_size();
     for (int col = 0; col < fitted.numbers_size(); ++col) {
@@ -314,7 +316,8 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
   Column& stored = call.table.columns[call.table.Find(call.names[0], call.consumer)];
   const bool dense = fitted.form() == FittedFeed::DENSE, has_ramps = !fitted.numbers().empty();
   part.rows.count = call.table.num_rows;
-  if (auto* bytes = std::get_if<ByteColumn>(&stored); bytes && dense && !fitted.signed_log() && !has_ramps) {
+  if (auto* bytes = std::get_if<ByteColumn>(&stored);
+      bytes && dense && !fitted.signed_log() && !has_ramps) {
     part.bytes = call.may_take ? std::move(bytes->values) : bytes->values;
     for (int col = 0; col < fitted.width(); ++col) {
       part.center.push_back(CenterOf(fitted, col));
@@ -326,8 +329,9 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
   const auto add = [&](int begin, int end, Rows& rows) {
     return AddSparseRows(call, features, begin, end, rows);
   };
-  const int64_t unseen =
-      has_ramps ? PutWithRamps(call, features, part) : dense ? PutDenseRows(call, features, part.rows) : call.SparseRows(std::ref(add), part.rows);
+  const int64_t unseen = has_ramps ? PutWithRamps(call, features, part)
+                         : dense   ? PutDenseRows(call, features, part.rows)
+                                   : call.SparseRows(std::ref(add), part.rows);
   if (call.data.takes_notes && features.sparse) NoteLostDigits(call);
   if (call.may_take) stored = Rows();
   if (unseen == 0) return;
@@ -343,7 +347,7 @@ bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {
   return fitted.form() != FittedFeed::IDS && fitted.column_size() == 1 &&
          (fitted.first_index() == 0 || fitted.first_index() == 1) &&
          ScalesFit(fitted, NumFeatures(fitted)) && fitted.width() == WidthWithRamps(fitted) &&
- (fitted.numbers().empty() || fitted.form() == FittedFeed::DENSE);
+         (fitted.numbers().empty() || fitted.form() == FittedFeed::DENSE);
 }
 
 const RegisterEncoder kFeatures({.type = "features",

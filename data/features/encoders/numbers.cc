@@ -29,9 +29,7 @@ double PartOf(double value, FittedNumber::Part part) {
                                          : time.second / 3600;
 }
 
-int WidthOf(const FittedNumber& number) {
-  return number.value_only() ? 1 : 2 + NumRamps(number);
-}
+int WidthOf(const FittedNumber& number) { return number.value_only() ? 1 : 2 + NumRamps(number); }
 
 // A layer with one place for each column, as in a legacy model, takes the values as they are.
 bool IsPlain(const FitCall& call) {
@@ -239,7 +237,8 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
     Phase::Report(first, call.size());
     Pack(call, first, std::span(columns).first(count), part);
   }
-  ExpandPacked(call, [&fitted](const double* values, float* out) { Expand(fitted, values, out); }, part);
+  ExpandPacked(
+      call, [&fitted](const double* values, float* out) { Expand(fitted, values, out); }, part);
 }
 
 bool IsSound(const FittedFeed& fitted, const Schema& schema) {
