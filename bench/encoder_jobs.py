@@ -9,8 +9,11 @@ from encoder_data import CROSS_MODEL, SENTENCE_MODEL, EncoderJob, Measured
 
 
 def _train(
-    job: EncoderJob, config: str, data: Any, **settings: Any
-) -> tuple[dict[str, Any], pm.Model]:  # noqa: ANN401
+    job: EncoderJob,
+    config: str,
+    data: Any,  # noqa: ANN401
+    **settings: Any,  # noqa: ANN401
+) -> tuple[dict[str, Any], pm.Model]:
     with tempfile.TemporaryDirectory() as folder:
         settings |= {"seed": job.seed, "threads": job.threads, "save_dir": folder, "verbose": False}
         start = time.perf_counter()

@@ -83,12 +83,11 @@ std::string ReadPooling(const JsonNode& config) {
 
 void ReadPrompts(const JsonNode& config, TextEncoder& encoder) {
   const JsonNode prompts = config["prompts"];
-  const std::string usual = prompts[config["default_prompt_name"].Text("")].Text("");
   const auto first_of = [&](std::initializer_list<const char*> names) {
     for (const char* name : names) {
       if (!prompts[name].Text("").empty()) return prompts[name].Text();
     }
-    return usual;
+    return prompts[config["default_prompt_name"].Text("")].Text("");
   };
   encoder.prefixes = {first_of({"query"}), first_of({"document", "passage", "corpus"})};
 }

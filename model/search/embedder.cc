@@ -103,7 +103,7 @@ void Embedder::Run(Table& table, std::vector<float>& vectors) {
   loop_.Run(table, {}, [&](const Table& /*piece*/, std::span<const Answers> parts) {
     for (const Answers& part : parts)
       vectors.insert(vectors.end(), part.scores.begin(), part.scores.end());
-    Phase::Report(std::ssize(vectors) / width(), table.num_rows);
+    Phase::Report(static_cast<double>(vectors.size()) / width(), table.num_rows);
   });
 }
 

@@ -28,7 +28,7 @@ def folder_of(pretrained: FilePath) -> str:
         return str(hub.snapshot_download(name, allow_patterns=_FILES))
     except Exception as error:
         raise _core.Error(
-            f"{name}: it is not a folder, and Hugging Face did not give a model of that name: {error}"
+            f"{name}: it is not a folder, and Hugging Face gave no model of that name: {error}"
         ) from error
 
 

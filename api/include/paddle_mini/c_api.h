@@ -38,6 +38,7 @@ typedef struct PmPredictor PmPredictor;
 typedef struct PmIndex PmIndex;
 
 // The two towers of a model that matches texts. Some models embed both alike.
+// NOLINTNEXTLINE(readability-identifier-naming): constants are in capitals in C.
 typedef enum PmSide { PM_QUERY, PM_DOCUMENT } PmSide;
 
 // Why this thread's last failed call failed. A call that fails returns NULL or -1.
