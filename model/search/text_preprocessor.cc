@@ -74,6 +74,10 @@ void TextPreprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host
   own.Add(columns()[0], has_titles
                             ? AfterTitles(*ColumnRef{table, title, "the encoder"}.Text(), *texts)
                             : *texts);
+  const auto& cells = std::get<TextColumn>(own.columns[0]);
+  int64_t empty = 0;
+  for (int row = 0; row < cells.size(); ++row) empty += cells[row].empty() ? 1 : 0;
+  own.notes.AddCount(table.path + ": ", empty, "row", " had no text.");
   Preprocessor::Encode(own, data, host, /*may_take=*/true);
 }
 

@@ -90,6 +90,10 @@ class SearchTest(EncoderTest):
         self.search(corpus=self.write("one.csv", "sentence\nsoup\n"))
         self.assert_logged("one.csv: its first row is read as a text")
 
+    def test_rows_with_no_text_are_counted(self):
+        self.embed(["soup", "", None])
+        self.assert_logged("2 rows had no text")
+
     def test_an_unclear_or_empty_corpus_is_refused(self):
         self.search(corpus=self.write("two.csv", "id,left,right\n1,a,b\n"), status=1)
         self.assert_logged("two.csv", 'Name it "text"')
@@ -142,6 +146,7 @@ class SearchTest(EncoderTest):
             ("query-id\tcorpus-id\tscore\n", "{}\t{}\t{}\n"),
             ("", "{} 0 {} {}\r\n"),
             ("", "{}\t{}\t{}\t\n"),
+            ("doc_id;relevance;query_id;note\n", "{1};{2};{0};seen\n"),
         ):
             self.write("qrels", header + "".join(line.format(*row) for row in rows))
             found = json.loads(self.run_program(*command))

@@ -68,7 +68,8 @@ TEST(GradientCheck, PassesEveryLayerOnEverySeed) {
   CpuDevice cpu;
   for (const std::string& type : LayerRegistry::Types()) {
     SCOPED_TRACE(type);
-    ExpectPasses(ExampleNetwork(type, cpu), kSeeds);
+    // A composite has many weights to nudge, and no backward pass of its own.
+    ExpectPasses(ExampleNetwork(type, cpu), LayerRegistry::Find(type, "").expand ? 3 : kSeeds);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "trainer/eval/judgements.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <unordered_map>
 
@@ -12,7 +13,7 @@ namespace {
 
 std::vector<std::string_view> CellsOfJudgement(std::string_view line) {
   std::vector<std::string_view> cells;
-  for (const char separator : {'\t', ','}) {
+  for (const char separator : {'\t', ',', ';'}) {
     if (cells = Split(line, separator); cells.size() >= 3) return cells;
   }
   cells.clear();
@@ -26,24 +27,48 @@ std::string WithoutQuotes(std::string_view cell) {
   return std::string(is_quoted ? cell.substr(1, cell.size() - 2) : cell);
 }
 
+// Where a line has the query, the document and the grade.
+using JudgementPlaces = std::array<size_t, 3>;
+
+// Nothing unless the header names all three.
+std::optional<JudgementPlaces> PlacesNamedBy(const std::vector<std::string_view>& header) {
+  const std::vector<std::string_view> starts[] = {
+      {"query", "qid"}, {"corpus", "doc", "pid"}, {"score", "rel", "label", "grade"}};
+  JudgementPlaces places{};
+  for (size_t part = 0; part < places.size(); ++part) {
+    const auto names_it = [&](std::string_view cell) {
+      return std::ranges::any_of(starts[part], [&](std::string_view start) {
+        return SameName(WithoutQuotes(cell).substr(0, start.size()), start);
+      });
+    };
+    if (std::ranges::count_if(header, names_it) != 1) return std::nullopt;
+    places[part] = std::ranges::find_if(header, names_it) - header.begin();
+  }
+  return places;
+}
+
 }  // namespace
 
 Judgements::Judgements(const std::string& path) : path_(path) {
   InputFile file(path);
   bool has_relevant = false;
+  std::optional<JudgementPlaces> named;
   for (bool is_first = true; const auto line = file.NextLine();) {
     if (Trim(*line).empty()) continue;
     const std::vector<std::string_view> cells = CellsOfJudgement(Trim(*line));
-    const bool fits = cells.size() == 3 || cells.size() == 4;
-    const double grade = fits ? Parse<double>(WithoutQuotes(cells.back())).value_or(NAN) : NAN;
+    if (is_first) named = PlacesNamedBy(cells);
+    const JudgementPlaces at =
+        named.value_or(JudgementPlaces{0, cells.size() - 2, cells.size() - 1});
+    const bool fits =
+        named ? std::ranges::max(at) < cells.size() : cells.size() == 3 || cells.size() == 4;
+    const double grade = fits ? Parse<double>(WithoutQuotes(cells[at[2]])).value_or(NAN) : NAN;
     if (std::exchange(is_first, false) && fits && std::isnan(grade)) continue;
     if (!std::isfinite(grade)) {
       Fail(file.Here(), "found ", Quote(*line),
            ", but needs a query's id, a document's id and a "
            "grade, separated by tabs.");
     }
-    const std::string query = WithoutQuotes(cells[0]),
-                      document = WithoutQuotes(cells[cells.size() - 2]);
+    const std::string query = WithoutQuotes(cells[at[0]]), document = WithoutQuotes(cells[at[1]]);
     if (const double first = grades_[query].emplace(document, grade).first->second;
         first != grade) {
       Fail(file.Here(), "an earlier line gives this query and document the grade ", first,
