@@ -29,7 +29,8 @@ class StepTimer {
         workspace_(network, weights_,
                    {.targets = network.graph().objective_nodes(),
                     .gradients = Plan::Gradients::kParameters,
-                    .dropout = true}),
+                    .dropout = true,
+                    .reuses_buffers = true}),
         objective_(network.device(), 1, 1) {
     objective_.Zero();
     std::set<int> taken;  // A shared parameter counts for the first layer that uses it.

@@ -26,7 +26,9 @@ class Gradient {
     }
   };
 
-  explicit Gradient(Device& device) : values_(device) {}
+  explicit Gradient(Device& device) : own_(device) {}
+  // Keeps its values in a buffer that others use while it is not needed.
+  explicit Gradient(Matrix* lent) : own_(lent->device()), lent_(lent) {}
 
   bool empty() const { return empty_; }
 
@@ -40,17 +42,20 @@ class Gradient {
   Target Next() {
     const bool add = !empty_;
     empty_ = false;
-    return {values_.Resize(rows_, cols_), add};
+    return {values().Resize(rows_, cols_), add};
   }
 
   // The sum so far, to read or add to.
   MatrixView Sum() {
-    if (!Next().add) values_.Zero();
-    return values_.view();
+    if (!Next().add) values().Zero();
+    return values().view();
   }
 
  private:
-  Matrix values_;
+  Matrix& values() { return lent_ ? *lent_ : own_; }
+
+  Matrix own_;
+  Matrix* lent_ = nullptr;
   int rows_ = 0;
   int cols_ = 0;
   bool empty_ = true;

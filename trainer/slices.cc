@@ -63,7 +63,8 @@ Slices::Slice::Slice(Model& model)
                  .gradients = Plan::Gradients::kParameters,
                  .dropout = true,
                  .statistics = &model.weights,
-                 .pads = !model.network.device().is_host() && meter.has_independent_samples()}) {}
+                 .pads = !model.network.device().is_host() && meter.has_independent_samples(),
+                 .reuses_buffers = true}) {}
 
 Slices::Slices(Model& model, const Batches& batches, int most) {
   slices_.emplace_back(model);

@@ -38,4 +38,26 @@ std::vector<int> ShareBuffers(const Network& network, const std::vector<int>& ta
   return buffers;
 }
 
+std::vector<int> ShareGradientBuffers(const Network& network, const std::vector<int>& targets) {
+  constexpr int kNone = -1;
+  const Graph& graph = network.graph();
+  const std::vector<bool> needed = graph.Upstream(targets);
+  std::vector<int> buffers(graph.num_nodes(), kNone);
+  std::map<int, std::vector<int>> spare;
+  for (int node = graph.num_nodes() - 1; node >= 0; --node) {
+    if (buffers[node] == kNone) buffers[node] = node;
+    if (!needed[node] || graph.node(node).is_data()) continue;
+    for (const Graph::Input& input : graph.node(node).inputs) {
+      if (buffers[input.node] != kNone) continue;
+      buffers[input.node] = input.node;
+      std::vector<int>& fitting = spare[network.node(input.node).shape.width];
+      if (fitting.empty() || graph.node(input.node).is_data()) continue;
+      buffers[input.node] = fitting.back();
+      fitting.pop_back();
+    }
+    spare[network.node(node).shape.width].push_back(buffers[node]);
+  }
+  return buffers;
+}
+
 }  // namespace paddle_mini

@@ -11,4 +11,8 @@ namespace paddle_mini {
 // keep theirs to the end.
 std::vector<int> ShareBuffers(const Network& network, const std::vector<int>& targets);
 
+// The same for the gradients of outputs. Each is needed from the backward pass of the last layer
+// that reads the output, up to that of the layer that wrote it.
+std::vector<int> ShareGradientBuffers(const Network& network, const std::vector<int>& targets);
+
 }  // namespace paddle_mini

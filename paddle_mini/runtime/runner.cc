@@ -31,7 +31,7 @@ Workspace::Runner::Runner(Workspace& workspace, int index)
       factors_(device_),
       raw_terms_(device_),
       weighted_terms_(device_),
-      gradient_(device_),
+      gradient_(&workspace.gradient_buffers_[workspace.gradient_buffer_of_[index]]),
       logit_gradient_(device_) {
   needs_gradient_ = config_.is_data() && node_.shape.form == Form::kDense &&
                     workspace.plan_.gradients == Plan::Gradients::kParametersAndData;

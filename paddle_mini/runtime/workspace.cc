@@ -79,11 +79,14 @@ Workspace::Workspace(const Network& network, const Weights& weights, Plan plan)
   const std::vector<bool> needed = network.graph().Upstream(plan_.targets);
   for (int node = 0; node < network.graph().num_nodes(); ++node) {
     buffers_.emplace_back(network.device());
+    gradient_buffers_.emplace_back(network.device());
     buffer_of_.push_back(node);
   }
-  if (plan_.reuses_buffers) {
-    CHECK(plan_.gradients == Plan::Gradients::kNone);
+  gradient_buffer_of_ = buffer_of_;
+  if (plan_.reuses_buffers && plan_.gradients == Plan::Gradients::kNone) {
     buffer_of_ = ShareBuffers(network, plan_.targets);
+  } else if (plan_.reuses_buffers) {
+    gradient_buffer_of_ = ShareGradientBuffers(network, plan_.targets);
   }
   for (int node = 0; node < network.graph().num_nodes(); ++node) {
     if (!needed[node]) continue;

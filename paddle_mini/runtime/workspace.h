@@ -24,7 +24,7 @@ struct Plan {
   Weights* statistics = nullptr;  // The workspace's own weights, if moving averages should move.
   bool pads = false;  // Rounds each batch's sizes up, as FeedPadder does, so that shapes() recur.
   // Layers take over the buffers of those that are done with. Only the outputs of the targets and
-  // of their inputs last, and there can be no gradients.
+  // of their inputs last. With gradients, every output lasts, and the outputs' gradients do not.
   bool reuses_buffers = false;
 };
 
@@ -86,6 +86,8 @@ class Workspace {
   const Plan plan_;
   std::deque<Matrix> buffers_;  // What layers write to.
   std::vector<int> buffer_of_;  // For each node.
+  std::deque<Matrix> gradient_buffers_;
+  std::vector<int> gradient_buffer_of_;
   std::vector<SampleIdentities> identities_;
   std::vector<std::unique_ptr<Runner>> runners_;  // Null for a node that is not computed.
   std::vector<std::unique_ptr<Runner>> scorers_;

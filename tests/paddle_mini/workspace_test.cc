@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "math/cpu/cpu_device.h"
+#include "math/dense.h"
 #include "paddle_mini/check/random_feed.h"
 #include "tests/support/devices.h"
 #include "tests/support/runs.h"
@@ -105,6 +106,38 @@ TEST(Workspace, ReusingBuffersChangesNoLayersPrediction) {
     const Network network = NetworkOf(LayerRegistry::Find(type, "").example, cpu);
     EXPECT_EQ(PredictLastNode(network, true).values, PredictLastNode(network, false).values)
         << type;
+  }
+}
+
+TEST(Workspace, ReusingBuffersChangesNoLayersGradients) {
+  CpuDevice cpu;
+  for (const std::string& type : LayerRegistry::Types()) {
+    const Network network = NetworkOf(LayerRegistry::Find(type, "").example, cpu);
+    const Weights weights = InitialWeights(cpu, network.parameters(), 1);
+    const Feed feed = RandomFeed(network, 9, 1);
+    const int last = network.graph().num_nodes() - 1;
+    const auto gradients = [&](bool reuses_buffers) {
+      Workspace workspace(network, weights,
+                          {.targets = {last},
+                           .gradients = Plan::Gradients::kParametersAndData,
+                           .reuses_buffers = reuses_buffers});
+      workspace.Load(feed);
+      workspace.Forward();
+      workspace.ClearParameterGradients();
+      if (Gradient* top = workspace.gradient(last))
+        PutScaled(cpu, 1, workspace.output(last).value, top->Next());
+      workspace.Backward();
+      std::vector<std::vector<float>> all;
+      for (int i = 0; i < std::ssize(weights); ++i) {
+        if (ParameterGradient* own = workspace.parameter_gradient(i))
+          all.push_back(own->Download());
+      }
+      for (const int data : network.graph().data_nodes()) {
+        if (Gradient* own = workspace.gradient(data)) all.push_back(Download(cpu, own->Sum()));
+      }
+      return all;
+    };
+    EXPECT_EQ(gradients(true), gradients(false)) << type;
   }
 }
 
