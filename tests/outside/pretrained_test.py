@@ -129,7 +129,7 @@ class Pretrained(unittest.TestCase):
             ("sentence-transformers/all-mpnet-base-v2", "mpnet"),
             ("FacebookAI/roberta-base", "roberta"),
         ):
-            with self.assertRaisesRegex(pm.Error, f'"model_type" is "{kind}"'):
+            with self.assertRaisesRegex(pm.Error, f'model_type is "{kind}"'):
                 pm.import_model(snapshot_download(name, allow_patterns="*.json"), "never")
 
 
