@@ -237,16 +237,19 @@ std::optional<uint64_t> ChecksumOf(const std::string& path) {
 }
 
 Model LoadModel(const std::string& path, Device& device) {
-  const std::string checkpoint = std::filesystem::path(path) / kCheckpointFileName;
-  if (std::error_code ignored; std::filesystem::exists(checkpoint, ignored) &&
-                               !std::filesystem::exists(FileIn(path), ignored)) {
+  const auto stands_in_for_model = [&](const std::string& file) {
+    std::error_code ignored;
+    return std::filesystem::exists(file, ignored) &&
+           !std::filesystem::exists(FileIn(path), ignored);
+  };
+  if (const std::string checkpoint = std::filesystem::path(path) / kCheckpointFileName;
+      stands_in_for_model(checkpoint)) {
     Fail(path, ": its run has no ", kModelFileName,
          ", so it may have stopped before it had a model to keep. "
          "Go on with `train --resume`. To use the weights as they were, give ",
          checkpoint, " as the model.");
   }
-  if (std::error_code ignored; std::filesystem::exists(path + "/config.json", ignored) &&
-                               !std::filesystem::exists(FileIn(path), ignored)) {
+  if (stands_in_for_model(path + "/config.json")) {
     Fail(path, ": it has no ", kModelFileName,
          ", and seems to be a Hugging Face folder. Make a model of it first, "
          "with `paddle_mini import`, or import_model in Python.");

@@ -104,9 +104,10 @@ void FitRamps(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
     if (tally.samples[index].times_added() < tally.repeats) knots.push_back(0);
     SetKnots(std::move(knots), *fitted.add_numbers());
   }
-  if (WidthWithRamps(fitted) > Graph::kMostWidth)
+  const int64_t width = WidthWithRamps(fitted);
+  if (width > Graph::kMostWidth)
     Fail(call.where, "its features are too many to have ramps. Remove `bins`.");
-  fitted.set_width(static_cast<int>(WidthWithRamps(fitted)));
+  fitted.set_width(static_cast<int>(width));
 }
 
 void FitScaling(const FitCall& call, const Tally& tally, FittedFeed& fitted) {

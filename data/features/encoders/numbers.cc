@@ -156,8 +156,10 @@ void Expand(const FittedFeed& fitted, const double* values, float* out) {
       out[1] = number.had_gaps() ? 1 : 0;
     } else {
       out[0] = ScaledValue(number, value);
-      if (!number.value_only()) out[1] = 0;
-      if (!number.value_only()) PutRamps(number, value, out + 2);
+      if (!number.value_only()) {
+        out[1] = 0;
+        PutRamps(number, value, out + 2);
+      }
     }
     out += WidthOf(number);
   }
