@@ -40,6 +40,11 @@ std::span<T> SpanOf(T* first, int count, std::string_view name) {
   return {count == 0 ? first : Needed(first, name), static_cast<size_t>(count)};
 }
 
+std::optional<ItemNames> OnlyOf(const char* const* only, int count) {
+  if (only == nullptr && count == 0) return std::nullopt;
+  return SpanOf(only, count, "only");
+}
+
 // Has ask(predictor, inputs, results) fill a vector, and copies that to the caller's array.
 template <class Result, class Ask>
 int Answer(const PmPredictor* handle, const PmInput* inputs, int num_inputs, Result* out, int room,
@@ -107,6 +112,27 @@ int pm_top_items(const PmPredictor* predictor, const PmInput* inputs, int num_in
   return Answer(predictor, inputs, num_inputs, items, room,
                 [&](const Predictor& model, auto given, auto& out) {
                   model.TopItems(given, SpanOf(exclude, num_excluded, "exclude"), k, out);
+                });
+}
+
+int pm_recommend(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
+                 const PmItemLists* lists, int k, PmChoice* items, int room) {
+  return Answer(predictor, inputs, num_inputs, items, room,
+                [&](const Predictor& model, auto given, auto& out) {
+                  const PmItemLists own = lists ? *lists : PmItemLists{};
+                  model.Recommend(given,
+                                  {SpanOf(own.history, own.num_history, "history"),
+                                   SpanOf(own.exclude, own.num_excluded, "exclude"),
+                                   OnlyOf(own.only, own.num_only)},
+                                  k, out);
+                });
+}
+
+int pm_similar_items(const PmPredictor* predictor, const char* item, const char* const* only,
+                     int num_only, int k, PmChoice* items, int room) {
+  return Answer(predictor, nullptr, 0, items, room,
+                [&](const Predictor& model, auto /*given*/, auto& out) {
+                  model.SimilarItems(Needed(item, "item"), OnlyOf(only, num_only), k, out);
                 });
 }
 

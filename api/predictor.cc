@@ -30,7 +30,19 @@ void Predictor::TopItems(std::span<const Input> user, std::span<const char* cons
                          std::vector<Choice>& items) const {
   Request request("the request");
   request.Set(user);
-  service_->TopItems(request, exclude, k, items);
+  service_->TopItems(&request, {.exclude = exclude}, k, items);
+}
+
+void Predictor::Recommend(std::span<const Input> user, const ItemLists& lists, int k,
+                          std::vector<Choice>& items) const {
+  Request request("the request");
+  request.Set(user);
+  service_->TopItems(user.empty() ? nullptr : &request, lists, k, items);
+}
+
+void Predictor::SimilarItems(const std::string& item, std::optional<ItemNames> only, int k,
+                             std::vector<Choice>& items) const {
+  service_->SimilarItems(item, only, k, items);
 }
 
 int Predictor::embedding_width() const { return service_->EmbeddingWidth(); }

@@ -24,6 +24,14 @@ void RequireSome(int k) {
   if (k < 1) Fail("k is ", k, ", but needs to be 1 or more.");
 }
 
+Table ListOf(const std::string& path, const std::string& column, ItemNames names) {
+  TextColumn cells;
+  for (const char* name : names) cells.Add(name ? name : "");
+  Table table{.path = path, .num_rows = cells.size()};
+  table.Add(column, std::move(cells));
+  return table;
+}
+
 }  // namespace
 
 // All that one call writes to.
@@ -204,33 +212,56 @@ int Service::TopLabels(const Data& data, int k, std::vector<Choice>& labels, Not
   return k;
 }
 
-void Service::TopItems(Request& user, std::span<const char* const> exclude, int k,
-                       std::vector<Choice>& items, Notes* notes) const {
+void Service::RankItems(std::optional<ItemNames> only, int k, std::vector<Choice>& items,
+                        Notes* notes, const AskForItems& ask) const {
   RequireSome(k);
   if (!recommender_)
     Fail(model_.config.source.At(), "it is no recommender. Ask for its scores or its labels.");
-  const std::string& user_column = model_.interactions->users.table().names[0];
-  Table& users = user.Finish({&user_column, 1}, model_.feeds);
-  if (users.num_rows != 1)
-    Fail("the request has ", Count(users.num_rows, "row"), ", but needs one: the user's.");
-
-  TextColumn excluded_users, excluded_items;
-  for (const char* item : exclude) {
-    excluded_users.Add((*ColumnRef{users, user_column, "a recommender"}.Text())[0]);
-    excluded_items.Add(item ? item : "");
-  }
-  Table excluded{.path = "exclude", .num_rows = excluded_items.size()};
-  excluded.Add(user_column, std::move(excluded_users));
-  excluded.Add(model_.interactions->items.table().names[0], std::move(excluded_items));
-
+  Recommender::Remarks remarks;
+  std::optional<Recommender::Candidates> allowed;
+  if (only)
+    allowed =
+        recommender_->ReadCandidates(ListOf("only", recommender_->item_column(), *only), remarks);
   items.clear();
-  const auto take = [&](std::string_view /*user*/, const std::string& item, float score) {
+  const auto take = [&](std::string_view /*asker*/, const std::string& item, float score) {
     items.push_back({item.c_str(), score});
   };
-  const Recommender::Remarks remarks =
-      recommender_->Recommend(std::move(users), std::move(excluded), k, take);
+  ask(*recommender_, {.top_k = k, .only = allowed ? &*allowed : nullptr}, take, remarks);
   num_surprises_ += remarks.num_surprises;
   if (notes) notes->Merge(remarks.notes);
+}
+
+void Service::TopItems(Request* user, const ItemLists& lists, int k, std::vector<Choice>& items,
+                       Notes* notes) const {
+  RankItems(lists.only, k, items, notes, [&](auto& model, auto request, auto& take, auto& remarks) {
+    const std::string& user_column = model.user_column();
+    Table users = user ? std::move(user->Finish({&user_column, 1}, model_.feeds))
+                       : ListOf("the request", user_column, {&kVisitor, 1});
+    if (users.num_rows != 1)
+      Fail("the request has ", Count(users.num_rows, "row"), ", but needs one: the user's.");
+    const std::string id((*ColumnRef{users, user_column, "a recommender"}.Text())[0]);
+    const auto pairs_of = [&](const std::string& path, ItemNames names) {
+      Table pairs = ListOf(path, model.item_column(), names);
+      pairs.AddRepeated(user_column, id);
+      return pairs;
+    };
+    std::optional<Recommender::Choices> history;
+    if (!lists.history.empty())
+      request.history =
+          &history.emplace(model.ReadHistory(pairs_of("history", lists.history), remarks));
+    const Recommender::Choices excluded =
+        model.ReadExcluded(pairs_of("exclude", lists.exclude), remarks);
+    request.excluded = &excluded;
+    model.Recommend(std::move(users), request, take, remarks);
+  });
+}
+
+void Service::SimilarItems(const std::string& item, std::optional<ItemNames> only, int k,
+                           std::vector<Choice>& items, Notes* notes) const {
+  RankItems(only, k, items, notes, [&](auto& model, auto request, auto& take, auto& remarks) {
+    const char* const name = item.c_str();
+    model.Similar(ListOf("the request", model.item_column(), {&name, 1}), request, take, remarks);
+  });
 }
 
 }  // namespace paddle_mini

@@ -36,8 +36,11 @@ class Service {
   void Scores(const Data& data, std::vector<float>& scores, Notes* notes = nullptr) const;
   // Returns how many labels each row has.
   int TopLabels(const Data& data, int k, std::vector<Choice>& labels, Notes* notes = nullptr) const;
-  void TopItems(Request& user, std::span<const char* const> exclude, int k,
-                std::vector<Choice>& items, Notes* notes = nullptr) const;
+  // A null `user` is a visitor.
+  void TopItems(Request* user, const ItemLists& lists, int k, std::vector<Choice>& items,
+                Notes* notes = nullptr) const;
+  void SimilarItems(const std::string& item, std::optional<ItemNames> only, int k,
+                    std::vector<Choice>& items, Notes* notes = nullptr) const;
 
   int EmbeddingWidth() const;
   void Embed(const Data& data, Side side, std::vector<float>& vectors,
@@ -57,6 +60,10 @@ class Service {
   void UseEmbedder(const Data& data, Side side, Notes* notes,
                    const std::function<void(Embedder&, Table&)>& use) const;
   void Report(const PredictionLoop& loop, Notes* notes) const;
+  using AskForItems = std::function<void(const Recommender&, Recommender::Request,
+                                         const Recommender::Visit&, Recommender::Remarks&)>;
+  void RankItems(std::optional<ItemNames> only, int k, std::vector<Choice>& items, Notes* notes,
+                 const AskForItems& ask) const;
 
   mutable CpuDevice device_{1};
   mutable CpuDevice team_;

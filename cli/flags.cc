@@ -19,6 +19,11 @@ DEFINE_string(
 DEFINE_string(init_model_path, "",
               "Weights to start from: a model, or legacy's pass folder or tar.");
 DEFINE_bool(resume, false, "Goes on from the checkpoint in save_dir, if there is one.");
+DEFINE_string(
+    history, "",
+    "What users have chosen: user, item and maybe time; or one visitor's items. Repeatable.");
+DEFINE_string(only, "", "A list of the items that may be given. Repeatable.");
+DEFINE_string(metrics, "", "The metrics to report in place of the model's, as in ndcg@10,mrr.");
 DEFINE_string(items, "", "New items to score too: their ids and side features.");
 DEFINE_string(pretrained, "",
               "A Hugging Face folder of the BERT family, or a model that has such an encoder.");
@@ -41,6 +46,8 @@ DEFINE_string(time_column, "", "The column of each row's time. valid_share holds
 DEFINE_string(ignore_columns, "", "Columns that nothing should read, separated by commas.");
 DEFINE_string(user_column, "", "For a recommender, the column of users.");
 DEFINE_string(item_column, "", "For a recommender, the column of items.");
+DEFINE_string(rating_column, "", "For a recommender, the column that --min_rating reads.");
+DEFINE_string(min_rating, "", "For a recommender, the lowest rating that counts as a choice.");
 DEFINE_string(layer, "",
               "For checkgrad, a layer type whose example to check. For export, the table's layer.");
 DEFINE_bool(markdown, false, "Prints the whole reference: layers, activations and evaluators.");

@@ -20,6 +20,7 @@ DECLARE_string(label_column);
 DECLARE_string(layer);
 DECLARE_bool(markdown);
 DECLARE_int32(max_length);
+DECLARE_string(metrics);
 DECLARE_string(model);
 DECLARE_int32(num_passes);
 DECLARE_bool(overwrite);
@@ -60,8 +61,8 @@ std::string Required(const std::string& flag);
 std::string DescribeFlags(const std::vector<std::string>& flags);
 
 // The flags that name a column's role. A verb that reads training data takes them all.
-constexpr const char* kRoleFlags[] = {"label_column",  "query_column", "weight_column",
-                                      "time_column",   "user_column",  "item_column",
-                                      "ignore_columns"};
+constexpr const char* kRoleFlags[] = {"label_column",   "query_column",  "weight_column",
+                                      "time_column",    "user_column",   "item_column",
+                                      "ignore_columns", "rating_column", "min_rating"};
 
 }  // namespace paddle_mini

@@ -47,8 +47,8 @@ const Verb kVerbs[] = {
      "The data is in the format of the training data; --set=encoding=... and the like say how it "
      "was saved.\nFor legacy's weights, give --config and --init_model_path in place of "
      "--model.\nWith --corpus and --qrels it judges a search, and the data is the queries.",
-     {"model", "config", "init_model_path", "test_data", "corpus", "index", "qrels", "set",
-      "threads", "use_gpu", "tf32"}},
+     {"model", "config", "init_model_path", "test_data", "metrics", "corpus", "index", "qrels",
+      "set", "threads", "use_gpu", "tf32"}},
     {"predict",
      PredictVerb,
      "--model=MODEL --data=FILE",
@@ -61,8 +61,16 @@ const Verb kVerbs[] = {
      "--model=MODEL --data=USERS --top_k=K",
      "Prints each user's best items.",
      "There are K lines of user, item and score for each distinct user in the data; K defaults to "
-     "10.\nA user of whom the model knows nothing gets the most popular items.",
-     {"model", "data", "exclude", "items", "top_k", "set", "threads", "use_gpu", "tf32"}},
+     "10.\nWith --history, new users are served too, and --data may be left out.\nA user of whom "
+     "the model knows nothing gets the most popular items.",
+     {"model", "data", "history", "exclude", "only", "items", "top_k", "set", "threads", "use_gpu",
+      "tf32"}},
+    {"similar",
+     SimilarVerb,
+     "--model=MODEL --data=ITEMS --top_k=K",
+     "Prints the items that are most like each given one.",
+     "There are K lines of item, other item and the cosine of their vectors; K defaults to 10.",
+     {"model", "data", "only", "items", "top_k", "set", "threads", "use_gpu", "tf32"}},
     {"import",
      ImportVerb,
      "--pretrained=FOLDER --save_dir=FOLDER",

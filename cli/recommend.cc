@@ -1,3 +1,5 @@
+// The verbs `recommend` and `similar`.
+
 #include <iostream>
 
 #include "cli/setup.h"
@@ -5,33 +7,134 @@
 #include "model/recommendation.h"
 
 namespace paddle_mini {
+namespace {
 
-int RecommendVerb(const Arguments& arguments) {
-  const std::string data_path = Required("data");
-  const int top_k = TopKOr(10);
-  const VerbProgress progress(/*prints_meanwhile=*/true);
-  OpenedModel opened(arguments, data_path);
-  const Model& model = opened.model;
-  Table users = ReadTable(model.config, data_path);
-  std::optional<Table> excluded, new_items;
-  if (const std::string files = Join(arguments.All("exclude"), ","); !files.empty()) {
-    excluded = ReadTableOrNothing(model.config, files);
-    PrintNotes(excluded->notes.Lines());
-    if (excluded->num_rows == 0) {
-      PrintNotes({excluded->path + ": it has no rows, so it leaves nothing out."});
-      excluded.reset();
+void PrintChoice(const std::string& asker, const std::string& item, float score) {
+  std::cout << Cat(AsCell(asker), '\t', AsCell(item), '\t', score, '\n');
+  RequireOutput();
+}
+
+std::optional<Table> ReadNewItems(const Model& model) {
+  if (FLAGS_items.empty()) return std::nullopt;
+  Table items = ReadTable(model.config, FLAGS_items, /*like_training_data=*/false);
+  PrintNotes(items.notes.Lines());
+  return items;
+}
+
+class ItemVerb {
+ public:
+  ItemVerb(const Arguments& arguments, const std::string& path)
+      : arguments_(arguments),
+        request_{TopKOr(10)},
+        opened_(arguments, path),
+        recommender_(model_, ReadNewItems(model_), opened_.devices.host()) {
+    int pipes = 0;
+    for (const char* flag : {"data", "history", "exclude", "only"})
+      pipes += std::ranges::count(arguments.All(flag), kStandardInput) > 0 ? 1 : 0;
+    if (pipes > 1) Fail("standard input can be only one of the files. Give the others by name.");
+    if (const std::optional<Table> items = ReadFlag("only", "allows no item")) {
+      request_.only = &only_.emplace(recommender_.ReadCandidates(*items, remarks_));
+      if (only_->items.empty())
+        Fail(items->path, ": the model has none of these items. Check how they are spelled.");
+    } else if (!arguments.All("only").empty()) {
+      Fail("--only needs at least one item.");
     }
   }
-  if (!FLAGS_items.empty()) {
-    new_items = ReadTable(model.config, FLAGS_items, /*like_training_data=*/false);
-    PrintNotes(new_items->notes.Lines());
+
+  void Recommend() {
+    std::optional<Table> history = ReadFlag("history", "adds nothing"),
+                         excluded = ReadFlag("exclude", "leaves nothing out");
+    const bool is_visitor =
+        FLAGS_data.empty() && history && !history->IndexOf(recommender_.user_column());
+    for (std::optional<Table>* pairs : {&history, &excluded}) {
+      if (is_visitor && *pairs && !(*pairs)->IndexOf(recommender_.user_column()))
+        (*pairs)->AddRepeated(recommender_.user_column(), kVisitor);
+    }
+    if (history) request_.history = &history_.emplace(recommender_.ReadHistory(*history, remarks_));
+    if (excluded)
+      request_.excluded = &excluded_.emplace(recommender_.ReadExcluded(*excluded, remarks_));
+    PrintNotes(std::exchange(remarks_.notes, {}).Lines());
+    const auto answer = [&](Table users) {
+      recommender_.Recommend(std::move(users), request_, PrintChoice, remarks_);
+    };
+    if (!FLAGS_data.empty()) return AnswerPieces(model_.interactions->users, answer);
+    if (!history) Fail("there is nobody to recommend for. Give --data, or a --history with rows.");
+    const Phase phase("ranking");
+    history->notes = {};
+    answer(std::move(*history));
+    PrintNotes(remarks_.notes.Lines());
   }
-  const auto print = [](const std::string& user, const std::string& item, float score) {
-    std::cout << Cat(AsCell(user), '\t', AsCell(item), '\t', score, '\n');
-    RequireOutput();
-  };
-  const Recommender recommender(model, new_items, opened.devices.host());
-  PrintNotes(recommender.Recommend(std::move(users), excluded, top_k, print).notes.Lines());
+
+  void Similar() {
+    AnswerPieces(model_.interactions->items, [&](const Table& items) {
+      recommender_.Similar(items, request_, PrintChoice, remarks_);
+    });
+  }
+
+ private:
+  // A file of one column is a list of items.
+  std::optional<Table> ReadFlag(const std::string& flag, std::string_view if_empty) {
+    const std::string name = Join(arguments_.All(flag), ",");
+    if (name.empty()) return std::nullopt;
+    const Phase phase("reading " + name);
+    DataFiles files(model_.config, name);
+    files.AcceptListOf(recommender_.item_column());
+    if (files.size() > 1 && files.CanStream()) files.ExpectColumnsOf(files.Head());
+    Table table = Pieces(files, files.All(), opened_.devices.host()).Rest().value();
+    if (table.num_rows > 0) return table;
+    PrintNotes({Cat(name, ": it has no rows, so it ", if_empty, ".")});
+    return std::nullopt;
+  }
+
+  // Answers --data as it comes, and each of its users or items once.
+  void AnswerPieces(const Catalog& known, const std::function<void(Table)>& answer) {
+    const Phase phase("ranking");
+    DataFiles files(model_.config, FLAGS_data);
+    files.AcceptListOf(known.id_column());
+    if (files.size() > 1 && files.CanStream()) files.ExpectColumnsOf(files.Head());
+    Pieces pieces(files, files.All(), opened_.devices.host(), 1, /*eager=*/true);
+    Catalog answered = known.Blank();
+    while (std::optional<Pieces::Piece> piece = pieces.Next()) {
+      std::vector<int> fresh;
+      int next = answered.size();
+      answered.AddFrom(piece->table);
+      const std::vector<int> ids = answered.RowsOf(piece->table);
+      for (int row = 0; row < std::ssize(ids); ++row) {
+        if (ids[row] < next) continue;
+        fresh.push_back(row);
+        ++next;
+      }
+      if (!fresh.empty()) answer(piece->table.Take(fresh));
+      std::cout.flush();
+      RequireOutput();
+    }
+    if (answered.size() == 0) files.RejectEmpty();
+    PrintNotes(pieces.notes().Lines());
+    PrintNotes(remarks_.notes.Lines());
+  }
+
+  const Arguments& arguments_;
+  const VerbProgress progress_{/*prints_meanwhile=*/true};
+  Recommender::Request request_;
+  OpenedModel opened_;
+  const Model& model_ = opened_.model;
+  const Recommender recommender_;
+  Recommender::Remarks remarks_;
+  std::optional<Recommender::Candidates> only_;
+  std::optional<Recommender::Choices> history_;
+  std::optional<Recommender::Choices> excluded_;
+};
+
+}  // namespace
+
+int RecommendVerb(const Arguments& arguments) {
+  const std::vector<std::string> histories = arguments.All("history");
+  ItemVerb(arguments, histories.empty() ? Required("data") : histories[0]).Recommend();
+  return 0;
+}
+
+int SimilarVerb(const Arguments& arguments) {
+  ItemVerb(arguments, Required("data")).Similar();
   return 0;
 }
 

@@ -18,8 +18,8 @@ namespace {
 // A trained model cannot be changed, but a file may have been saved in another way than its first.
 void ApplyFileSettings(const Arguments& arguments, Config& config) {
   const std::vector<std::string> settings = {
-      "format", "day_first", "encoding",       "separator", "decimal_mark", "skip_rows",
-      "header", "columns",   "shuffle_buffer", "quoting",   "allow_repeats"};
+      "format", "day_first", "encoding",       "separator", "decimal_mark",  "skip_rows",
+      "header", "columns",   "shuffle_buffer", "quoting",   "allow_repeats", "min_rating"};
   for (const std::string& assignment : arguments.All("set")) {
     std::string field = assignment.substr(0, assignment.find('='));
     if (field.starts_with("data_config.")) field.erase(0, field.find('.') + 1);

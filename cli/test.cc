@@ -3,15 +3,30 @@
 #include "cli/setup.h"
 #include "cli/verbs.h"
 #include "model/pretrained/text_encoder.h"
-#include "trainer/eval/test_set.h"
+#include "trainer/eval/baseline.h"
 
 namespace paddle_mini {
+namespace {
+
+void ReplaceMetrics(Model& model) {
+  ModelConfig& config = *model.config.proto.mutable_model_config() = model.network.Resolved();
+  config.clear_evaluators();
+  for (const std::string_view name : Split(FLAGS_metrics, ',')) {
+    model.config.source.Set(Cat("model_config.evaluators[", config.evaluators_size(), "]"),
+                            "--metrics");
+    config.add_evaluators()->set_type(std::string(Trim(name)));
+  }
+  model.network = Network(Graph(model.config), ShapesOf(model.feeds), model.network.device());
+}
+
+}  // namespace
 
 int TestVerb(const Arguments& arguments) {
   if (IsGiven("qrels") || IsGiven("corpus") || IsGiven("index")) return TestSearch(arguments);
   const std::string data_path = Required("test_data");
   const VerbProgress progress(/*prints_meanwhile=*/false);
   OpenedModel opened(arguments, data_path);
+  if (!FLAGS_metrics.empty()) ReplaceMetrics(opened.model);
   const Model& model = opened.model;
   if (model.network.graph().objective_nodes().empty() &&
       !BertInputsOf(model.network.graph()).empty()) {
@@ -24,6 +39,8 @@ int TestVerb(const Arguments& arguments) {
   const Phase phase("testing");
   const Metrics metrics = data.Measure();
   PrintNotes(data.notes().Lines());
+  if (model.interactions)
+    PrintNotes({"recommending the most popular items gives " + ToText(MeasurePopularity(data))});
   std::cout << ToJson(metrics) << '\n';
   return 0;
 }

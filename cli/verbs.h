@@ -10,6 +10,7 @@ int TrainVerb(const Arguments& arguments);
 int TestVerb(const Arguments& arguments);
 int PredictVerb(const Arguments& arguments);
 int RecommendVerb(const Arguments& arguments);
+int SimilarVerb(const Arguments& arguments);
 int ImportVerb(const Arguments& arguments);
 int EmbedVerb(const Arguments& arguments);
 int SearchVerb(const Arguments& arguments);

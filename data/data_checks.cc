@@ -1,6 +1,7 @@
 #include "data/data_checks.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "data/features/encoder.h"
@@ -9,6 +10,43 @@
 #include "paddle_mini/config/legacy_limits.h"
 
 namespace paddle_mini {
+namespace {
+
+void CheckRecommenderFields(const Config& config, const Graph& graph) {
+  const DataConfig& data = config.proto.data_config();
+  const std::set<std::string> own = {"user_data",   "item_data",      "valid_per_user",
+                                     "valid_users", "history_length", "target_share",
+                                     "min_rating",  "rating_column"};
+  for (const std::string& field : ChangedFields(data)) {
+    if (graph.matcher() || !own.contains(field)) continue;
+    Fail(config.source.At("data_config." + field), field,
+         " is only for a recommender, which is a model with a sampled cost. Remove it.");
+  }
+  const auto require = [&](bool holds, const std::string& field, double value,
+                           std::string_view need) {
+    if (!holds)
+      Fail(config.source.At("data_config." + field), field, " is ", value, ", but needs ", need);
+  };
+  const double held = data.valid_per_user();
+  require(held >= 0 && (held < 1 || held == std::floor(held)), "valid_per_user", held,
+          "to be a share below 1, or a whole number of rows.");
+  require(held == 0 || !data.has_split_by(), "valid_per_user", held,
+          "no split_by. To use that, set valid_share.");
+  require(data.valid_users() >= 0, "valid_users", data.valid_users(), "to be 0 or more.");
+  require(data.history_length() >= 1, "history_length", data.history_length(), "to be 1 or more.");
+  require(data.target_share() > 0 && data.target_share() < 1, "target_share", data.target_share(),
+          "to be above 0 and below 1.");
+  require(std::isfinite(data.min_rating()), "min_rating", data.min_rating(), "to be finite.");
+  for (int i = 0; i < data.feeds_size(); ++i) {
+    if (!data.feeds(i).history() || MayBeHistory(graph, graph.Find(data.feeds(i).layer(), "")))
+      continue;
+    Fail(BlameFeed(config, i, "history"),
+         "a history can feed only the user input of sampled_softmax or sampled_bpr. Give the item "
+         "tower a data layer of its own.");
+  }
+}
+
+}  // namespace
 
 std::string WhatNeedsWholeData(const Config& config, const Graph& graph) {
   const DataConfig& data = config.proto.data_config();
@@ -66,10 +104,7 @@ void CheckDataConfig(const Config& config, const Graph& graph) {
     Fail(where, WhatNeedsWholeData(config, graph),
          " needs all the rows at once, so they cannot be streamed. Remove shuffle_buffer.");
   }
-  if (!graph.matcher() && (data.has_user_data() || data.has_item_data())) {
-    Fail(config.source.At("data_config"),
-         "user_data and item_data are only for a model with a sampled cost. Remove them.");
-  }
+  CheckRecommenderFields(config, graph);
 }
 
 }  // namespace paddle_mini

@@ -39,6 +39,8 @@ void CheckReaderSettings(const Config& config, const ReaderSpec& reader) {
     Fail(at("skip_rows"), "skip_rows is ", data.skip_rows(), ", but needs to be 0 or more.");
 }
 
+}  // namespace
+
 // By its outline: it starts with a key, and its first brace is closed by its last letter.
 bool IsJsonObject(std::string_view text) {
   if (!text.starts_with('{') || !Trim(text.substr(1)).starts_with('"')) return false;
@@ -55,8 +57,6 @@ bool IsJsonObject(std::string_view text) {
   }
   return false;
 }
-
-}  // namespace
 
 const ReaderSpec& ReaderOf(const Config& config) {
   const std::string& format = config.proto.data_config().format();

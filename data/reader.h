@@ -21,6 +21,7 @@ struct ReadCall {
   std::vector<std::string> layer_names = {};  // Of the data layers, which a header may have too.
   bool is_one_of_several = false;             // Other files' rows join this one's.
   std::shared_ptr<InputFile> opened = {};     // If it has been looked into, as a pipe opens once.
+  std::string lone_column = {};  // What to call the only column of a file that has no header.
 };
 
 // A file that can be read a piece at a time, and so may be larger than memory.
@@ -105,6 +106,8 @@ std::optional<char> SeparatorOf(const DataConfig& config);
 
 // The same, or a space, or several marks; or empty.
 std::string SeparatorTextOf(const DataConfig& config);
+
+bool IsJsonObject(std::string_view text);
 
 // Fails if a file's first row, at `where`, is a JSON object, which other formats would take as
 // text.

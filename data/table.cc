@@ -19,9 +19,13 @@ void Table::Add(std::string name, Column column) {
 void Table::AddGaps(std::string name) {
   RequireRoom(8.0 * num_rows * static_cast<double>(names.size() + 1),
               path + ": giving every row every column", "Put keys that are data in a list.");
-  TextColumn gaps;
-  for (int row = 0; row < num_rows; ++row) gaps.Add("");
-  Add(std::move(name), std::move(gaps));
+  AddRepeated(std::move(name), "");
+}
+
+void Table::AddRepeated(std::string name, std::string_view cell) {
+  TextColumn cells;
+  for (int row = 0; row < num_rows; ++row) cells.Add(cell);
+  Add(std::move(name), std::move(cells));
 }
 
 void Table::AddColumnsOf(const Table& other) {

@@ -34,6 +34,7 @@ struct Table {
 
   void Add(std::string name, Column column);
   void AddGaps(std::string name);
+  void AddRepeated(std::string name, std::string_view cell);
 
   // If its columns are optional, adds those of the other that it lacks.
   void AddColumnsOf(const Table& other);

@@ -184,10 +184,11 @@ void AddEarlierPairs(const Model& earlier, Model& model) {
     if (std::ranges::binary_search(IdsInRow(known, user), item)) continue;
     added.users.push_back(user);
     added.items.push_back(item);
+    if (!before.pairs.times.empty()) added.times.push_back(before.pairs.times[i]);
   }
-  now.pairs.users.insert(now.pairs.users.begin(), added.users.begin(), added.users.end());
-  now.pairs.items.insert(now.pairs.items.begin(), added.items.begin(), added.items.end());
   now.num_trained += added.users.size();
+  added.Append(now.pairs);
+  now.pairs = std::move(added);
 }
 
 }  // namespace paddle_mini

@@ -4,6 +4,7 @@
 
 #include "data/data_checks.h"
 #include "data/features/fitting.h"
+#include "data/recommender/ratings.h"
 #include "model/model_file.h"
 #include "model/row_weighing.h"
 #include "model/search/text_preprocessor.h"
@@ -35,15 +36,20 @@ Blueprint DrawBlueprint(const Config& config, Source& data, const Schema* earlie
   Config fitted = config;
   FeedRowWeights(data.table, fitted);
   Graph graph(fitted);
+  if (DataConfig& settings = *fitted.proto.mutable_data_config(); graph.matcher()) {
+    FindUsualColumns(data.table, settings);
+    if (settings.has_min_rating()) data.table.Find(settings.rating_column(), "min_rating");
+    DropLowRatings(settings, data.table);
+  }
   // A run that began in the first release goes on with the rows that it had.
   const bool is_untyped = earlier && earlier->untyped();
   const Weighing weighing = is_untyped ? Weighing() : WeighingOf(fitted, graph, data.table);
   if (!weighing.keeps_sequences_whole) data.DropWeightless(weighing);
   const std::vector<std::string> own_columns = OwnColumnsOf(data.table);
-  SideTables sides(config, /*by_value=*/!is_untyped);
+  SideTables sides(fitted, /*by_value=*/!is_untyped);
   sides.JoinTo(data.table);
   Reading reading =
-      InferReading(fitted, graph, data, {RecommenderRoles(config, graph), earlier}, host);
+      InferReading(fitted, graph, data, {RecommenderRoles(fitted, graph), earlier}, host);
   if (weighing.keeps_sequences_whole) data.DropWeightless(weighing);
   reading.weight_column = weighing.column;
   if (data.table.user_named)
@@ -81,6 +87,7 @@ Model FitModel(const Blueprint& blueprint, Source& data, Device& device, const C
   std::optional<Interactions> interactions =
       FitInteractions(graph, reading, feeds, data.table, sides);
   Network network(graph, ShapesOf(feeds), device);
+  CheckHistoryTower(HistoryUse(config.proto.data_config(), feeds, network), network);
   return {config, std::move(feeds), std::move(network),
           {},     reading.schema,   std::move(interactions)};
 }
@@ -96,8 +103,13 @@ Source OpenTestData(const Model& model, const std::string& name, const CpuDevice
       model.interactions || (data.has_shuffle_buffer() && data.shuffle_buffer() == 0);
   Source source = OpenSource(model.config, model.network.graph().takes_sequences(), name,
                              holds ? Hold::kAlways : Hold::kIfItFits, host, ranks);
-  GroupQueries(model.schema, source);
+  PrepareTestData(model, source);
   return source;
+}
+
+void PrepareTestData(const Model& model, Source& source) {
+  if (model.interactions) DropLowRatings(model.config.proto.data_config(), source.table);
+  GroupQueries(model.schema, source);
 }
 
 std::shared_ptr<const Preprocessor> PreprocessorOf(const Model& model,
@@ -109,9 +121,9 @@ std::shared_ptr<const Preprocessor> PreprocessorOf(const Model& model,
     return std::make_shared<TextPreprocessor>(model, targets, "text");
   if (!model.interactions)
     return std::make_shared<Preprocessor>(model.schema, model.feeds, model.network, targets);
-  return std::make_shared<PairPreprocessor>(model.schema, model.feeds, model.network, targets,
-                                            *model.interactions, purpose,
-                                            model.config.proto.data_config().allow_repeats());
+  return std::make_shared<PairPreprocessor>(model.config.proto.data_config(), model.schema,
+                                            model.feeds, model.network, targets,
+                                            *model.interactions, purpose);
 }
 
 }  // namespace paddle_mini

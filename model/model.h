@@ -49,6 +49,9 @@ Model FitModel(const Config& config, Source& data, Device& device,
 Source OpenTestData(const Model& model, const std::string& name,
                     const CpuDevice& host = CallerOnly(), Ranks& ranks = Ranks::Alone());
 
+// What that does once the rows are read, for a caller that has them in memory.
+void PrepareTestData(const Model& model, Source& source);
+
 // The model's preprocessor for what `targets` are computed from. It borrows the model.
 std::shared_ptr<const Preprocessor> PreprocessorOf(const Model& model,
                                                    const std::vector<int>& targets,

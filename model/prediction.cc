@@ -87,7 +87,12 @@ Prediction::Prediction(const Model& model, int node)
       workspace_(model.network, model.weights, {.targets = targets_, .reuses_buffers = true}),
       dense_(model.network.device()),
       scores_(model.network.device()),
-      classes_(model.network.device()) {}
+      classes_(model.network.device()) {
+  const Graph& graph = model.network.graph();
+  if (HistoryUse(model.config.proto.data_config(), model.feeds, model.network).predicts_each_step &&
+      targets_[0] == graph.node(*graph.matcher()).inputs[0].node)
+    last_steps_.emplace(model.network.device());
+}
 
 int Prediction::width() const {
   if (scorer_) return scorer_->num_classes();
@@ -113,7 +118,8 @@ std::span<const float> Prediction::Values(const Feed& feed) {
   }
   Run(feed);
   Device& device = scores_.device();
-  const Argument& first = workspace_.output(targets_[0]);
+  Argument first = workspace_.output(targets_[0]);
+  if (last_steps_) first = {.rows = first.sequences.count, .value = last_steps_->Of(first)};
   if (const auto* matcher = model_.network.As<Matcher>(node_)) {
     RowDots(device, matcher->scale(), first.value, workspace_.output(targets_[1]).value,
             scores_.Resize(first.rows, 1));
@@ -189,7 +195,7 @@ std::span<const int> Prediction::FileRows(const Batch& batch) {
   const Argument& result = workspace_.output(targets_[0]);
   const bool samples_are_rows = batch.num_samples == std::ssize(batch.rows);
   if (!samples_are_rows && result.rows == std::ssize(batch.rows)) return batch.rows;
-  if (!result.sequences) return batch.first_rows;
+  if (!result.sequences || last_steps_) return batch.first_rows;
   file_rows_.clear();
   for (int i = 0; i < result.sequences.count; ++i)
     file_rows_.resize(result.host_starts[i + 1], batch.first_rows[i]);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "model/tower_vectors.h"
 #include "paddle_mini/decoder.h"
 #include "paddle_mini/runtime/workspace.h"
 
@@ -64,6 +65,8 @@ class Prediction {
   Matrix dense_;
   Matrix scores_;
   Array<int> classes_;
+  // For a recommender's user tower, if it has an output for each item of a history.
+  std::optional<LastSteps> last_steps_;
   std::vector<float> values_;
   Best best_;
   std::vector<int> file_rows_;

@@ -32,9 +32,10 @@ std::optional<int> ColumnOfWeightLayer(const DataConfig& data, const Table& tabl
                                                             : WeightColumnOf(data, table, layer));
 }
 
-// A ranker scores each row of a query on its own.
+// A ranker scores each row of a query on its own, and a recommender makes its own sequences.
 bool ReadsWholeSequences(const Graph& graph) {
-  return graph.takes_sequences() && std::ranges::none_of(graph.data_nodes(), [&](int node) {
+  return graph.takes_sequences() && !graph.matcher() &&
+         std::ranges::none_of(graph.data_nodes(), [&](int node) {
            return graph.KindOf(node) == InputKind::kRelevance;
          });
 }

@@ -60,6 +60,9 @@ struct InputSpec {
   // Otherwise one such row puts its whole sequence out of the cost.
   bool skips_missing = false;
   bool tells_repeats = false;  // It comes with Argument::identities.
+  // With has_negatives: the rows before the negatives may be a sequence for each row of the first
+  // input. The output then has a row for each of those rows.
+  bool may_have_lists = false;
 };
 
 // All that the framework knows of a layer type. Validation, size inference, the gradient checker,

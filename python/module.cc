@@ -24,6 +24,8 @@ std::string WithKeywords(std::string message) {
       {"--output_layer", "output_layer"},
       {"--label_column", "label_column"},
       {"--query_column", "query_column"},
+      {"--min_rating", "min_rating"},
+      {"--weight_column", "weight_column"},
       {"--set=", ""},
       {"Predict without --top_k", "Use predict"},
       {"--plugin=lib.so", "load_plugin"}};
@@ -102,13 +104,35 @@ nb::tuple TopLabels(const Service& service, nb::handle data, int k) {
   return NamesAndScores(labels, k, notes);
 }
 
-nb::tuple TopItems(const Service& service, const nb::list& user,
-                   const std::vector<std::string>& exclude, int k) {
-  std::vector<const char*> names;
-  for (const std::string& name : exclude) names.push_back(name.c_str());
+using Names = std::vector<std::string>;
+
+std::vector<const char*> PointersTo(const Names& names) {
+  std::vector<const char*> pointers;
+  for (const std::string& name : names) pointers.push_back(name.c_str());
+  return pointers;
+}
+
+// A `user` with no columns is a visitor.
+nb::tuple TopItems(const Service& service, const nb::list& user, const Names& history,
+                   const Names& exclude, const std::optional<Names>& only, int k) {
+  const auto chosen = PointersTo(history), excluded = PointersTo(exclude),
+             allowed = PointersTo(only.value_or(Names()));
+  const ItemLists lists{chosen, excluded, only ? std::optional<ItemNames>(allowed) : std::nullopt};
+  const bool is_visitor = user.size() == 0;
   std::vector<Choice> items;
   const nb::list notes = Ask(user, [&](const Service::Data& given, Notes* out) {
-    service.TopItems(*std::get<Request*>(given), names, k, items, out);
+    service.TopItems(is_visitor ? nullptr : std::get<Request*>(given), lists, k, items, out);
+  });
+  return NamesAndScores(items, 1, notes);
+}
+
+nb::tuple SimilarItems(const Service& service, const std::string& item,
+                       const std::optional<Names>& only, int k) {
+  const std::vector<const char*> allowed = PointersTo(only.value_or(Names()));
+  std::vector<Choice> items;
+  const nb::list notes = Ask(nb::list(), [&](const Service::Data& /*given*/, Notes* out) {
+    service.SimilarItems(item, only ? std::optional<ItemNames>(allowed) : std::nullopt, k, items,
+                         out);
   });
   return NamesAndScores(items, 1, notes);
 }
@@ -191,7 +215,8 @@ void Bind(nb::module_& module) {
            })
       .def("scores", Scores)
       .def("top_labels", TopLabels)
-      .def("top_items", TopItems)
+      .def("top_items", TopItems, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("similar_items", SimilarItems, nb::arg(), nb::arg().none(), nb::arg())
       .def("embed", Embed)
       .def("index", MakeIndex, nb::arg().none(), nb::arg())
       .def("search", Search)

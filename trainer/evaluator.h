@@ -113,6 +113,12 @@ class Evaluator {
 
   // Before each Add, for one with no totals: gives a node that has a weight for each sequence.
   virtual void WeighSequences(int /*node*/) {}
+
+  // For a recommender: how many of a user's best items decide the result, or 0 if all may. With a
+  // depth, AddRankings gets a column for each of some best items, and a last for all the others.
+  virtual int ranking_depth() const { return 0; }
+  // For one with a depth: takes in a user's best items, of so many in all.
+  virtual void AddBestItems(std::span<const int> /*items*/, int /*num_items*/) {}
 };
 
 struct EvaluatorSpec {

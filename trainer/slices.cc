@@ -20,6 +20,9 @@ constexpr int64_t kWorkPerTableColumn = 64;
 // tables do, or as this many floats.
 constexpr int64_t kFewValues = 1 << 24;
 
+// Each slice runs the item tower on all the shared negatives.
+constexpr int64_t kMostNegativeValues = 1 << 18;
+
 bool CanSlice(const Workspace& workspace) {
   const Graph& graph = workspace.network().graph();
   for (int index = 0; index < graph.num_nodes(); ++index) {
@@ -42,6 +45,10 @@ int CountSlices(const Workspace& workspace, const Batches& batches, int most) {
     table_columns += parameter.cols;
   }
   if (dense > kMostDenseWeights || !CanSlice(workspace)) return 1;
+  if (const std::optional<int> cost = network.graph().matcher()) {
+    const auto& ports = network.node(*cost).ports;
+    if (int64_t{ports[1].width} * ports[2].width > kMostNegativeValues) return 1;
+  }
   const int64_t affordable = 1 + std::max(table_values, kFewValues) / (table_rows + 1);
 
   const auto& cpu = static_cast<const CpuDevice&>(network.device());

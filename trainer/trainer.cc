@@ -15,13 +15,20 @@ int MostSlices(const Device& device, const Ranks& ranks) {
                                                   : 1;
 }
 
+// A history counts once for each pair that it predicts, so costs and gradients are those of a pair.
+double MeanSampleWeight(const Model& model, const Batches& batches) {
+  if (std::ranges::none_of(model.feeds, IsHistory)) return MeanRowWeight(model);
+  return MeanRowWeight(model) * static_cast<double>(batches.num_rows()) /
+         static_cast<double>(batches.num_samples());
+}
+
 }  // namespace
 
 Trainer::Trainer(Model& model, Batches& batches, Ranks& ranks)
     : model_(model),
       batches_(batches),
       ranks_(ranks),
-      mean_weight_(MeanRowWeight(model)),
+      mean_weight_(MeanSampleWeight(model, batches)),
       slices_(model, batches, MostSlices(model.network.device(), ranks)),
       meter_(slices_.meter()),
       workspace_(slices_.workspace()),

@@ -16,6 +16,8 @@ class TrainingSet {
   TrainingSet& operator=(const TrainingSet&) = delete;
 
   Batches& batches() { return held_ ? static_cast<Batches&>(*held_) : *streamed_; }
+  // A pass over histories may predict only some of them.
+  int64_t num_rows() { return held_ ? data_.num_rows : batches().num_rows(); }
 
   // 0 if it is held.
   int buffer() const { return buffer_; }

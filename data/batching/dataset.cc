@@ -45,33 +45,33 @@ struct GatherDense {
   }
 };
 
-void Gather(const Dataset::Part& part, std::span<const int> rows, CpuDevice& host, Rows& out) {
-  const Rows& from = part.rows;
-  out.form = from.form;
-  out.width = from.width;
-  out.count = static_cast<int>(rows.size());
-  out.missing.resize(from.missing.empty() ? 0 : rows.size());
-  for (size_t i = 0; i < out.missing.size(); ++i) out.missing[i] = from.missing[rows[i]];
+}  // namespace
+
+void Dataset::Part::Gather(std::span<const int> chosen, CpuDevice& host, Rows& out) const {
+  out.form = rows.form;
+  out.width = rows.width;
+  out.count = static_cast<int>(chosen.size());
+  out.missing.resize(rows.missing.empty() ? 0 : chosen.size());
+  for (size_t i = 0; i < out.missing.size(); ++i) out.missing[i] = rows.missing[chosen[i]];
   out.unknown_tags.clear();
-  for (size_t i = 0; !from.unknown_tags.empty() && i < rows.size(); ++i) {
-    if (from.ids[rows[i]] != Rows::kUnknownId) continue;
+  for (size_t i = 0; !rows.unknown_tags.empty() && i < chosen.size(); ++i) {
+    if (rows.ids[chosen[i]] != Rows::kUnknownId) continue;
     out.unknown_tags.emplace_back(
-        i, std::ranges::lower_bound(from.unknown_tags, rows[i], {}, &UnknownLabel::first)->second);
+        i,
+        std::ranges::lower_bound(rows.unknown_tags, chosen[i], {}, &UnknownLabel::first)->second);
   }
-  if (from.form == Form::kDense) {
-    out.values.resize(rows.size() * from.width);
+  if (rows.form == Form::kDense) {
+    out.values.resize(chosen.size() * rows.width);
     cpu::RunLoop(host, out.count, static_cast<int64_t>(out.values.size()),
-                 GatherDense{&part, rows, {out.values.data(), out.count, out.width}});
+                 GatherDense{this, chosen, {out.values.data(), out.count, out.width}});
     return;
   }
   out.count = 0;
   out.ids.clear();
   out.values.clear();
   out.row_starts.clear();
-  AppendRows(from, rows, out);
+  AppendRows(rows, chosen, out);
 }
-
-}  // namespace
 
 void Dataset::Part::Reset(Form form, int width) {
   ResetRows(form, width, rows);
@@ -116,7 +116,9 @@ void Batcher::Reset(bool whole_queries, int batch_size) {
   query_rows_.resize(queries.size());
   for (auto row = static_cast<int>(queries.size()); row-- > 0;)
     query_rows_[--query_starts_[queries[row]]] = row;
-  order_.resize(queries.empty() ? data_.num_rows : query_starts_.size() - 1);
+  order_.resize(data_.samples     ? data_.samples->sizes().samples
+                : queries.empty() ? data_.num_rows
+                                  : query_starts_.size() - 1);
   longest_part_ = nullptr;
   std::iota(order_.begin(), order_.end(), 0);
   int most_rows = static_cast<int>(order_.size());
@@ -133,10 +135,10 @@ void Batcher::Shuffle(uint64_t key) {
 }
 
 void Batcher::Fill(const Dataset::Part& part, Batch& batch, Rows& out) const {
-  if (part.once_a_query) return Gather(part, batch.first_rows, host_, out);
+  if (part.once_a_query) return part.Gather(batch.first_rows, host_, out);
   if (!part.has_sequence_cells()) {
     out.sequence_starts = batch.room.sequence_starts;
-    return Gather(part, batch.rows, host_, out);
+    return part.Gather(batch.rows, host_, out);
   }
   const std::vector<int>& starts = part.rows.sequence_starts;
   std::vector<int>& steps = batch.room.steps;
@@ -146,7 +148,7 @@ void Batcher::Fill(const Dataset::Part& part, Batch& batch, Rows& out) const {
     for (int step = starts[row]; step < starts[row + 1]; ++step) steps.push_back(step);
     out.sequence_starts.push_back(static_cast<int>(steps.size()));
   }
-  Gather(part, steps, host_, out);
+  part.Gather(steps, host_, out);
 }
 
 // How many rows those samples give a data layer.
@@ -171,14 +173,21 @@ int Batcher::RowsIn(const Dataset::Part& part, std::span<const int> samples) con
 // Slices have about as many rows as each other, however long their queries or sentences are.
 std::span<const int> Batcher::SliceOf(std::span<const int> samples, Share slice) const {
   if (slice.count == 1) return samples;
-  const int64_t total = longest_part_ ? RowsIn(*longest_part_, samples) : std::ssize(samples);
+  const auto rows_in = [&](std::span<const int> some) {
+    if (!data_.samples) return RowsIn(*longest_part_, some);
+    int steps = 0;
+    for (const int sample : some) steps += data_.samples->StepsOf(sample);
+    return steps;
+  };
+  const bool are_alike = !longest_part_ && !data_.samples;
+  const int64_t total = are_alike ? std::ssize(samples) : rows_in(samples);
   const auto edge = [&](int index) -> size_t {
     if (index == slice.count) return samples.size();
     const int64_t wanted = total * index / slice.count;
-    if (!longest_part_) return wanted;
+    if (are_alike) return wanted;
     size_t taken = 0;
     for (int64_t rows = 0; taken < samples.size(); ++taken) {
-      const int more = RowsIn(*longest_part_, samples.subspan(taken, 1));
+      const int more = rows_in(samples.subspan(taken, 1));
       if (rows + more / 2 >= wanted) break;
       rows += more;
     }
@@ -196,6 +205,7 @@ void Batcher::Cut(int64_t begin, int64_t end, Share slice, Batch& batch) const {
   batch.all_samples = static_cast<int>(all.size());
   batch.first_sample = static_cast<int>(samples.data() - all.data());
   batch.num_samples = static_cast<int>(samples.size());
+  if (data_.samples) return data_.samples->Fill(data_, key_, all, host_, batch);
   if (query_rows_.empty()) {
     batch.rows.assign(samples.begin(), samples.end());
     batch.first_rows = batch.rows;
@@ -235,6 +245,13 @@ int BatchSizeForReading(const Network& network, const Dataset& data) {
   for (int i = 0; i < network.graph().num_nodes(); ++i) {
     if (network.node(i).shape.form == Form::kDense)
       widest = std::max(widest, network.node(i).shape.width);
+  }
+  if (data.samples) {
+    // Steps are narrow. What is wide is each output's scores for the negatives.
+    constexpr int64_t kValuesOfStep = 256;
+    const SampleMaker::Sizes& all = data.samples->sizes();
+    const int64_t values = (all.outputs * widest + all.steps * kValuesOfStep) / (all.samples + 1);
+    return static_cast<int>(std::clamp<int64_t>(kMostValues / (values + 1), 1, kMostRows));
   }
   const int rows = std::clamp(kMostValues / widest, 1, kMostRows);
   const int samples = data.queries.empty() ? data.num_rows : std::ranges::max(data.queries) + 1;

@@ -17,6 +17,7 @@ namespace paddle_mini {
 class Network;
 struct Batch;
 struct Retrieval;
+class SampleMaker;
 
 // What metrics leave out, besides the rows whose label is unknown.
 struct LeftOut {
@@ -59,6 +60,8 @@ struct Dataset {
     void Reset(Form form, int width);
     // Adds the chosen rows, as the layer takes them, to `to`. They may not be bytes.
     void AppendTo(std::span<const int> chosen, Rows& to) const;
+    // Replaces the rows of `out` with the chosen ones.
+    void Gather(std::span<const int> chosen, CpuDevice& host, Rows& out) const;
   };
 
   std::string path;
@@ -75,9 +78,12 @@ struct Dataset {
   bool takes_notes = true;    // They allocate, so a service that only counts goes without.
   Notes notes = {};
 
-  // For a recommender: completes a batch with sampled items, and what it is measured on.
+  // For a recommender: what makes its samples if those are histories, what completes a batch with
+  // sampled items, and what it is measured on.
+  std::shared_ptr<const SampleMaker> samples = {};
   std::function<void(uint64_t key, CpuDevice& host, Batch& batch)> add_negatives = {};
   std::shared_ptr<const Retrieval> retrieval = {};
+  bool has_some_users = false;  // The others were left out to save time.
 
   size_t Bytes() const;
 };
@@ -95,12 +101,36 @@ struct Batch {
   struct Room {
     std::vector<int> sequence_starts;
     std::vector<int> steps;
+    // Where a SampleMaker's rows and outputs stand in the whole batch.
+    int first_row = 0;
+    int all_rows = 0;
+    int first_output = 0;
     std::vector<int> drawn;
     // A list for each item of the columns that it was drawn for: its first, and each one's next.
     std::vector<int> first_column;
     std::vector<int> next_column;
     std::vector<float> corrections;
   } room;
+};
+
+// Makes the batches of a data set whose samples are neither its rows nor its queries.
+class SampleMaker {
+ public:
+  // What all the samples add up to.
+  struct Sizes {
+    int samples = 0;
+    int64_t rows = 0;     // Of the data set.
+    int64_t steps = 0;    // Of their sequences.
+    int64_t outputs = 0;  // Rows of the user tower's last layer.
+  };
+
+  virtual ~SampleMaker() = default;
+  virtual const Sizes& sizes() const = 0;
+  virtual int StepsOf(int sample) const = 0;
+
+  // Fills the batch with its own part of `all`. What is drawn depends on the key and the sample.
+  virtual void Fill(const Dataset& data, uint64_t key, std::span<const int> all, CpuDevice& host,
+                    Batch& batch) const = 0;
 };
 
 // The batches of a pass. A sample is a row, or else a whole query or sentence.
@@ -151,9 +181,12 @@ class Batcher final : public Batches {
   // Starts again, in the memory that it has, after the data set's rows were replaced.
   void Reset(bool whole_queries, int batch_size);
 
-  int64_t num_rows() const override { return data_.num_rows; }
+  int64_t num_rows() const override {
+    return data_.samples ? data_.samples->sizes().rows : data_.num_rows;
+  }
   int64_t num_samples() const override { return std::ssize(order_); }
   int64_t num_layer_rows() const override {
+    if (data_.samples) return data_.samples->sizes().steps;
     return longest_part_ ? longest_part_->rows.count : num_rows();
   }
   void Shuffle(uint64_t key) override;

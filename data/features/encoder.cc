@@ -96,6 +96,12 @@ int64_t EncodeCall::SparseRows(const std::function<int64_t(int, int, Rows&)>& ad
   return sum;
 }
 
+bool MayBeHistory(const Graph& graph, int node) {
+  const std::optional<int> cost = graph.matcher();
+  return cost && graph.node(*cost).inputs[1].spec->may_have_lists && graph.Tower(0)[node] &&
+         !graph.Tower(1)[node];
+}
+
 bool MayLackLabel(const Schema& schema, const std::string& column) {
   return schema[column].role() == ColumnSchema::LABEL &&
          std::ranges::count(schema.stored().columns(), ColumnSchema::LABEL, &ColumnSchema::role) >

@@ -106,6 +106,9 @@ inline void ReportRow(int row, int begin, int end) {
   if (row % 1024 == 0) Phase::Report(row - begin, end - begin);
 }
 
+// Whether a data layer is in a recommender's user tower alone, under a cost that takes histories.
+bool MayBeHistory(const Graph& graph, int node);
+
 // Whether some rows may lack this label, as they may when the model has several tasks.
 bool MayLackLabel(const Schema& schema, const std::string& column);
 

@@ -11,7 +11,7 @@ namespace {
 
 // The fields that every feed may have.
 bool IsWiring(const std::string& field) {
-  return field == "layer" || field == "column" || field == "encoder";
+  return field == "layer" || field == "column" || field == "encoder" || field == "history";
 }
 
 // The weight that a data layer's ids pick rows of, or nothing.
@@ -41,7 +41,10 @@ FeedConfig WithSharers(const Graph& graph, const FeedChoice& own,
       Fail(other.where, "it shares a table with ", Quote(joint->layer()),
            ", so it takes that feed's encoder and settings. Give it only the encoder.");
     }
-    joint->mutable_column()->MergeFrom(other.config.column());
+    // A history has the same items again, and they should count once.
+    const bool repeats = (other.config.history() || joint->history()) &&
+                         std::ranges::equal(other.config.column(), joint->column());
+    if (!repeats) joint->mutable_column()->MergeFrom(other.config.column());
   }
   return *joint;
 }
@@ -113,6 +116,8 @@ FittedFeeds FitFeeds(const Graph& graph, const Reading& reading, Source& source,
     *fitted.mutable_settings() = joint;
     fitted.mutable_settings()->clear_column();
     fitted.mutable_settings()->clear_vocabulary_file();
+    fitted.mutable_settings()->clear_history();
+    if (choice.config.history()) fitted.mutable_settings()->set_history(true);
     ReadVocabularyFile(joint, choice.where, fitted);
   }
 

@@ -85,7 +85,7 @@ bool HasFittedScaling(const FittedFeed& feed) {
 }
 
 Preprocessor::Preprocessor(const Schema& schema, const FittedFeeds& feeds, const Network& network,
-                           const std::vector<int>& targets)
+                           const std::vector<int>& targets, bool are_items)
     : schema_(schema),
       feeds_(feeds),
       network_(network),
@@ -95,6 +95,7 @@ Preprocessor::Preprocessor(const Schema& schema, const FittedFeeds& feeds, const
   for (int slot = 0; slot < std::ssize(feeds); ++slot) {
     const EncoderSpec& encoder = EncoderOf(feeds[slot]);
     if (!needed_[network.data()[slot].node] || encoder.is_sampled) continue;
+    if (IsHistory(feeds[slot]) && !are_items) continue;
     steps_.push_back({slot, encoder, FeedIndex(feeds[slot]), false});
     // A cell that is cut into words is a sequence by itself.
     reads_groups_ &= !encoder.makes_sequences;
@@ -106,9 +107,12 @@ Preprocessor::Preprocessor(const Schema& schema, const FittedFeeds& feeds, const
     const auto& own = feeds[step.slot].column();
     step.is_only_reader = !own.empty() && columns.count(columns.Find(own[0])) == 1;
   }
-  if (network.graph().takes_sequences() ||
-      std::ranges::any_of(steps_, [](const Step& step) { return step.encoder.makes_sequences; }))
+  const auto makes_sequences = [](const Step& step) { return step.encoder.makes_sequences; };
+  if (std::ranges::any_of(feeds, IsHistory)) {
+    reads_groups_ = false;  // The sequences are made from what the model knows.
+  } else if (network.graph().takes_sequences() || std::ranges::any_of(steps_, makes_sequences)) {
     layouts_ = LayOutRows(network);
+  }
 }
 
 // Rows with no weights weigh 1, and in some formats a row that lacks a column has a gap there.

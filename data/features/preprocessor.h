@@ -13,8 +13,9 @@ namespace paddle_mini {
 class Preprocessor {
  public:
   // It feeds only the data layers that `targets` are computed from, and borrows the first three.
+  // It passes over a recommender's histories, unless the rows that it gets `are_items`.
   Preprocessor(const Schema& schema, const FittedFeeds& feeds, const Network& network,
-               const std::vector<int>& targets);
+               const std::vector<int>& targets, bool are_items = false);
   Preprocessor(const Preprocessor&) = delete;
   virtual ~Preprocessor() = default;
 
@@ -35,6 +36,7 @@ class Preprocessor {
   const FittedFeeds& feeds_;
   const Network& network_;
   const std::vector<bool> needed_;  // For each node.
+  std::vector<std::string> columns_;
 
  private:
   struct Step {
@@ -48,11 +50,13 @@ class Preprocessor {
 
   std::vector<RowLayout> layouts_;
   std::vector<Step> steps_;
-  std::vector<std::string> columns_;
   bool reads_groups_;
 };
 
 std::map<std::string, Shape> ShapesOf(const FittedFeeds& feeds);
+
+// Whether the layer gets a row for each item that a recommender's user has chosen.
+inline bool IsHistory(const FittedFeed& feed) { return feed.settings().history(); }
 
 // Whether the feed is of targets that are scaled for training.
 bool ScalesTargets(const FittedFeed& feed);

@@ -212,8 +212,9 @@ class RoleAssigner {
     choice.config.clear_column();
     if (kind == InputKind::kNegatives) return choice.config.set_encoder("negatives");
     if (names.empty() && !SpecOf(choice).takes_the_rest && !SpecOf(choice).reads_pair) {
-      const auto role = hints_.roles.find(layer == "user"   ? ColumnSchema::USER
-                                          : layer == "item" ? ColumnSchema::ITEM
+      const bool reads_item = layer == "item" || choice.config.history();
+      const auto role = hints_.roles.find(reads_item        ? ColumnSchema::ITEM
+                                          : layer == "user" ? ColumnSchema::USER
                                                             : ColumnSchema::UNUSED);
       if (role != hints_.roles.end()) {
         names = {role->second};

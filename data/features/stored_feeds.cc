@@ -19,6 +19,7 @@ bool IsSound(const FittedFeed& feed, const Schema& schema, const Graph& graph, i
   return feed.layer() == graph.node(node).name && feed.width() >= 1 &&
          feed.width() <= Graph::kMostWidth && feed.class_counts_size() <= feed.width() &&
          std::ranges::all_of(feed.class_counts(), is_count) && AreBucketsSound(feed) &&
+         (!feed.settings().history() || MayBeHistory(graph, node)) &&
          is_sampled == encoder.is_sampled && encoder.is_sound(feed, schema);
 }
 

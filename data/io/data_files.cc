@@ -136,7 +136,8 @@ ReadCall DataFiles::CallFor(int file) const {
                                    config_.item_column(), config_.query_column(),
                                    config_.weight_column(), config_.time_column(), "text"},
                 .layer_names = layer_names_,
-                .is_one_of_several = paths_[file] != name_};
+                .is_one_of_several = paths_[file] != name_,
+                .lone_column = lone_column_};
   std::erase(call.wanted_columns, "");
   for (const FeedConfig& feed : config_.feeds())
     call.wanted_columns.insert(call.wanted_columns.end(), feed.column().begin(),

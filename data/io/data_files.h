@@ -42,6 +42,9 @@ class DataFiles {
   // Has each file that is not known to be a table read as OpenLinesOrTable does.
   void AcceptLinesOfText() { accepts_lines_ = true; }
 
+  // Lets a file be a bare list, which is then read as this column.
+  void AcceptListOf(std::string column) { lone_column_ = std::move(column); }
+
   // The first piece that has rows.
   Table Head() const;
 
@@ -64,6 +67,7 @@ class DataFiles {
   std::vector<std::string> layer_names_;
   std::vector<std::string> first_columns_;
   std::string query_column_;
+  std::string lone_column_;
   Weighing weighing_;
 };
 

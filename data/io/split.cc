@@ -13,32 +13,35 @@
 namespace paddle_mini {
 namespace {
 
-// For each row, the number of the group that it has to stay with.
-std::vector<int> GroupsOf(const DataConfig& config, const Schema& schema, const Table& table) {
-  if (!config.has_split_by() && !table.queries.empty()) return table.queries;
-  std::vector<int> groups(table.num_rows);
-  std::iota(groups.begin(), groups.end(), 0);
-  if (!config.has_split_by()) return groups;
-  const std::string& name = table.names[table.Find(config.split_by(), "the split")];
+// For each row, a number that it shares with those that have the same value in the column.
+std::vector<int> GroupsByValue(const std::string& column, const Schema& schema,
+                               const Table& table) {
+  const std::string& name = table.names[table.Find(column, "the split")];
   const MaybeBorrowed<NameColumn> cells = ColumnRef{table, name, "the split"}.Names();
   Vocabulary values;
+  std::vector<int> groups(table.num_rows);
   for (int row = 0; row < table.num_rows; ++row)
     groups[row] = values.Add(KeyOfName(cells->name(cells->codes[row]), schema[name]));
+  return groups;
+}
+
+// For each row, the number of the group that it has to stay with.
+std::vector<int> GroupsOf(const DataConfig& config, const Schema& schema, const Table& table) {
+  if (config.has_split_by()) return GroupsByValue(config.split_by(), schema, table);
+  if (!table.queries.empty()) return table.queries;
+  std::vector<int> groups(table.num_rows);
+  std::iota(groups.begin(), groups.end(), 0);
   return groups;
 }
 
 // The same, numbered from the latest. Rows of one time stay together, and a query has the time of
 // its last row.
 std::vector<int> GroupsByTime(const std::string& column, const Schema& schema, const Table& table) {
-  const ColumnRef ref{table, table.names[table.Find(column, "the split")], "the split"};
-  constexpr std::string_view kAdvice = "Give it a number, or a date such as 2024-01-31.";
-  const NumberColumn times = ref.Numbers(schema[ref.name], 0, kAdvice);
+  const std::vector<double> times = ReadTimes(table, schema, column);
   const auto sample = [&](int row) { return table.queries.empty() ? row : table.queries[row]; };
   std::vector<double> latest(table.NumSamples(), -INFINITY);
-  for (int row = 0; row < table.num_rows; ++row) {
-    if (!std::isfinite(times(row))) ref.Reject(row, "its time", kAdvice);
-    latest[sample(row)] = std::max(latest[sample(row)], times(row));
-  }
+  for (int row = 0; row < table.num_rows; ++row)
+    latest[sample(row)] = std::max(latest[sample(row)], times[row]);
   std::vector<double> distinct = latest;
   std::ranges::sort(distinct, std::greater());
   distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
@@ -49,7 +52,49 @@ std::vector<int> GroupsByTime(const std::string& column, const Schema& schema, c
   return groups;
 }
 
+HeldOut SplitRows(const Table& table, const auto& is_held_out) {
+  std::vector<int> train, valid;
+  for (int row = 0; row < table.num_rows; ++row) (is_held_out(row) ? valid : train).push_back(row);
+  HeldOut parts{{table.Take(train)}, {table.Take(valid)}};
+  parts.train.table.notes = table.notes;
+  return parts;
+}
+
+// Every user keeps a row to train on. Of rows with one time, or with none, the last is the latest.
+HeldOut HoldOutLatest(const DataConfig& config, const Schema& schema, const Table& table) {
+  const std::vector<int> users = GroupsByValue(config.user_column(), schema, table);
+  std::vector<int> wanted(std::ranges::max(users) + 1), order(table.num_rows);
+  for (const int user : users) ++wanted[user];
+  const double amount = config.valid_per_user();
+  for (int& count : wanted) {
+    const double asked = amount >= 1 ? amount : std::max(std::round(amount * count), 1.0);
+    count = static_cast<int>(std::min<double>(asked, count - 1));
+  }
+  std::iota(order.rbegin(), order.rend(), 0);
+  if (const std::string column = TimeColumnOf(config); !column.empty()) {
+    const std::vector<double> times = ReadTimes(table, schema, column);
+    std::ranges::stable_sort(order, std::greater(), [&](int row) { return times[row]; });
+  }
+  std::vector<bool> is_held_out(table.num_rows);
+  for (const int row : order) is_held_out[row] = wanted[users[row]]-- > 0;
+  return SplitRows(table, [&](int row) -> bool { return is_held_out[row]; });
+}
+
 }  // namespace
+
+std::vector<double> ReadTimes(const Table& table, const Schema& schema, const std::string& column) {
+  constexpr std::string_view kReader = "ordering the rows";
+  constexpr std::string_view kAdvice = "Give it a number, or a date such as 2024-01-31.";
+  const ColumnRef ref{table, table.names[table.Find(column, kReader)], kReader};
+  const NumberColumn cells =
+      ref.Numbers(schema[schema[column].has_name() ? column : ref.name], 0, kAdvice);
+  std::vector<double> times(table.num_rows);
+  for (int row = 0; row < table.num_rows; ++row) {
+    times[row] = cells(row);
+    if (!std::isfinite(times[row])) ref.Reject(row, "its time", kAdvice);
+  }
+  return times;
+}
 
 std::string TimeColumnOf(const DataConfig& config) {
   return config.has_split_by()        ? ""
@@ -66,6 +111,7 @@ HeldOut HoldOut(const DataConfig& config, const Schema& schema, const Source& so
     return {{table, source.stream->Only(Stream::Part::kTraining, seed, kept)},
             {table, source.stream->Only(Stream::Part::kHeldOut, seed, kept)}};
   }
+  if (config.valid_per_user() > 0) return HoldOutLatest(config, schema, table);
   const std::string times = TimeColumnOf(config);
   const std::vector<int> groups =
       times.empty() ? GroupsOf(config, schema, table) : GroupsByTime(times, schema, table);
@@ -86,12 +132,7 @@ HeldOut HoldOut(const DataConfig& config, const Schema& schema, const Source& so
     is_held_out[group] = held_out < config.valid_share() * table.num_rows && cover.Spare(group);
     if (is_held_out[group]) held_out += sizes[group];
   }
-  std::vector<int> train, valid;
-  for (int row = 0; row < table.num_rows; ++row)
-    (is_held_out[groups[row]] ? valid : train).push_back(row);
-  HeldOut parts{{table.Take(train)}, {table.Take(valid)}};
-  parts.train.table.notes = table.notes;
-  return parts;
+  return SplitRows(table, [&](int row) -> bool { return is_held_out[groups[row]]; });
 }
 
 }  // namespace paddle_mini

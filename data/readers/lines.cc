@@ -37,7 +37,7 @@ const RegisterReader kLines({.type = "lines", .open = OpenPieces<LinesReader>});
 
 // Sentences have commas too, so those count only in a header.
 std::string FormatShownBy(std::string_view line, const ReadCall& call) {
-  if (Trim(line).starts_with("{\"")) return "jsonl";
+  if (IsJsonObject(Trim(line))) return "jsonl";
   const std::string given = SeparatorTextOf(call.config);
   if (line.find('\t') != line.npos || (!given.empty() && line.find(given) != line.npos))
     return "csv";

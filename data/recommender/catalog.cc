@@ -7,7 +7,8 @@
 namespace paddle_mini {
 
 Catalog::Catalog(const std::string& noun, const std::vector<std::string>& columns, bool by_value)
-    : reader_(Cat("the recommender's ", noun, "_column")),
+    : noun_(noun),
+      reader_(Cat("the recommender's ", noun, "_column")),
       by_value_(by_value),
       table_{.path = Cat("the model's ", noun, "s"), .names = columns} {
   table_.columns.resize(columns.size());

@@ -29,8 +29,12 @@ class Catalog {
   // For each row of `source`, its row here, or -1.
   std::vector<int> RowsOf(const Table& source) const;
 
+  // One with no rows and no side features, that reads ids as this does.
+  Catalog Blank() const { return {noun_, {id_column()}, by_value_}; }
+
   int size() const { return ids_.size(); }
   bool by_value() const { return by_value_; }
+  const std::string& id_column() const { return table_.names[0]; }
   const std::string& id(int row) const { return spellings_[row]; }
   const Table& table() const { return table_; }
   Stored Store() const;
@@ -40,6 +44,7 @@ class Catalog {
     return by_value_ ? IdByValue(id) : std::string(id);
   }
 
+  std::string noun_;
   std::string reader_;
   bool by_value_;
   Table table_;

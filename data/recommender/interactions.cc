@@ -1,14 +1,16 @@
 #include "data/recommender/interactions.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "data/io/data_files.h"
+#include "data/io/split.h"
 
 namespace paddle_mini {
 namespace {
 
-// The id's column, and then the others that a tower reads.
+// The id's column, and then the others that describe a user (side 0) or an item.
 std::vector<std::string> ColumnsOfTower(const Graph& graph, const FittedFeeds& feeds, int side,
                                         const std::string& id_column) {
   std::vector<std::string> columns = {id_column};
@@ -21,8 +23,9 @@ std::vector<std::string> ColumnsOfTower(const Graph& graph, const FittedFeeds& f
     if (EncoderOf(feeds[i]).makes_sequences)
       Fail(graph.Blame(node),
            "a recommender's features cannot be sequences. Use the encoder \"text\".");
+    const bool describes = IsHistory(feeds[i]) ? side == 1 : own[node];
     for (const std::string& column : feeds[i].column()) {
-      if (own[node] && std::ranges::count(columns, column) == 0) columns.push_back(column);
+      if (describes && std::ranges::count(columns, column) == 0) columns.push_back(column);
     }
   }
   return columns;
@@ -51,24 +54,10 @@ void JoinSide(const std::string& noun, const std::string& id_column, const Table
 
 }  // namespace
 
-Rows Pairs::ByUser(int num_users, int num_items, size_t count) const {
-  std::vector<std::vector<int>> chosen(num_users);
-  for (size_t i = 0; i < std::min(count, users.size()); ++i) {
-    if (users[i] >= 0 && items[i] >= 0) chosen[users[i]].push_back(items[i]);
-  }
-  Rows rows{.form = Form::kSparse, .width = num_items, .count = num_users, .row_starts = {0}};
-  for (std::vector<int>& own : chosen) {
-    std::ranges::sort(own);
-    std::ranges::unique_copy(own, std::back_inserter(rows.ids));
-    rows.row_starts.push_back(static_cast<int>(rows.ids.size()));
-  }
-  return rows;
-}
-
-void Interactions::AddHeldOut(const Table& table) {
-  const Pairs more = PairsOf(table);
-  pairs.users.insert(pairs.users.end(), more.users.begin(), more.users.end());
-  pairs.items.insert(pairs.items.end(), more.items.begin(), more.items.end());
+void Interactions::AddHeldOut(const Table& table, const Schema& schema) {
+  Pairs more = PairsOf(table);
+  if (!pairs.times.empty()) more.times = TimesIfAny(table, schema);
+  pairs.Append(more);
 }
 
 std::vector<int64_t> Interactions::Popularity() const {
@@ -92,6 +81,7 @@ StoredInteractions Interactions::Store() const {
   *stored.mutable_items() = items.Store();
   stored.mutable_user()->Add(pairs.users.begin(), pairs.users.end());
   stored.mutable_item()->Add(pairs.items.begin(), pairs.items.end());
+  stored.mutable_time()->Add(pairs.times.begin(), pairs.times.end());
   stored.set_num_trained(static_cast<int>(num_trained));
   stored.mutable_extra_counts()->Add(extra_counts.begin(), extra_counts.end());
   return stored;
@@ -101,6 +91,8 @@ std::optional<Interactions> LoadInteractions(const StoredInteractions& stored) {
   if (!Catalog::IsSound(stored.users()) || !Catalog::IsSound(stored.items()) ||
       stored.user_size() != stored.item_size() || stored.num_trained() < 1 ||
       stored.num_trained() > stored.user_size() ||
+      (!stored.time().empty() && stored.time_size() != stored.user_size()) ||
+      std::ranges::any_of(stored.time(), [](double time) { return std::isnan(time); }) ||
       std::ranges::any_of(stored.extra_counts(),
                           [](int64_t count) { return count < 0 || count > kMostClassCount; })) {
     return std::nullopt;
@@ -112,12 +104,13 @@ std::optional<Interactions> LoadInteractions(const StoredInteractions& stored) {
         stored.item(i) >= stored.items(0).cell_size())
       return std::nullopt;
   }
-  return Interactions{
-      Catalog("user", stored.users()),
-      Catalog("item", stored.items()),
-      {{stored.user().begin(), stored.user().end()}, {stored.item().begin(), stored.item().end()}},
-      static_cast<size_t>(stored.num_trained()),
-      {stored.extra_counts().begin(), stored.extra_counts().end()}};
+  return Interactions{Catalog("user", stored.users()),
+                      Catalog("item", stored.items()),
+                      {{stored.user().begin(), stored.user().end()},
+                       {stored.item().begin(), stored.item().end()},
+                       {stored.time().begin(), stored.time().end()}},
+                      static_cast<size_t>(stored.num_trained()),
+                      {stored.extra_counts().begin(), stored.extra_counts().end()}};
 }
 
 std::map<ColumnSchema::Role, std::string> RecommenderRoles(const Config& config,
@@ -125,6 +118,33 @@ std::map<ColumnSchema::Role, std::string> RecommenderRoles(const Config& config,
   if (!graph.matcher()) return {};
   const DataConfig& data = config.proto.data_config();
   return {{ColumnSchema::USER, data.user_column()}, {ColumnSchema::ITEM, data.item_column()}};
+}
+
+void FindUsualColumns(const Table& table, DataConfig& config) {
+  const auto find = [&](const std::string& given, const std::string& usual,
+                        std::initializer_list<std::string_view> others) {
+    if (given != usual || table.IndexOf(usual)) return given;
+    for (const std::string_view other : others) {
+      for (const std::string& name : table.names) {
+        std::string letters = name;
+        std::erase_if(letters, [](char mark) { return mark == '_' || mark == '-' || mark == ' '; });
+        if (SameName(letters, other)) return name;
+      }
+    }
+    return given;
+  };
+  const std::string user = find(config.user_column(), "user", {"userid", "customerid"}),
+                    item = find(config.item_column(), "item", {"itemid", "movieid", "productid"}),
+                    time = find(config.time_column(), "time", {"timestamp"});
+  if (user != config.user_column()) config.set_user_column(user);
+  if (item != config.item_column()) config.set_item_column(item);
+  if (time != config.time_column()) config.set_time_column(time);
+}
+
+std::vector<double> TimesIfAny(const Table& table, const Schema& schema) {
+  const std::string& column = schema.ColumnOf(ColumnSchema::ORDER);
+  if (column.empty() || !table.IndexOf(column)) return {};
+  return ReadTimes(table, schema, column);
 }
 
 SideTables::SideTables(const Config& config, bool by_value)
@@ -158,6 +178,7 @@ std::optional<Interactions> FitInteractions(const Graph& graph, const Reading& r
                      {},
                      static_cast<size_t>(table.num_rows)};
   known.pairs = known.PairsOf(table);
+  if (std::ranges::any_of(feeds, IsHistory)) known.pairs.times = TimesIfAny(table, schema);
   const std::vector<double> weights = ReadWeights(table, schema[reading.weight_column]);
   known.extra_counts.resize(weights.empty() ? 0 : known.items.size());
   for (size_t row = 0; row < weights.size(); ++row) {

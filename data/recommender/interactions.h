@@ -3,18 +3,10 @@
 #include "data/features/preprocessor.h"
 #include "data/features/reading.h"
 #include "data/recommender/catalog.h"
+#include "data/recommender/pairs.h"
 #include "paddle_mini/config/config.h"
 
 namespace paddle_mini {
-
-// Who chose what, as rows of two catalogs. -1 is a user or an item that is in neither.
-struct Pairs {
-  std::vector<int> users;
-  std::vector<int> items;
-
-  // A sparse row for each user, of its distinct items in order. It reads the first `count` pairs.
-  Rows ByUser(int num_users, int num_items, size_t count = SIZE_MAX) const;
-};
 
 // What a recommender knows beyond its weights.
 struct Interactions {
@@ -27,7 +19,7 @@ struct Interactions {
   Pairs PairsOf(const Table& table) const { return {users.RowsOf(table), items.RowsOf(table)}; }
 
   // Notes validation pairs, so that testing leaves them out of a user's ranking too.
-  void AddHeldOut(const Table& table);
+  void AddHeldOut(const Table& table, const Schema& schema);
 
   // How often each item was chosen in training.
   std::vector<int64_t> Popularity() const;
@@ -41,6 +33,13 @@ struct Interactions {
 // The roles of a recommender's two columns. Other models have none.
 std::map<ColumnSchema::Role, std::string> RecommenderRoles(const Config& config,
                                                            const Graph& graph);
+
+// Where the table lacks the columns `user`, `item` or `time`, has the config name those that
+// plainly stand for them, such as userId, movieId and timestamp.
+void FindUsualColumns(const Table& table, DataConfig& config);
+
+// Each row's time, if the model orders histories by a column that the table has.
+std::vector<double> TimesIfAny(const Table& table, const Schema& schema);
 
 // The config's user_data and item_data, if it has those.
 class SideTables {

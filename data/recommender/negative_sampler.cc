@@ -18,10 +18,11 @@ void LeaveOut(int item, const Batch::Room& room, float* offsets) {
 // An item that nobody chose is never drawn: it may be new, and not disliked.
 NegativeSampler::NegativeSampler(const FittedFeed& feed, int slot,
                                  const std::vector<int64_t>& popularity, Rows liked, Pairs pairs,
-                                 std::shared_ptr<const Dataset> items)
+                                 std::shared_ptr<const Dataset> items, bool have_lists)
     : slot_(slot),
       count_(feed.width()),
       shared_(feed.settings().shared()),
+      have_lists_(have_lists),
       liked_(std::move(liked)),
       pairs_(std::move(pairs)),
       items_(std::move(items)),
@@ -42,6 +43,13 @@ NegativeSampler::NegativeSampler(const FittedFeed& feed, int slot,
     for (const int item : LikedBy(user)) below.push_back(below.back() + chance(popularity[item]));
     if (below.back() > chance_below_.back() / 4) liked_chance_below_.emplace(user, below);
   }
+}
+
+// The pairs that one output of the user tower has to predict.
+std::span<const int> NegativeSampler::RowsOf(const Batch& batch, int output) const {
+  if (!have_lists_) return {&batch.rows[output], 1};
+  const std::vector<int>& starts = batch.room.sequence_starts;
+  return std::span(batch.rows).first(starts[output + 1]).subspan(starts[output]);
 }
 
 // Shuffled pairs come from main memory, and then so do their users' items.
@@ -111,7 +119,10 @@ void NegativeSampler::DrawShared(Batch& batch, uint64_t key, CpuDevice& host,
   room.first_column.resize(corrections_.size(), -1);
   Random random(key);
   for (int column = 0; column < count_; ++column) {
-    const int item = room.drawn[column] = Draw(random);
+    // With lists there are thousands, and one from each equal stretch of the chance varies less.
+    const int item = room.drawn[column] =
+        have_lists_ ? ItemAt((column + random.Uniform()) / count_ * chance_below_.back())
+                    : Draw(random);
     room.next_column[column] = std::exchange(room.first_column[item], column);
     room.corrections[column] = corrections_[item];
   }
@@ -120,14 +131,15 @@ void NegativeSampler::DrawShared(Batch& batch, uint64_t key, CpuDevice& host,
     std::array<int, 64> earlier_rows;
     earlier_rows.fill(-1);
     for (int row = begin; row < end; ++row) {
-      PrefetchAfter(std::span(batch.rows).first(end).subspan(row));
-      const int user = pairs_.users[batch.rows[row]], chosen = pairs_.items[batch.rows[row]];
-      if (user < 0 || chosen < 0) {
+      if (!have_lists_) PrefetchAfter(std::span(batch.rows).first(end).subspan(row));
+      const std::span<const int> own = RowsOf(batch, row);
+      const int user = own.empty() ? -1 : pairs_.users[own[0]];
+      if (user < 0 || pairs_.items[own[0]] < 0) {
         std::fill_n(offsets.Row(row), count_, kLeftOut);
         continue;
       }
       int& earlier = earlier_rows[user % earlier_rows.size()];
-      if (earlier >= 0 && pairs_.users[batch.rows[earlier]] == user) {
+      if (earlier >= 0 && pairs_.users[RowsOf(batch, earlier)[0]] == user) {
         std::copy_n(offsets.Row(earlier), count_, offsets.Row(row));
       } else {
         std::ranges::copy(room.corrections, offsets.Row(row));
@@ -136,8 +148,9 @@ void NegativeSampler::DrawShared(Batch& batch, uint64_t key, CpuDevice& host,
       }
     }
     for (int row = begin; row < end; ++row) {
-      if (const int chosen = pairs_.items[batch.rows[row]]; chosen >= 0)
-        LeaveOut(chosen, room, offsets.Row(row));
+      for (const int pair : RowsOf(batch, row)) {
+        if (pairs_.items[pair] >= 0) LeaveOut(pairs_.items[pair], room, offsets.Row(row));
+      }
     }
   });
   for (const int item : room.drawn) room.first_column[item] = -1;
@@ -150,8 +163,10 @@ void NegativeSampler::DrawForEachRow(Batch& batch, uint64_t key, CpuDevice& host
   const View<int> drawn(batch.room.drawn.data(), offsets.rows, count_);
   host.ParallelFor(offsets.rows, kWorkPerDraw * offsets.size(), [&](int begin, int end) {
     for (int row = begin; row < end; ++row) {
-      Random random(SubKey(key, batch.first_sample + row));
-      const int user = pairs_.users[batch.rows[row]], chosen = pairs_.items[batch.rows[row]];
+      Random random(SubKey(key, batch.room.first_output + row));
+      const std::span<const int> own = RowsOf(batch, row);
+      const int user = own.empty() ? -1 : pairs_.users[own[0]];
+      const int chosen = own.empty() ? -1 : pairs_.items[own[0]];
       for (int column = 0, item = user < 0 ? -1 : chosen; column < count_; ++column) {
         if (item >= 0) item = DrawOtherThan(user, chosen, random);
         drawn(row, column) = std::max(item, 0);
@@ -162,17 +177,23 @@ void NegativeSampler::DrawForEachRow(Batch& batch, uint64_t key, CpuDevice& host
 }
 
 void NegativeSampler::operator()(uint64_t key, CpuDevice& host, Batch& batch) const {
+  Batch::Room& room = batch.room;
+  if (!have_lists_) {
+    room.first_row = room.first_output = batch.first_sample;
+    room.all_rows = batch.all_samples;
+  }
   Rows& rows = batch.feed[slot_];
   rows.width = count_;
-  rows.count = static_cast<int>(batch.rows.size());
-  rows.values.resize(batch.rows.size() * count_);
+  rows.count = static_cast<int>(have_lists_ ? room.sequence_starts.size() - 1 : batch.rows.size());
+  rows.values.resize(static_cast<size_t>(rows.count) * count_);
   const MatrixView offsets(rows.values.data(), rows.count, count_);
   shared_ ? DrawShared(batch, key, host, offsets) : DrawForEachRow(batch, key, host, offsets);
   for (size_t i = 0; i < items_->parts.size(); ++i) {
     if (!items_->parts[i]) continue;
     items_->parts[i]->AppendTo(batch.room.drawn, batch.feed[i]);
-    batch.feed[i].numbers = {batch.first_sample, rows.count,
-                             batch.all_samples + (shared_ ? 0 : batch.first_sample * count_)};
+    batch.feed[i].numbers = {room.first_row, static_cast<int>(batch.rows.size()),
+                             room.all_rows + (shared_ ? 0 : room.first_output * count_)};
+    if (have_lists_) batch.feed[i].sequence_starts = room.sequence_starts;
   }
 }
 

@@ -11,14 +11,16 @@ namespace paddle_mini {
 // and fills the negatives' data layer with each one's correction, or kLeftOut.
 class NegativeSampler {
  public:
-  // `liked` has each user's known items, and `pairs` each row of the data set.
+  // `liked` has each user's known items, and `pairs` each row of the data set. If the batches
+  // `have_lists`, they come from a SampleMaker, and a user has a list of rows.
   NegativeSampler(const FittedFeed& feed, int slot, const std::vector<int64_t>& popularity,
-                  Rows liked, Pairs pairs, std::shared_ptr<const Dataset> items);
+                  Rows liked, Pairs pairs, std::shared_ptr<const Dataset> items, bool have_lists);
 
   void operator()(uint64_t key, CpuDevice& host, Batch& batch) const;
 
  private:
   std::span<const int> LikedBy(int user) const { return IdsInRow(liked_, user); }
+  std::span<const int> RowsOf(const Batch& batch, int output) const;
   void PrefetchAfter(std::span<const int> rows) const;
   int ItemAt(double point) const;
   int Draw(Random& random) const { return ItemAt(random.Uniform() * chance_below_.back()); }
@@ -31,6 +33,7 @@ class NegativeSampler {
   int slot_;
   int count_;
   bool shared_;
+  bool have_lists_;
   Rows liked_;
   Pairs pairs_;
   std::shared_ptr<const Dataset> items_;

@@ -8,6 +8,13 @@ Preprocessor TowerPreprocessor(const Schema& schema, const FittedFeeds& feeds,
   return {schema, feeds, network, {graph.node(*graph.matcher()).inputs[side].node}};
 }
 
+std::shared_ptr<const Dataset> EncodeForHistories(const Schema& schema, const FittedFeeds& feeds,
+                                                  const Network& network, const HistoryUse& use,
+                                                  const Catalog& items) {
+  return std::make_shared<const Dataset>(
+      Preprocessor(schema, feeds, network, use.nodes, /*are_items=*/true).Encode(items.table()));
+}
+
 IdUse::IdUse(const FittedFeeds& feeds, const Graph& graph, int side, const Catalog& known) {
   const std::vector<bool> tower = graph.Tower(side);
   for (size_t i = 0; i < feeds.size(); ++i) {
@@ -25,11 +32,15 @@ bool IdUse::CanScoreNew(const Catalog& catalog, int row) const {
 }
 
 Audience::Audience(const Table& table, const Catalog& known, IdUse use, bool skips_empty_ids)
-    : users("user", known.table().names, known.by_value()) {
+    : users("user", known.table().names, known.by_value()), id_use_(use) {
   users.AddFrom(table, skips_empty_ids);
   known_rows = known.RowsOf(users.table());
   for (int user = 0; user < users.size(); ++user)
     is_stranger.push_back(known_rows[user] < 0 && !use.CanScoreNew(users, user));
+}
+
+void Audience::KnowByHistory(int user, bool has_history, const HistoryUse& use) {
+  is_stranger[user] = !has_history && (use.predicts_each_step || !id_use_.CanScoreNew(users, user));
 }
 
 }  // namespace paddle_mini

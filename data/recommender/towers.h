@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/recommender/history_samples.h"
 #include "data/recommender/interactions.h"
 
 // What a recommender's two towers read, and whom they can score. Side 0 is the user's.
@@ -7,6 +8,11 @@ namespace paddle_mini {
 
 Preprocessor TowerPreprocessor(const Schema& schema, const FittedFeeds& feeds,
                                const Network& network, int side);
+
+// Each item, encoded for the data layers that read histories.
+std::shared_ptr<const Dataset> EncodeForHistories(const Schema& schema, const FittedFeeds& feeds,
+                                                  const Network& network, const HistoryUse& use,
+                                                  const Catalog& items);
 
 // How a tower reads the column of its ids.
 struct IdUse {
@@ -28,6 +34,13 @@ struct Audience {
 
   // The table has been joined with the known users' side features.
   Audience(const Table& table, const Catalog& known, IdUse use, bool skips_empty_ids);
+
+  // For a tower that reads histories: a user who has one is known, and one who has none is known
+  // only by side features.
+  void KnowByHistory(int user, bool has_history, const HistoryUse& use);
+
+ private:
+  IdUse id_use_;
 };
 
 }  // namespace paddle_mini

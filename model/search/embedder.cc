@@ -10,8 +10,13 @@
 namespace paddle_mini {
 namespace {
 
+// A recommender's towers look their texts up by id.
+bool ReadsText(const Model& model, int node) {
+  return !model.interactions && TextPreprocessor::Suits(model, {node});
+}
+
 std::shared_ptr<const Preprocessor> PreprocessorOfTower(const Model& model, int node, Side side) {
-  if (!TextPreprocessor::Suits(model, {node})) return PreprocessorOf(model, {node});
+  if (!ReadsText(model, node)) return PreprocessorOf(model, {node});
   return std::make_shared<TextPreprocessor>(model, std::vector{node},
                                             side == Side::kQuery ? "query" : "document");
 }
@@ -28,9 +33,6 @@ Tower TowerOf(const Model& model, Side side) {
   const Network& network = model.network;
   const Graph& graph = network.graph();
   const std::string where = model.config.source.At();
-  if (model.interactions)
-    Fail(where,
-         "it is a recommender. Use `recommend`, or `export` for its users' and items' vectors.");
   if (std::ranges::any_of(model.feeds,
                           [](const FittedFeed& feed) { return EncoderOf(feed).reads_pair; })) {
     Fail(where,
@@ -52,7 +54,7 @@ Tower TowerOf(const Model& model, Side side) {
 Embedder::Embedder(const Model& model, Side side, PredictionLoop::Settings settings)
     : model_(model),
       tower_(TowerOf(model, side)),
-      reads_text_(TextPreprocessor::Suits(model, {tower_.node})),
+      reads_text_(ReadsText(model, tower_.node)),
       preprocessor_(PreprocessorOfTower(model, tower_.node, side)),
       team_(settings.team),
       loop_(model, {tower_.node}, preprocessor_, settings) {}

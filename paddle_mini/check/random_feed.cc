@@ -74,11 +74,11 @@ Feed RandomFeed(const Network& network, int samples, uint64_t seed, bool positiv
     const RowLayout layout = layouts[slot.node];
     const bool has_negatives = negatives > 0 && graph.Tower(1)[slot.node];
     std::vector<int> starts;
-    if (graph.takes_sequences() && !has_negatives && !layout.per_sequence())
+    if (graph.takes_sequences() && !layout.per_sequence())
       starts = RandomStarts(layout, samples, seed);
-    const int rows = starts.empty() ? samples + (has_negatives ? negatives : 0) : starts.back();
+    const int rows = (starts.empty() ? samples : starts.back()) + (has_negatives ? negatives : 0);
     feed.push_back(RandomRows(slot, rows, positive, Random(SubKey(seed, slot.name))));
-    feed.back().sequence_starts = std::move(starts);
+    if (!has_negatives) feed.back().sequence_starts = std::move(starts);
     if (!layout.in_lists) continue;
     constexpr int kListRows = 3;
     for (int row = 0; row < rows; row += kListRows) feed.back().sequence_starts.push_back(row);

@@ -84,27 +84,32 @@ void Workspace::Runner::BindInputs(bool features_only) {
   }
 }
 
-void Workspace::Runner::CheckRowCounts(bool features_only) const {
+void Workspace::Runner::CheckRowCounts(bool features_only) {
   const Graph& graph = workspace_.network_.graph();
+  const int first_rows = result_.rows;
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Graph::Input& edge = config_.inputs[i];
     if (features_only && !IsModelInput(edge.spec->kind)) continue;
-    const int rows = inputs_[i].argument.rows;
+    const Argument& argument = inputs_[i].argument;
+    const int rows = argument.rows;
     if (edge.spec->has_negatives && !features_only) {
+      if (edge.spec->may_have_lists && argument.sequences && argument.sequences.count == first_rows)
+        result_ = {.rows = argument.host_starts.back(), .first_sample = result_.first_sample};
       const int64_t negatives = node_.ports[i + 1].width, extra = rows - result_.rows;
-      if (extra == negatives || extra == negatives * result_.rows) continue;
+      if (extra == negatives || extra == negatives * first_rows) continue;
       Fail(graph.Blame(index_, edge.field), graph.Describe(edge.node), " gives it ",
            Count(rows, "row"), ", but it needs ", result_.rows, " and then ", negatives,
            " negatives, for the whole batch or for each row.");
     }
-    if (rows != result_.rows && !(rows == 1 && edge.spec->may_be_one_row)) {
+    const int wanted = edge.spec->kind == InputKind::kNegatives ? first_rows : result_.rows;
+    if (rows != wanted && !(rows == 1 && edge.spec->may_be_one_row)) {
       Fail(graph.Blame(index_, edge.field), graph.Describe(edge.node), " gives it ",
-           Count(rows, "row"), ", but its first input has ", result_.rows,
+           Count(rows, "row"), ", but its first input has ", wanted,
            ". Give every data layer the same rows.");
     }
     if (edge.spec->sequence && !result_.sequences) RejectUngrouped(edge);
-    if (rows == result_.rows && inputs_[i].argument.sequences)
-      RequireSameSequences(edge, inputs_[i].argument.host_starts, result_.host_starts);
+    if (rows == result_.rows && argument.sequences && result_.sequences)
+      RequireSameSequences(edge, argument.host_starts, result_.host_starts);
   }
 }
 

@@ -51,7 +51,7 @@ class Workspace::Runner final : public LayerCall {
   void* ScratchBytes(int slot, int rows, size_t row_bytes) override;
   Runner& Producer(int input) const { return *workspace_.runners_[config_.inputs[input].node]; }
   void Convert(int input);
-  void CheckRowCounts(bool features_only) const;
+  void CheckRowCounts(bool features_only);
   void Regroup();
   void FindMissingRows();
   [[noreturn]] void RejectUngrouped(const Graph::Input& edge) const;

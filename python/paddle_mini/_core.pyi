@@ -28,7 +28,16 @@ class Service:
         self, data: str | list[Column], k: int, /
     ) -> tuple[list[str], Floats, list[str]]: ...
     def top_items(
-        self, user: list[Column], exclude: list[str], k: int, /
+        self,
+        user: list[Column],
+        history: list[str],
+        exclude: list[str],
+        only: list[str] | None,
+        k: int,
+        /,
+    ) -> tuple[list[str], Floats, list[str]]: ...
+    def similar_items(
+        self, item: str, only: list[str] | None, k: int, /
     ) -> tuple[list[str], Floats, list[str]]: ...
     def embed(self, data: str | list[Column], side: str, /) -> tuple[Floats, list[str]]: ...
     def index(self, corpus: str | list[Column] | None, file: str, /) -> tuple[Index, list[str]]: ...

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from . import _core, _data
 from ._data import Data, FilePath, Floats, Table
 
+Items = Iterable[str | int]
+
 
 class DataWarning(UserWarning):
     """Some rows were skipped, or had values that training did not prepare the model for."""
@@ -20,6 +22,10 @@ class DataWarning(UserWarning):
 def _warn(notes: list[str]) -> None:
     for note in notes:
         warnings.warn(note, DataWarning, stacklevel=3)
+
+
+def _names(items: Items) -> list[str]:
+    return [items] if isinstance(items, str) else [_data.cell(item) for item in items]
 
 
 def _rows_to_embed(data: Data) -> str | list[_data.Column]:
@@ -77,15 +83,37 @@ class Model:
         return np.array(labels, dtype=np.str_).reshape(scores.shape), scores
 
     def top_items(
-        self, user: str | int | Table, k: int = 10, exclude: Iterable[str | int] = ()
+        self,
+        user: str | int | Table | None = None,
+        k: int = 10,
+        exclude: Items = (),
+        *,
+        history: Items = (),
+        only: Items | None = None,
     ) -> tuple[list[str], Floats]:
         """A recommender's `k` best items, and their scores.
 
-        `user` is an id, or a dict of the id and side features by column.
+        `user` is an id, a dict of the id and side features by column, or None for a visitor.
+        `history` has what the user has chosen, the latest last. It stands for what training knew,
+        and is left out. With `only`, no other item is given.
         """
         row = {name: [value] for name, value in user.items()} if hasattr(user, "items") else [user]
-        excluded = [exclude] if isinstance(exclude, str) else map(_data.cell, exclude)
-        items, scores, notes = self._service.top_items(self._reader.columns(row), list(excluded), k)
+        items, scores, notes = self._service.top_items(
+            [] if user is None else self._reader.columns(row),
+            _names(history),
+            _names(exclude),
+            None if only is None else _names(only),
+            k,
+        )
+        _warn(notes)
+        return items, scores[:, 0]
+
+    def similar_items(
+        self, item: str | int, k: int = 10, *, only: Items | None = None
+    ) -> tuple[list[str], Floats]:
+        """The `k` other items of a recommender that are most like `item`, and their cosines."""
+        allowed = None if only is None else _names(only)
+        items, scores, notes = self._service.similar_items(_data.cell(item), allowed, k)
         _warn(notes)
         return items, scores[:, 0]
 

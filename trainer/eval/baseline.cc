@@ -8,50 +8,44 @@
 #include "math/random.h"
 #include "paddle_mini/base/progress.h"
 #include "trainer/eval/guessing_network.h"
+#include "trainer/eval/rankings.h"
 #include "trainer/pair_identities.h"
 
 namespace paddle_mini {
 namespace {
 
 // A baseline should take a moment, however large the data is.
-constexpr int64_t kMostItemScores = 100'000'000, kMostClassScores = 20'000'000,
-                  kMostDrawnRows = 500'000;
+constexpr int64_t kMostClassScores = 20'000'000, kMostDrawnRows = 500'000;
 
 double ValueOf(const Metrics& metrics, const std::string& name) {
   const auto found = std::ranges::find(metrics, name, &Metric::name);
   return found == metrics.end() ? NAN : found->value;
 }
 
-Baseline RankByPopularity(const EvaluatorChoice& choice, const std::string& metric, TestSet& data) {
-  const Network& network = data.model().network;
-  Device& device = network.device();
-  Meter meter(network, {choice}, /*training=*/false);
-  Matrix scores(device);
-  Array<int> relevant(device);
-  int64_t users = 0;
+// It is a model of width 1, in which every user is 1 and an item is minus its rank.
+Metrics RankByPopularity(Meter meter, TestSet& data, int64_t& users) {
+  Device& device = data.model().network.device();
   data.ForEachPart([&](const Dataset& part) {
     const Retrieval& retrieval = *part.retrieval;
-    std::vector<float> popular(retrieval.items->num_rows, -INFINITY), own;
+    std::vector<float> popular(retrieval.items->num_rows, -INFINITY);
     float place = 0;
     for (const int item : data.model().interactions.value().ByPopularity()) popular[item] = place--;
-    users += retrieval.relevant.count;
-    const int64_t step = 1 + retrieval.relevant.count * std::ssize(popular) / kMostItemScores;
-    for (int64_t user = 0; user < retrieval.relevant.count; user += step) {
-      Phase::Poll();
-      own = popular;
-      for (const int item : IdsInRow(retrieval.excluded, user)) own[item] = -INFINITY;
-      scores.Resize(1, retrieval.items->num_rows);
-      scores.Upload(own);
-      const std::span<const int> chosen = IdsInRow(retrieval.relevant, user);
-      // The row's two offsets come first.
-      std::vector<int> row = {2, 2 + static_cast<int>(chosen.size())};
-      std::ranges::copy(chosen, std::back_inserter(row));
-      relevant.Upload(row);
-      meter.AddRankings(scores.view(),
-                        {.rows = 1, .ids = relevant.data(), .row_starts = relevant.data()});
-    }
+    Matrix everyone(device), items(device);
+    everyone.Upload(std::vector<float>(retrieval.relevant.count, 1));
+    items.Upload(popular);
+    users += everyone.rows();
+    JudgeRankings(everyone, items, retrieval, meter);
   });
-  return {"recommending the most popular items", ValueOf(meter.Finish(1), metric), users};
+  Metrics metrics = meter.Finish(1);
+  metrics.erase(metrics.begin());  // It has no cost.
+  return metrics;
+}
+
+Baseline RankByPopularity(const EvaluatorChoice& choice, const std::string& metric, TestSet& data) {
+  int64_t users = 0;
+  const Metrics metrics =
+      RankByPopularity(Meter(data.model().network, {choice}, /*training=*/false), data, users);
+  return {"recommending the most popular items", ValueOf(metrics, metric), users};
 }
 
 // In a random order, each place has a relevant document with the same chance.
@@ -161,6 +155,11 @@ std::optional<Baseline> GuessLabels(EvaluatorChoice choice, const std::string& m
 }
 
 }  // namespace
+
+Metrics MeasurePopularity(TestSet& data) {
+  int64_t users = 0;
+  return RankByPopularity(Meter(data.model().network, /*training=*/false), data, users);
+}
 
 std::optional<Baseline> MeasureBaseline(const EvaluatorChoice& choice, const std::string& metric,
                                         const LabelSummaries& labels, TestSet& data,

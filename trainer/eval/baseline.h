@@ -21,4 +21,7 @@ std::optional<Baseline> MeasureBaseline(const EvaluatorChoice& choice, const std
                                         const LabelSummaries& labels, TestSet& data,
                                         CpuDevice& host);
 
+// A recommender's metrics, if it gave everyone the most popular items that they have not had.
+Metrics MeasurePopularity(TestSet& data);
+
 }  // namespace paddle_mini

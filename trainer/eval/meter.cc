@@ -111,10 +111,6 @@ void Meter::Add(Workspace& workspace) {
   }
 }
 
-void Meter::AddRankings(ConstMatrixView scores, SparseView relevant) {
-  for (const auto& evaluator : evaluators_) evaluator->AddRankings(scores, relevant);
-}
-
 std::vector<Array<double>*> Meter::Sums() {
   std::vector<Array<double>*> sums = {&objective_};
   for (const auto& evaluator : evaluators_) {

@@ -17,7 +17,7 @@ class Meter {
   const std::vector<int>& targets() const { return targets_; }
 
   void Add(Workspace& workspace);
-  void AddRankings(ConstMatrixView scores, SparseView relevant);
+  std::span<const std::unique_ptr<Evaluator>> evaluators() { return evaluators_; }
 
   // The objective so far, on the device.
   View<const double> objective() const { return objective_.view(); }

@@ -21,6 +21,7 @@ class TestSet {
   // The one that the parts are encoded for. It may read weights that the original does not.
   const Model& model() const { return model_; }
   int64_t num_rows() const { return num_rows_; }
+  bool has_some_users() const { return data_.has_some_users; }
 
   // A stream has them only once it has been measured.
   const Notes& notes() const { return data_.notes; }

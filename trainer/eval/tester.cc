@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "data/recommender/interactions.h"
-#include "data/recommender/pair_preprocessor.h"
+#include "model/tower_vectors.h"
 #include "paddle_mini/base/progress.h"
+#include "trainer/eval/rankings.h"
 
 namespace paddle_mini {
 
@@ -47,27 +47,11 @@ double ScoredWeight(const Network& network, const Dataset& data) {
 }  // namespace
 
 Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host, Ranks& ranks)
-    : host_(host),
+    : weights_(weights),
+      host_(host),
       ranks_(ranks),
       meter_(network, /*training=*/false),
-      workspace_(network, weights, {.targets = meter_.targets(), .reuses_buffers = true}),
-      relevant_ids_(network.device()),
-      relevant_starts_(network.device()) {
-  if (network.graph().matcher()) item_scorer_.emplace(network, weights, host);
-}
-
-void Tester::Rank(const Retrieval& retrieval) {
-  relevant_ids_.Upload(retrieval.relevant.ids);
-  relevant_starts_.Upload(retrieval.relevant.row_starts);
-  item_scorer_->Score(
-      retrieval.users, *retrieval.items, retrieval.excluded,
-      [&](int first, ConstMatrixView scores) {
-        meter_.AddRankings(scores, {.rows = scores.rows,
-                                    .ids = relevant_ids_.data(),
-                                    .row_starts = relevant_starts_.data() + first});
-      },
-      ranks_.all);
-}
+      workspace_(network, weights, {.targets = meter_.targets(), .reuses_buffers = true}) {}
 
 void Tester::Add(const Dataset& data, bool is_own) {
   const Share share = is_own ? Share() : ranks_.all;
@@ -76,14 +60,20 @@ void Tester::Add(const Dataset& data, bool is_own) {
   if (data.num_rows == 0) return;
   Batcher batches(data, /*whole_queries=*/true, BatchSizeForTesting(workspace_.network(), data),
                   host_);
-  for (int i = share.index; i < batches.num_batches(); i += share.count) {
+  for (int i = share.index; i < batches.num_batches() && batches.num_samples() > 0;
+       i += share.count) {
     data.retrieval ? Phase::Poll()
                    : Phase::Report(i, batches.num_batches());  // Ranking takes longer.
     workspace_.Load(batches.Get(i).feed);
     workspace_.Forward();
     meter_.Add(workspace_);
   }
-  if (data.retrieval) Rank(*data.retrieval);
+  if (const Retrieval* retrieval = data.retrieval.get()) {
+    const Network& network = workspace_.network();
+    JudgeRankings(TowerVectors(network, weights_, 0, retrieval->users, host_),
+                  TowerVectors(network, weights_, 1, *retrieval->items, host_), *retrieval, meter_,
+                  ranks_.all);
+  }
   if (share.index > 0) return;
   samples_ += ScoredWeight(workspace_.network(), data);
   unknown_labels_ += data.num_unknown_labels;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "data/batching/dataset.h"
-#include "model/item_scorer.h"
 #include "trainer/eval/meter.h"
 
 namespace paddle_mini {
@@ -25,8 +24,7 @@ class Tester {
   }
 
  private:
-  void Rank(const Retrieval& retrieval);
-
+  const Weights& weights_;
   CpuDevice& host_;
   Ranks& ranks_;
   double samples_ = 0;  // Their total weight, if they have weights.
@@ -34,9 +32,6 @@ class Tester {
   std::array<double, LeftOut::kNumReasons> left_out_ = {};
   Meter meter_;
   Workspace workspace_;
-  std::optional<ItemScorer> item_scorer_;
-  Array<int> relevant_ids_;
-  Array<int> relevant_starts_;
 };
 
 }  // namespace paddle_mini

@@ -21,13 +21,14 @@ std::string Summary(const Model& model, TrainingSet& data, const std::string& ma
   const OptimizationConfig& opt = model.config.proto.opt_config();
   const bool is_ranking = !model.schema.ColumnOf(ColumnSchema::QUERY).empty() ||
                           ReaderOf(model.config).scatters_queries;
-  const std::string batch = !model.network.graph().takes_sequences()
-                                ? Count(opt.batch_size(), "row")
-                            : is_ranking ? Count(opt.batch_size(), "query", "queries")
-                                         : Count(opt.batch_size(), "sequence");
+  const std::string batch =
+      std::ranges::any_of(model.feeds, IsHistory) ? Count(opt.batch_size(), "history", "histories")
+      : !model.network.graph().takes_sequences()  ? Count(opt.batch_size(), "row")
+      : is_ranking                                ? Count(opt.batch_size(), "query", "queries")
+                                                  : Count(opt.batch_size(), "sequence");
   return Cat(
-      "training ", Count(weights, "weight"), " on ", Count(data.batches().num_rows(), "row"),
-      " with ", opt.learning_method(), ", on ", machine, "; gradients are the ",
+      "training ", Count(weights, "weight"), " on ", Count(data.num_rows(), "row"), " with ",
+      opt.learning_method(), ", on ", machine, "; gradients are the ",
       SumsGradients(opt) ? "sum" : "mean", " over batches of ", batch,
       data.buffer() == 0 ? "" : Cat("; streaming, with a shuffle_buffer of ", data.buffer()));
 }
@@ -79,12 +80,13 @@ class Fit {
     if (valid_ && config_.proto.early_stopping().has_metric())
       best.Judged({.valid = Meter(model_.network, /*training=*/false).Finish(1)});
     TrainPasses(best);
-    const PassReport& kept = best.report();
+    PassReport kept = best.report();
     if (kept.pass == 0) return {};
     if (valid_)
       notes_.out() << "pass " << kept.pass << " was best by validation " << best.Judged(kept).name
                    << std::endl;
     if (saves_) notes_.out() << "kept pass " << kept.pass << " in " << folder_.model() << std::endl;
+    if (ranks_.leads() && saves_ && !whole_test_.empty()) TestAllUsers(kept);
     if (ranks_.leads()) Judge(kept);
     for (int i = 0; saves_ && i < run_.verdict_size(); ++i) notes_.Say(run_.verdict(i));
     return kept;
@@ -102,8 +104,11 @@ class Fit {
     run_.set_shuffle_buffer(train_->buffer());
     if (!held_out.empty())
       valid_.emplace(model_, std::move(held_out), Purpose::kValidation, host_, ranks_);
-    if (Source given = parts_.data.ReadTestData(model_); !given.empty())
-      test_.emplace(model_, std::move(given), Purpose::kTesting, host_, ranks_);
+    if (Source given = parts_.data.ReadTestData(model_); !given.empty()) {
+      if (model_.interactions) whole_test_ = given;
+      test_.emplace(model_, std::move(given), Purpose::kMonitoring, host_, ranks_);
+      if (!test_->has_some_users()) whole_test_ = {};
+    }
     NoteData();
   }
 
@@ -142,6 +147,15 @@ class Fit {
     if (ranks_.all.count > 1)
       notes_.out() << "a rank's gradients took " << std::llround(trainer.BytesOfStep())
                    << " bytes a step\n";
+  }
+
+  void TestAllUsers(PassReport& kept) {
+    const Phase phase("testing all the users");
+    test_.reset();
+    model_.weights.clear();  // Two copies might not fit.
+    model_.weights = LoadModel(folder_.model(), model_.network.device()).weights;
+    kept.test = test_.emplace(model_, std::move(whole_test_), Purpose::kTesting, host_).Measure();
+    notes_.out() << "on all the users, test: " << ToText(kept.test) << std::endl;
   }
 
   // Compares the kept pass with a baseline, on the data that says most about it. A refit with no
@@ -261,6 +275,7 @@ class Fit {
   std::unique_ptr<TrainingSet> train_;
   std::optional<TestSet> valid_;
   std::optional<TestSet> test_;
+  Source whole_test_;  // Its rows, if it took only some of a recommender's users.
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ Source RunData::Read(const std::string& field, const Model& model, const std::st
   Source source;
   if (std::optional<Table> table = InMemory(name)) {
     source.table = std::move(*table);
-    GroupQueries(model.schema, source);
+    PrepareTestData(model, source);
   } else if (!name.empty()) {
     source = OpenTestData(model, name, parts_.host, *parts_.options.ranks);
   }
@@ -106,7 +106,8 @@ Model RunData::NewModel(Source& train, Source& valid) {
   notes.Note(blueprint().reading.notes.Lines());
   if (!earlier) notes.Note(of_fitting.Lines());
   ReadValidation(model, valid);
-  if (!valid.empty() && model.interactions) model.interactions->AddHeldOut(valid.table);
+  if (!valid.empty() && model.interactions)
+    model.interactions->AddHeldOut(valid.table, model.schema);
   if (earlier) AddEarlierPairs(*earlier, model);
   return model;
 }

@@ -115,8 +115,7 @@ class Run {
 
   PassReport FitAll() {
     Source all = data_.Prepare(resumed_);
-    if (!files().valid_data().empty() || files().valid_share() == 0)
-      return Fit(std::move(all), {}, /*saves=*/true);
+    if (!HoldsOut(files())) return Fit(std::move(all), {}, /*saves=*/true);
 
     if (run_.refit_passes() == 0) {
       HeldOut parts = HoldOut(data_.blueprint(), all);

@@ -45,9 +45,24 @@ void RequireNegatives(const Interactions& known, const std::string& path) {
        "users liked, and check user_column and item_column.");
 }
 
+std::vector<std::string> IgnoredRatings(const Model& model) {
+  const DataConfig& data = model.config.proto.data_config();
+  for (const ColumnSchema& column : model.schema.stored().columns()) {
+    if (!SameName(column.name(), data.rating_column()) || data.has_min_rating() ||
+        column.role() != ColumnSchema::UNUSED ||
+        std::ranges::count(data.ignore_columns(), column.name()) > 0)
+      continue;
+    return {Cat(data.train_data(), ": the column ", Quote(column.name()),
+                " is not used, so a low rating counts as a choice too. Give --min_rating to keep "
+                "the high ones, or --weight_column to weigh them.")};
+  }
+  return {};
+}
+
 // Under in_batch_softmax every row is a right answer, whatever a column of judgements says.
 std::vector<std::string> IgnoredJudgements(const Model& model) {
   const Graph& graph = model.network.graph();
+  if (model.interactions) return IgnoredRatings(model);
   const auto takes_pairs = [&](int cost) {
     return graph.node(cost).spec->type == "in_batch_softmax";
   };

@@ -17,7 +17,8 @@ Trial PrepareTrial(const Config& config, int samples, Devices& devices, std::ost
   Model model = FitModel(config, source, devices.main());
   std::vector<int> every_node(model.network.graph().num_nodes());
   std::iota(every_node.begin(), every_node.end(), 0);
-  const Dataset data = PreprocessorOf(model, every_node)->Encode(std::move(source.table));
+  const Dataset data =
+      PreprocessorOf(model, every_node, Purpose::kTraining)->Encode(std::move(source.table));
   for (const std::string& note : data.notes.Lines()) log << "note: " << note << '\n';
   Batcher batches(data, model.network.graph().takes_sequences(), samples, devices.host());
   batches.Shuffle(config.proto.seed());

@@ -67,6 +67,8 @@ std::vector<std::string> CompareWithBaseline(const Metrics& metrics, const Label
       lines.push_back(Verdict(metric, *baseline, name));
     }
   }
+  if (data.model().interactions && meter.evaluators().size() > 1 && !lines.empty())
+    lines.insert(lines.begin(), "the most popular items give " + ToText(MeasurePopularity(data)));
   return lines;
 }
 

@@ -32,6 +32,17 @@ typedef struct PmChoice {
   float score;
 } PmChoice;
 
+// The items that go with a request to a recommender. Zero it, and then set the lists that apply.
+typedef struct PmItemLists {
+  // What the user has chosen, the latest last. It stands for what training knew, and is left out.
+  const char* const* history;
+  int num_history;
+  const char* const* exclude;
+  int num_excluded;
+  const char* const* only;  // Unless this is NULL, no other item is given.
+  int num_only;
+} PmItemLists;
+
 typedef struct PmPredictor PmPredictor;
 
 // A corpus, embedded for searching. Any number of threads may share one.
@@ -74,6 +85,15 @@ int pm_top_labels(const PmPredictor* predictor, const PmInput* inputs, int num_i
 // A recommender's `k` best items for the one user in `inputs`, less those in `exclude`.
 int pm_top_items(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
                  const char* const* exclude, int num_excluded, int k, PmChoice* items, int room);
+
+// The same with more lists. With no inputs, the user is a visitor who is known only by the history.
+int pm_recommend(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
+                 const PmItemLists* lists, int k, PmChoice* items, int room);
+
+// The `k` other items that are most like one, scored by cosine. Unless `only` is NULL, they come
+// from that list. An item that the model does not have gets none.
+int pm_similar_items(const PmPredictor* predictor, const char* item, const char* const* only,
+                     int num_only, int k, PmChoice* items, int room);
 
 // The vector of each row, of pm_embedding_width values.
 int pm_embed(const PmPredictor* predictor, PmSide side, const PmInput* inputs, int num_inputs,

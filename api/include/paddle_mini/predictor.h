@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +16,15 @@ namespace paddle_mini {
 
 using Input = PmInput;
 using Choice = PmChoice;
+
+using ItemNames = std::span<const char* const>;
+
+// As PmItemLists in c_api.h.
+struct ItemLists {
+  ItemNames history = {};
+  ItemNames exclude = {};
+  std::optional<ItemNames> only = {};
+};
 
 class Service;
 struct Index;  // A corpus, embedded for searching.
@@ -50,6 +60,12 @@ class Predictor {
   // A recommender's `k` best items for one user, less those in `exclude`.
   void TopItems(std::span<const Input> user, std::span<const char* const> exclude, int k,
                 std::vector<Choice>& items) const;
+
+  // These two are as pm_recommend and pm_similar_items in c_api.h.
+  void Recommend(std::span<const Input> user, const ItemLists& lists, int k,
+                 std::vector<Choice>& items) const;
+  void SimilarItems(const std::string& item, std::optional<ItemNames> only, int k,
+                    std::vector<Choice>& items) const;
 
   // These four are as pm_embedding_width, pm_embed, pm_open_index and pm_search in c_api.h.
   int embedding_width() const;

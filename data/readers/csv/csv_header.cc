@@ -105,6 +105,8 @@ void RejectLoneName(const Table& table, int row) {
 }
 
 void NameWithoutHeader(Table& table, const ReadCall& call) {
+  if (table.columns.size() == 1 && !call.lone_column.empty())
+    return table.names.push_back(call.lone_column);
   std::vector<std::string> known = call.known_columns;
   if (known.size() == table.columns.size() + 1) std::erase(known, call.config.label_column());
   if (!known.empty() && known.size() != table.columns.size()) {

@@ -1,5 +1,7 @@
+#include "math/dense.h"
 #include "math/launch.h"
 #include "math/ranking.h"
+#include "trainer/eval/evaluators/top_ranks.h"
 #include "trainer/evaluator.h"
 
 namespace paddle_mini {
@@ -50,9 +52,14 @@ struct NdcgKernel {
   }
 };
 
+bool RanksItems(const EvaluatorSetup& setup) {
+  return setup.network.graph().matcher() == setup.inputs[0];
+}
+
 class Ndcg final : public Evaluator {
  public:
   static std::string Unmet(const EvaluatorSetup& setup) {
+    if (RanksItems(setup)) return "";
     if (!setup.IsDense(0, 1) || !setup.IsColumn(1)) return "one score and one relevance a row";
     return UnmetQueries(setup);
   }
@@ -69,6 +76,7 @@ class Ndcg final : public Evaluator {
   }
 
   void Add(Workspace& workspace) override {
+    if (RanksItems(setup_)) return;
     const Argument& scores = workspace.output(setup_.inputs[0]);
     RequireQueries(setup_, scores);
     totals_.Add(scores.sequences.count, [&](MatrixView terms) {
@@ -82,6 +90,15 @@ class Ndcg final : public Evaluator {
     });
   }
 
+  void AddRankings(ConstMatrixView scores, SparseView relevant) override {
+    if (!RanksItems(setup_)) return;
+    totals_.Add(scores.rows, [&](MatrixView terms) {
+      PutConstant(gains_.device(), 0, {terms, false});
+      PutNdcgOfRows(gains_.device(), ranking_depth(), scores, relevant, terms);
+    });
+  }
+
+  int ranking_depth() const override { return setup_.options.Integer("top_k"); }
   Totals* totals() override { return &totals_; }
 
   Metrics Finish() override {
@@ -110,7 +127,8 @@ const RegisterEvaluator<Ndcg> kNdcg({
     .type = "ndcg",
     .doc =
         "The mean over queries of NDCG at top_k, with discount 1/log2(rank + 2). Tied scores are "
-        "put in their worst order. Queries with no relevant item are left out, and counted.",
+        "put in their worst order. Queries with no relevant item are left out, and counted. "
+        "For a sampled cost, a query is a user's ranking of the items, as in `precision`.",
     .inputs = {"score", "relevance"},
     .options = {{"top_k", OptionType::kInteger, "10", "The cut-off."},
                 {"gain",

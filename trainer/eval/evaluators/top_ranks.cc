@@ -1,5 +1,7 @@
 // Metrics of where the relevant items come in a ranking.
 
+#include "trainer/eval/evaluators/top_ranks.h"
+
 #include "math/launch.h"
 #include "math/ranking.h"
 #include "paddle_mini/runtime/missing_rows.h"
@@ -8,7 +10,7 @@
 namespace paddle_mini {
 namespace {
 
-enum Measure { kPrecision, kRecall, kAveragePrecision, kReciprocalRank };
+enum Measure { kPrecision, kRecall, kAveragePrecision, kReciprocalRank, kHitRate, kBinaryNdcg };
 
 // Where a ranking's relevant items are.
 struct Relevant {
@@ -27,7 +29,7 @@ struct Scoring {
   PM_HOST_DEVICE void Put(Lanes lanes, int group, float own_weight, const float* scores, int count,
                           Relevant relevant) const {
     int total = 0, hits = 0, best = top_k;
-    float precisions = 0;
+    float precisions = 0, gain = 0;
     float floor = -kInfinity;  // No lower score can count, so a long list is seldom gone through.
     for (int j = 0; j < relevant.count; ++j) {
       total += relevant.places[j] >= -1 ? 1 : 0;
@@ -47,11 +49,15 @@ struct Scoring {
         return other(i) >= own ? 1 : 0;
       }) - tied_later + 1;
       ++hits;
+      gain += Discount(rank);
       best = Min(best, rank);
       precisions += static_cast<float>(relevant_so_far) / static_cast<float>(rank + 1);
     }
     const float value =
-        hits == 0                      ? 0
+        hits == 0             ? 0
+        : measure == kHitRate ? 1
+        : measure == kBinaryNdcg
+            ? gain / lanes.Sum(Min(total, top_k), [](int i) { return Discount(i); })
         : measure == kPrecision        ? static_cast<float>(hits) / static_cast<float>(top_k)
         : measure == kRecall           ? static_cast<float>(hits) / static_cast<float>(total)
         : measure == kAveragePrecision ? precisions / static_cast<float>(Min(total, top_k))
@@ -213,6 +219,7 @@ class TopRanks final : public Evaluator {
     });
   }
 
+  int ranking_depth() const override { return setup_.options.Integer("top_k"); }
   Totals* totals() override { return &totals_; }
 
   Metrics Finish() override {
@@ -273,5 +280,17 @@ const RegisterEvaluator<TopRanks<kReciprocalRank>> kMrr(
          "Otherwise as `recall`.",
          "0"));
 
+const RegisterEvaluator<TopRanks<kHitRate>> kHitRateAtK(
+    Spec("hit_rate",
+         "The share of rankings that have a relevant item in their top_k. Otherwise as `recall`.",
+         "10"));
+
 }  // namespace
+
+void PutNdcgOfRows(Device& device, int top_k, ConstMatrixView scores, SparseView relevant,
+                   MatrixView terms) {
+  ForEachLongRow(device, scores.rows, scores.cols, scores.cols,
+                 IdsKernel{{kBinaryNdcg, top_k, {}, terms}, scores, relevant});
+}
+
 }  // namespace paddle_mini

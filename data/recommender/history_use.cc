@@ -1,0 +1,54 @@
+#include "data/recommender/history_use.h"
+
+namespace paddle_mini {
+
+HistoryUse::HistoryUse(const DataConfig& config, const FittedFeeds& feeds, const Network& network)
+    : length(std::max(config.history_length(), 1)), target_share(config.target_share()) {
+  const Graph& graph = network.graph();
+  if (std::ranges::none_of(feeds, IsHistory)) return;
+  const std::vector<bool> tower = graph.Tower(0);
+  const std::vector<RowLayout> layouts = LayOutRows(network);
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    const int node = graph.data_nodes()[i];
+    is_of_user.push_back(tower[node]);
+    if (!IsHistory(feeds[i])) continue;
+    nodes.push_back(node);
+    predicts_each_step |= layouts[node].group == layouts[*graph.matcher()].group;
+  }
+  // An item that is in a pooled history twice would be predicted from itself.
+  keeps_repeats = predicts_each_step || config.allow_repeats();
+}
+
+void CheckHistoryTower(const HistoryUse& use, const Network& network) {
+  if (!use) return;
+  const Graph& graph = network.graph();
+  const std::vector<bool> tower = graph.Tower(0);
+  const std::vector<RowLayout> layouts = LayOutRows(network);
+  const auto has_steps = [&](int node) {
+    return std::ranges::any_of(use.nodes,
+                               [&](int own) { return layouts[own].group == layouts[node].group; });
+  };
+  for (int index = 0; index < graph.num_nodes(); ++index) {
+    const Graph::Node& node = graph.node(index);
+    if (!tower[index]) continue;
+    if (node.is_data() && has_steps(index) && std::ranges::count(use.nodes, index) == 0) {
+      Fail(graph.Blame(index),
+           "it has a row for each user, but is joined to a history, which has one for each item. "
+           "If it describes the items, give its feed history: true. If it describes the user, "
+           "pool the history first, or repeat this with an expand layer.");
+    }
+    if (!use.predicts_each_step || node.is_data()) continue;
+    const auto is_set = [&](const std::string& flag, bool value) {
+      return node.options.Has(flag) && node.options.Flag(flag) == value;
+    };
+    const bool pools = !has_steps(index) && has_steps(node.inputs[0].node);
+    if (is_set("causal", false) || is_set("reversed", true) || pools) {
+      Fail(graph.Blame(index),
+           "it lets a step of the history see the later ones, which are what that step has to "
+           "predict. Make it causal and not reversed, or pool the history into one row at the end "
+           "of the tower.");
+    }
+  }
+}
+
+}  // namespace paddle_mini
