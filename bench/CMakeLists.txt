@@ -1,3 +1,6 @@
+add_executable(best_dots_bench best_dots_bench.cc)
+target_link_libraries(best_dots_bench PRIVATE pm_math)
+
 add_executable(gemm_bench gemm_bench.cc)
 target_link_libraries(gemm_bench PRIVATE pm_math)
 

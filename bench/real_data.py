@@ -37,7 +37,9 @@ DATA_OF_CONFIG = {
     "rank_lambda": RANKING,
     "rank_pairwise": RANKING,
     "rank_table": Data(SEARCHES, SEARCHES),
+    "recommend_accurate": CITEULIKE,
     "recommend_bpr": CITEULIKE,
+    "recommend_next": Data("beauty/train.csv.gz", "beauty/test.csv.gz"),
     "recommend_softmax": CITEULIKE,
     "regression_huber": Data(
         "housing/train.csv", "housing/test.csv", 513, ("--label_column=median_house_value",)

@@ -16,7 +16,7 @@ from workloads import ROOT, WORDNET, WORKLOADS
 def parse_args() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    add("--data_dir", type=Path, metavar="DIR", help="holds ranking/, yandex/ and citeulike/")
+    add("--data_dir", type=Path, metavar="DIR", help="holds ranking/, citeulike/ and the like")
     add("--workloads", default=",".join(WORKLOADS), help="default: %(default)s")
     add("--runs", type=int, default=5, metavar="N", help="seeds 1 to N (default: %(default)s)")
     add("--threads", type=int, default=2, help="for both sides (default: %(default)s)")

@@ -8,6 +8,7 @@ from wordnet import NOUNS
 ROOT = Path(__file__).resolve().parent.parent
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 WORDNET = ROOT / "build" / "wordnet"
+CITEULIKE = "citeulike-a as user,item tables, with a fifth of each user's items held out"
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,14 @@ def recommender(config: str, negatives: int, peers: tuple[Peer, ...]) -> Workloa
         config=f"configs/{config}.pbtxt",
         metric="recall@20",
         peers=peers,
-        source="citeulike-a as user,item tables, with a fifth of each user's items held out",
+        source=CITEULIKE,
         multiply_adds=166_025 * 3 * negatives * 64,
         train="citeulike/train.csv",
         test="citeulike/test.csv",
     )
 
+
+ALS = Peer("implicit ALS", "als_implicit", passes=15, per_pass=False, runs_on_gpu=False)
 
 WORKLOADS = {
     "mlp": Workload(
@@ -129,6 +132,30 @@ WORKLOADS = {
     "recommend_softmax": recommender(
         "recommend_softmax",
         negatives=256,
-        peers=(Peer("PyTorch", "softmax_torch", passes=6), implicit(passes=300)),
+        peers=(Peer("PyTorch", "softmax_torch", passes=6), implicit(passes=300), ALS),
+    ),
+    "citeulike": Workload(
+        config="configs/recommend_accurate.pbtxt",
+        metric="recall@20",
+        peers=(Peer("EASE", "ease_torch", passes=1, per_pass=False, runs_on_gpu=False),),
+        source=CITEULIKE,
+        train="citeulike/train.csv",
+        test="citeulike/test.csv",
+    ),
+    "gowalla": Workload(
+        config="configs/recommend_accurate.pbtxt",
+        metric="recall@20",
+        peers=(ALS,),
+        source="Gowalla's check-ins as user,item tables, in LightGCN's split",
+        train="gowalla/train.csv.gz",
+        test="gowalla/test.csv.gz",
+    ),
+    "beauty": Workload(
+        config="configs/recommend_next.pbtxt",
+        metric="ndcg@10",
+        peers=(Peer("SASRec in PyTorch", "sasrec_torch", passes=15, runs_on_gpu=False),),
+        source="Amazon Beauty as user,item,time tables, with each user's last item held out",
+        train="beauty/train.csv.gz",
+        test="beauty/test.csv.gz",
     ),
 }

@@ -16,7 +16,7 @@ void CheckRecommenderFields(const Config& config, const Graph& graph) {
   const DataConfig& data = config.proto.data_config();
   const std::set<std::string> own = {"user_data",   "item_data",      "valid_per_user",
                                      "valid_users", "history_length", "target_share",
-                                     "min_rating",  "rating_column"};
+                                     "min_rating",  "rating_column",  "histories_per_pass"};
   for (const std::string& field : ChangedFields(data)) {
     if (graph.matcher() || !own.contains(field)) continue;
     Fail(config.source.At("data_config." + field), field,
@@ -33,6 +33,8 @@ void CheckRecommenderFields(const Config& config, const Graph& graph) {
   require(held == 0 || !data.has_split_by(), "valid_per_user", held,
           "no split_by. To use that, set valid_share.");
   require(data.valid_users() >= 0, "valid_users", data.valid_users(), "to be 0 or more.");
+  require(data.histories_per_pass() >= 0, "histories_per_pass", data.histories_per_pass(),
+          "to be 0 or more.");
   require(data.history_length() >= 1, "history_length", data.history_length(), "to be 1 or more.");
   require(data.target_share() > 0 && data.target_share() < 1, "target_share", data.target_share(),
           "to be above 0 and below 1.");

@@ -8,8 +8,9 @@ namespace paddle_mini {
 struct DotSearch {
   ConstMatrixView queries;
   ConstMatrixView candidates;
-  SparseView excluded = {};      // If it has rows: those that each query passes over, in order.
-  ConstMatrixView factors = {};  // If there are any: what each candidate's scores are multiplied by.
+  SparseView excluded = {};  // If it has rows: those that each query passes over, in order.
+  ConstMatrixView factors =
+      {};  // If there are any: what each candidate's scores are multiplied by.
 
   // The same for some of the queries.
   DotSearch Rows(int first, int count) const {

@@ -76,7 +76,7 @@ foreach(script IN LISTS scripts)
   if(name STREQUAL ranks_test)
     set_tests_properties(${name} PROPERTIES PROCESSORS 2)
   endif()
-  if(PM_CUDA AND name MATCHES "^(costs|dense|evaluators|image|jobs|labels|mixed|recommender|sequences|small_layers)_test$")
+  if(PM_CUDA AND name MATCHES "^(costs|dense|evaluators|history|image|jobs|labels|mixed|recommender|sequences|small_layers)_test$")
     pm_add_script(${name}_on_gpu ${script} paddle_mini PM_TEST_ON_GPU=1)
     if(NOT name STREQUAL jobs_test) # It trains every config in full, which takes a minute as PTX.
       pm_add_script(${name}_on_ptx ${script} paddle_mini_ptx PM_TEST_ON_GPU=1)

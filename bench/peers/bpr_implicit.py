@@ -2,9 +2,7 @@
 
 import time
 
-import numpy as np
 from implicit.cpu.bpr import BayesianPersonalizedRanking
-from scipy.sparse import csr_matrix
 
 from peers.interactions import read_interactions, recall_at_20
 from peers.job import Job, Score
@@ -12,8 +10,7 @@ from peers.job import Job, Score
 
 def train(job: Job) -> Score:
     data = read_interactions(job.train_data, job.test_data)
-    ones = np.ones(len(data.train), np.float32)
-    chosen = csr_matrix((ones, data.train.T), shape=(data.num_users, data.num_items))
+    chosen = data.matrix(data.train)
     model = BayesianPersonalizedRanking(
         64,
         learning_rate=0.05,
@@ -26,6 +23,5 @@ def train(job: Job) -> Score:
     model.fit(chosen, show_progress=False)
     seconds = time.perf_counter() - start
 
-    scores = model.user_factors @ model.item_factors.T
-    scores[data.train[:, 0], data.train[:, 1]] = -np.inf
-    return Score(seconds, recall_at_20(np.argpartition(-scores, 20, axis=1)[:, :20], data))
+    users, items = model.user_factors, model.item_factors
+    return Score(seconds, recall_at_20(lambda some: users[some] @ items.T, data))

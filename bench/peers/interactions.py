@@ -1,22 +1,33 @@
 """Reads and scores the items that users chose."""
 
 import csv
+import gzip
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_matrix
+
+Scorer = Callable[[np.ndarray], np.ndarray]  # From users' numbers to a score for every item.
 
 
 @dataclass(frozen=True)
 class Interactions:
     num_users: int
     num_items: int
-    train: np.ndarray  # A row for each choice: the user's number and the item's.
+    # A row for each choice: the user's number and the item's. It is in time order, if it has times.
+    train: np.ndarray
     test: np.ndarray  # The same, less the users and items that training never saw.
+
+    def matrix(self, pairs: np.ndarray) -> csr_matrix:
+        ones = np.ones(len(pairs), np.float32)
+        return csr_matrix((ones, pairs.T), shape=(self.num_users, self.num_items)).sign()
 
 
 def read_pairs(path: str) -> list[tuple[str, str]]:
-    with open(path, newline="") as file:
-        return [(row["user"], row["item"]) for row in csv.DictReader(file)]
+    with gzip.open(path, "rt") if path.endswith(".gz") else open(path, newline="") as file:
+        rows = sorted(csv.DictReader(file), key=lambda row: float(row.get("time", 0)))
+    return [(row["user"], row["item"]) for row in rows]
 
 
 def read_interactions(train_path: str, test_path: str) -> Interactions:
@@ -30,9 +41,26 @@ def read_interactions(train_path: str, test_path: str) -> Interactions:
     return Interactions(len(users), len(items), np.array(train), np.array(test))
 
 
-def recall_at_20(best: np.ndarray, data: Interactions) -> float:
-    """The mean over users. best is [user][20], and leaves out the items chosen in training."""
-    users = data.test[:, 0]
-    hits = np.bincount(users, (best[users] == data.test[:, 1:]).any(1), data.num_users)
-    counts = np.bincount(users, minlength=data.num_users)
-    return float((hits[counts > 0] / counts[counts > 0]).mean())
+def hits_at(k: int, score: Scorer, data: Interactions) -> tuple[np.ndarray, np.ndarray]:
+    """For each tested user, which of the k best unseen items are hits, and how many could be."""
+    seen, wanted = data.matrix(data.train), data.matrix(data.test)
+    users, hits = np.unique(data.test[:, 0]), []
+    for first in range(0, len(users), 1000):
+        some = users[first : first + 1000]
+        scores = score(some)
+        scores[seen[some].nonzero()] = -np.inf
+        best = np.argpartition(-scores, k, axis=1)[:, :k]
+        best = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1)), 1)
+        hits.append(np.take_along_axis(wanted[some].toarray(), best, 1))
+    return np.concatenate(hits), wanted.getnnz(axis=1)[users]
+
+
+def recall_at_20(score: Scorer, data: Interactions) -> float:
+    hits, counts = hits_at(20, score, data)
+    return float((hits.sum(1) / counts).mean())
+
+
+def ndcg_at_10(score: Scorer, data: Interactions) -> float:
+    hits, counts = hits_at(10, score, data)
+    discounts = 1 / np.log2(np.arange(2, 12))
+    return float((hits @ discounts / discounts.cumsum()[np.minimum(counts, 10) - 1]).mean())

@@ -74,7 +74,5 @@ def train(job: Job) -> Score:
             return math.inf  # Not every release has fused Adagrad for the GPU.
 
     net, seconds = fit_towers(min(UPDATES, key=trial_seconds), job.passes, pairs)
-    with torch.no_grad():
-        scores = normalize(net.users.weight) @ normalize(net.items.weight).T
-        best = scores.masked_fill_(liked.T, -math.inf).topk(20).indices
-    return Score(seconds, recall_at_20(best.cpu().numpy(), data))
+    users, items = (normalize(table.weight.detach()).cpu().numpy() for table in (net.users, net.items))
+    return Score(seconds, recall_at_20(lambda some: users[some] @ items.T, data))

@@ -6,7 +6,7 @@
 
 namespace paddle_mini {
 
-void HistorySamples::Keep(const Sample& sample) {
+void HistorySamples::Keep(Sample sample) {
   samples_.push_back(sample);
   ++sizes_.samples;
   sizes_.rows += sample.num_rows;
@@ -37,6 +37,8 @@ void HistorySamples::AddForTraining(int first_place) {
       end = begin + 1;
     }
   }
+  const int count = sizes_.samples;
+  for (int copy = count; copy < count * use_.CopiesOf(count); ++copy) Keep(samples_[copy % count]);
 }
 
 void HistorySamples::Add(int user, std::span<const int> rows) {

@@ -39,7 +39,7 @@ class HistorySamples final : public SampleMaker {
     int own_row;      // It has the user's features.
   };
 
-  void Keep(const Sample& sample);
+  void Keep(Sample sample);
   int RowAt(int position) const { return histories_->places[position] - first_place_; }
   int OutputsOf(const Sample& sample) const { return use_.predicts_each_step ? sample.steps : 1; }
   void LayOut(const Sample& sample, uint64_t key, Batch& batch) const;

@@ -1,9 +1,13 @@
 #include "data/recommender/history_use.h"
 
+#include <cmath>
+
 namespace paddle_mini {
 
 HistoryUse::HistoryUse(const DataConfig& config, const FittedFeeds& feeds, const Network& network)
-    : length(std::max(config.history_length(), 1)), target_share(config.target_share()) {
+    : length(std::max(config.history_length(), 1)),
+      target_share(config.target_share()),
+      histories_per_pass(config.histories_per_pass()) {
   const Graph& graph = network.graph();
   if (std::ranges::none_of(feeds, IsHistory)) return;
   const std::vector<bool> tower = graph.Tower(0);
@@ -17,6 +21,13 @@ HistoryUse::HistoryUse(const DataConfig& config, const FittedFeeds& feeds, const
   }
   // An item that is in a pooled history twice would be predicted from itself.
   keeps_repeats = predicts_each_step || config.allow_repeats();
+}
+
+int HistoryUse::CopiesOf(int histories) const {
+  constexpr double kMostCopies = 6;
+  if (nodes.empty() || predicts_each_step || histories == 0) return 1;
+  return static_cast<int>(
+      std::clamp(std::round(1.0 * histories_per_pass / histories), 1.0, kMostCopies));
 }
 
 void CheckHistoryTower(const HistoryUse& use, const Network& network) {

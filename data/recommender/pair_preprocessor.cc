@@ -103,6 +103,8 @@ void PairPreprocessor::AddSampler(Rows liked, Pairs pairs,
   const int slot = network_.node(graph.node(*graph.matcher()).inputs[2].node).slot;
   std::vector<int64_t> popularity = known_.Popularity();
   popularity.resize(items->num_rows);
+  // A tower that sees the history can learn which of its items come again.
+  if (histories_ && allows_repeats_) liked = Pairs().ByUser(liked.count, liked.width);
   data.add_negatives = NegativeSampler(feeds_[slot], slot, popularity, std::move(liked),
                                        std::move(pairs), items, histories_ != nullptr);
 }
@@ -128,15 +130,15 @@ std::optional<Catalog> PairPreprocessor::WithNewItems(const Table& table, Notes&
 
 // False if it keeps them all.
 bool PairPreprocessor::KeepSomeUsers(Table& table) const {
-  // About a hundredth of a second, and a quarter of one.
-  constexpr double kFreeValidationWork = 2e9, kFreeTestWork = 5e10;
+  // Their least work takes about a hundredth of a second, and a quarter of one.
+  constexpr Allowance kOfValidation{0.5, 2e9}, kOfTest{0.15, 5e10};
   const bool validates = purpose_ == Purpose::kValidation;
   if ((!validates && purpose_ != Purpose::kMonitoring) || valid_users_ == 0) return false;
   Catalog users = known_.users.Blank();
   users.AddFrom(table, /*skips_empty_ids=*/true);
   const int count = valid_users_.value_or(UsersQuickToMeasure(
       network_, known_, history_use_, table.num_rows / std::max(users.size(), 1) + 1,
-      validates ? kFreeValidationWork : kFreeTestWork));
+      validates ? kOfValidation : kOfTest));
   if (count >= users.size() || count < 0) return false;
   table = SampleUsers(table, users, count);
   table.notes.Add(Cat(table.path, ": to take less time than a pass, ",

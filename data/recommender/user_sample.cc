@@ -7,10 +7,10 @@
 namespace paddle_mini {
 
 int UsersQuickToMeasure(const Network& network, const Interactions& known, const HistoryUse& use,
-                        int64_t rows_of_user, double free_work) {
+                        int64_t rows_of_user, Allowance allowance) {
   // Waiting for memory and keeping a list of the best, in operations that would take as long.
   constexpr double kWorkOfTableValue = 600, kWorkOfList = 1e6;
-  constexpr double kShareOfPass = 0.6, kLeastUsers = 20;
+  constexpr double kLeastUsers = 20;
   const auto& ports = network.node(*network.graph().matcher()).ports;
   const double width = ports[0].width, sampled = 2 * width * ports[2].width;
   double dense = 0;
@@ -19,14 +19,16 @@ int UsersQuickToMeasure(const Network& network, const Interactions& known, const
   const auto pairs = static_cast<double>(known.num_trained);
   const double users = known.users.size(), of_pair = kWorkOfTableValue * width;
   const bool pools = use && !use.predicts_each_step;
-  const double pass = pairs * (of_pair + 3 * dense) + 3 * sampled * (pools ? users : pairs);
+  const double pass = use.CopiesOf(known.users.size()) *
+                      (pairs * (of_pair + 3 * dense) + 3 * sampled * (pools ? users : pairs));
 
   // A user goes through the tower twice: for the cost, and for the ranking.
   const double steps =
       use ? std::min<double>(pairs / users, use.length) : static_cast<double>(rows_of_user);
   const double of_user = 2 * width * known.items.size() + kWorkOfList +
                          steps * (of_pair / 3 + 2 * dense) + sampled * (pools ? 1 : steps);
-  const double affordable = std::max(kShareOfPass * pass, free_work) / of_user;
+  const double affordable =
+      std::max(allowance.share_of_pass * pass, allowance.least_work) / of_user;
   return static_cast<int>(std::clamp<double>(affordable, kLeastUsers, INT32_MAX));
 }
 

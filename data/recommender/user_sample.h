@@ -5,11 +5,16 @@
 
 namespace paddle_mini {
 
-// How many users can be measured in clearly less time than a pass takes. It counts arithmetic, and
-// does not look at a clock, so that a run gives the same figures on any machine. Measuring may
-// always take `free_work` operations.
+// How much measuring may take: a share of a pass, but at least so many operations.
+struct Allowance {
+  double share_of_pass;
+  double least_work;
+};
+
+// How many users can be measured within that. It counts arithmetic, and does not look at a clock,
+// so that a run gives the same figures on any machine.
 int UsersQuickToMeasure(const Network& network, const Interactions& known, const HistoryUse& use,
-                        int64_t rows_of_user, double free_work);
+                        int64_t rows_of_user, Allowance allowance);
 
 // The rows of `count` users, drawn at random. `users` has the table's own.
 Table SampleUsers(const Table& table, const Catalog& users, int count);

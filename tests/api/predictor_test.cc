@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <numeric>
+#include <set>
 #include <thread>
 
 #include "api/service.h"
@@ -143,6 +144,33 @@ TEST(Predictor, LeavesExcludedItemsOutForKnownAndNewUsers) {
     EXPECT_NEAR(ScoresOf(predictor, {{"user", 1, &user}, {"item", 1, &all[0].name}})[0],
                 all[0].score, 1e-5);
   }
+}
+
+TEST(CInterface, ServesAVisitorAndSimilarItemsFromAllowedCandidates) {
+  const Trained run("recommend_accurate",
+                    {"negatives.size=8", "chosen.size=7", "item_table.size=7"});
+  PmPredictor* const model = pm_open(run.folder.path().c_str(), nullptr);
+  const char* const history[] = {"i1", "i2", "no such item"};
+  const char* const only[] = {"i1", "i3", "i40", "i41"};
+  PmItemLists lists{history, 3, &only[3], 1, only, 4};
+  PmChoice visitor[4], known[4];
+  ASSERT_EQ(pm_recommend(model, nullptr, 0, &lists, 4, visitor, 4), 2) << pm_last_error();
+  EXPECT_EQ(std::set<std::string>({visitor[0].name, visitor[1].name}),
+            std::set<std::string>({"i3", "i40"}));
+  EXPECT_EQ(pm_surprises(model), 1);
+  const char* const user = "u5";
+  const PmInput input{.rows = 1, .text = &user};
+  ASSERT_EQ(pm_recommend(model, &input, 1, &lists, 4, known, 4), 2);
+  EXPECT_EQ(known[0].score, visitor[0].score);
+  lists.num_only = 0;
+  EXPECT_EQ(pm_recommend(model, nullptr, 0, &lists, 4, visitor, 4), 0);
+  EXPECT_EQ(pm_recommend(model, nullptr, 0, nullptr, 4, visitor, 4), 4);
+
+  ASSERT_EQ(pm_similar_items(model, "i1", only, 2, 4, known, 4), 1);
+  EXPECT_STREQ(known[0].name, "i3");
+  EXPECT_EQ(pm_similar_items(model, "no such item", nullptr, 0, 4, known, 4), 0);
+  EXPECT_EQ(pm_similar_items(model, nullptr, nullptr, 0, 4, known, 4), -1);
+  pm_close(model);
 }
 
 TEST(Predictor, GivesFourThreadsWithMixedBatchesTheAnswersOfOne) {

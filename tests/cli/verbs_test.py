@@ -9,6 +9,7 @@ VERBS = [
     "test",
     "predict",
     "recommend",
+    "similar",
     "export",
     "checkgrad",
     "probe",

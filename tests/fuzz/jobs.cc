@@ -45,6 +45,16 @@ constexpr std::string_view kRecommender = R"(model_config {
   layers { name: "i" type: "fc" input: ["item", "kind"] size: 2 }
   layers { name: "cost" type: "sampled_softmax" input: ["u", "i", "negatives"] } }
   data_config { format: "csv" feeds { layer: "kind" encoder: "categories" column: "kind" } })";
+constexpr std::string_view kNextItem = R"(model_config {
+  layers { name: "history" type: "data" }
+  layers { name: "item" type: "data" }
+  layers { name: "negatives" type: "data" size: 3 }
+  layers { name: "h" type: "embedding" input: "history" size: 2 parameter: "items" }
+  layers { name: "u" type: "recurrent" input: "h" }
+  layers { name: "i" type: "embedding" input: "item" size: 2 parameter: "items" }
+  layers { name: "cost" type: "sampled_softmax" input: ["u", "i", "negatives"] } }
+  data_config { format: "csv" feeds { layer: "history" history: true } time_column: "time"
+                history_length: 2 valid_per_user: 1 min_rating: 2 })";
 
 Job JobOf(const std::string& format, std::string_view layers, std::string_view data,
           std::vector<std::string> files) {
@@ -147,6 +157,10 @@ const std::vector<Job>& Jobs() {
           layers { name: "cost" type: "in_batch_softmax" input: ["e", "e"] } }
           data_config { format: "lines" feeds { layer: "x" encoder: "text" column: "text" } })",
        {"one, \"two\"\n\nthree\n", "two\n"}},
+      {"csv",
+       std::string(kNextItem),
+       {"user,item,time,rating\nann,1,2,5\nann,2,1,3\nann,3,3,4\nbob,2,1,2\nbob,1,1,1\n",
+        "ann,3,4,5\nnew,1,1,5\nbob,9,2,2\n"}},
       JobOf("idx", kSoftmax, "", {pixels, pixels, labels}),
       JobOf("idx", kSoftmax, R"(feeds { layer: "x" scaling: "standard" })",
             {floats, floats, labels}),

@@ -100,8 +100,15 @@ void Use(const Model& model, const Table& table, CpuDevice& host) {
   Source rows{table};
   GroupQueries(model.schema, rows);
   tester.Run(PreprocessorOf(model, tester.targets())->Encode(rows.table));
-  if (model.interactions)
-    Recommender(model, std::nullopt, host).Recommend(table, table, 2, [](auto...) {});
+  if (!model.interactions) return;
+  const Recommender recommender(model, std::nullopt, host);
+  Recommender::Remarks remarks;
+  const Recommender::Choices history = recommender.ReadHistory(table, remarks);
+  const Recommender::Candidates only = recommender.ReadCandidates(table, remarks);
+  const auto ignore = [](auto...) {};
+  recommender.Recommend(table, {.top_k = 2}, ignore, remarks);
+  recommender.Recommend(table, {2, &history, nullptr, &only}, ignore, remarks);
+  recommender.Similar(table, {.top_k = 2}, ignore, remarks);
 }
 
 // The first byte chooses the job. A format that has none of its own gets the others'.
@@ -143,7 +150,7 @@ Model RunReader(const std::string& format, std::string_view input, CpuDevice& ho
   ReadInPieces(config, path, table.num_rows);
   Source rows{table};
   const Blueprint blueprint = DrawBlueprint(config, rows, nullptr, host);
-  if (config.proto.data_config().valid_share() > 0) rows = HoldOut(blueprint, rows).train;
+  if (HoldsOut(config.proto.data_config())) rows = HoldOut(blueprint, rows).train;
   Model model = FitModel(blueprint, rows, host, host);
   model.weights = InitialWeights(host, model.network.parameters(), 1);
   Use(model, table, host);

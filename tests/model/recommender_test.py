@@ -1,6 +1,8 @@
-from math import exp, log
+import json
+import subprocess
+from math import exp, log, log2
 
-from program import ProgramTest, data, layer, main
+from program import DEVICE_FLAGS, PROGRAM, ProgramTest, data, layer, main
 
 CSV = 'format: "csv"'
 
@@ -111,6 +113,133 @@ class RecommenderTest(ProgramTest):
         self.assert_logged("1 user that training never saw")
         self.assertEqual(self.predict("user,item\nbob,b\neve,b\n"), [["2"], ["0"]])
         self.assert_logged('in 1 row the "user" was rare or unseen')
+
+    def test_ndcg_hit_rate_and_coverage_come_beside_popularity(self):
+        self.train_fixed("ann,a\nbob,c\nbob,b\nbob,c\n")
+        test = self.write("test.csv", "user,item\nann,c\nbob,a\n")
+        names = "--metrics=ndcg@2,hit_rate@1,coverage@1,mrr@1"
+        found = json.loads(self.run_program("test", "--model=run", f"--test_data={test}", names))
+        self.assert_near(list(found.values())[1:], [(1 / log2(3) + 1) / 2, 0.5, 2 / 3, 0.5])
+        self.assert_logged("popular items gives ndcg@2 1, hit_rate@1 1, coverage@1 0.6667")
+        self.run_program("test", "--model=run", f"--test_data={test}", "--metrics=ndgc", status=1)
+        self.assert_logged("--metrics", "ndcg")
+
+    def test_a_relevant_item_goes_behind_all_that_it_ties_with(self):
+        self.write("i.vec", "".join(f"i{i} 1\n" for i in range(9)))
+        rows = "user,item\nann,i8\n" + "".join(f"bob,i{i}\n" for i in range(8))
+        config = towers(extra=fixed("items", "i.vec") + 'evaluators { type: "recall@2" }')
+        self.train(config, rows, data_settings=CSV)
+        self.assertEqual(self.measure("user,item\nann,i0\nann,i1\nann,i2\n")["recall@2"], 0)
+
+    def test_a_new_user_is_the_mean_of_a_history_and_only_limits_the_items(self):
+        self.train_fixed("ann,a\nbob,c\nann,c\nbob,b\n")
+        history = self.write("history.csv", "user,item\neve,b\neve,c\nann,a\n")
+        self.assertEqual(
+            self.recommend("user\neve\nann\n", f"--history={history}", "--top_k=1"),
+            [["eve", "a", "4.5"], ["ann", "b", "2"]],
+        )
+        only = self.write("only.txt", "c\ngone\nb\nc\n")
+        self.assertEqual(
+            self.recommend("ann\nzed\n", f"--only={only}"),
+            [["ann", "b", "2"], ["ann", "c", "1"], ["zed", "c", "0.5"], ["zed", "b", "0.25"]],
+        )
+        self.assert_logged("only.txt: 1 row named an item that the model does not have")
+        for contents, message in (("gone\n", "none of these items"), ("", "at least one item")):
+            flags = ("--model=run", "--data=users.csv", f"--only={self.write('o', contents)}")
+            self.run_program("recommend", *flags, status=1)
+            self.assert_logged(message)
+
+    def test_similar_items_go_by_cosine(self):
+        self.write("i.vec", "a 1 0\nb 30 40\nc 4 3\nd -1 0\n")
+        rows = "user,item\nann,a\nann,b\nbob,c\nbob,d\n"
+        self.train(towers(size=2, extra=fixed("items", "i.vec")), rows, data_settings=CSV)
+        asked = self.write("asked", "a\ngone\nd\na\n")
+        output = self.run_program("similar", "--model=run", f"--data={asked}", "--top_k=2")
+        lines = [line.split("\t") for line in output.splitlines()]
+        self.assertEqual([line[0] + line[1] for line in lines], ["ac", "ab", "db", "dc"])
+        self.assert_near([float(line[2]) for line in lines], [0.8, 0.6, -0.6, -0.8])
+        self.assert_logged("1 row named an item that the model does not have")
+
+    def test_a_pipe_is_answered_as_it_comes(self):
+        self.train_fixed("ann,a\nbob,c\nbob,b\n")
+        command = [PROGRAM, "recommend", "--model=run", "--data=-", "--top_k=1", *DEVICE_FLAGS]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=self.folder, **pipes) as child:
+            for lines, user in (("user\nann\n", "ann"), ("ann\nbob\n", "bob")):
+                child.stdin.write(lines)
+                child.stdin.flush()
+                self.assertEqual(child.stdout.readline(), f"{user}\ta\t3\n")
+        self.assertEqual(child.returncode, 0)
+
+    def test_each_users_latest_rows_are_held_out(self):
+        rows = [
+            f"u{user},i{(user + t) % 9},{t + 100 * user}\n"
+            for user in range(5)
+            for t in range(2 * user + 1)
+        ]
+        text = "user,item,time\n" + "".join(reversed(rows))
+        for amount, kept in ((1, [1, 2, 4, 6, 8]), (3, [1, 1, 2, 4, 6]), (0.4, [1, 2, 3, 4, 5])):
+            flags = ("--time_column=time", "--num_passes=2")
+            held_out = self.train(
+                towers(), text, f"--set=valid_per_user={amount}", *flags, data_settings=CSV
+            )
+            parts = {True: "", False: ""}
+            for row in reversed(rows):
+                user, time = divmod(int(row.split(",")[2]), 100)
+                parts[time < kept[user]] += row
+            valid = self.write("valid.csv", "user,item,time\n" + parts[False])
+            given = self.train(
+                towers(),
+                "user,item,time\n" + parts[True],
+                f"--valid_data={valid}",
+                *flags,
+                data_settings=CSV,
+            )
+            self.assertEqual(held_out["valid"], given["valid"])
+        self.train(towers(), text, "--set=valid_per_user=1.5", data_settings=CSV, status=1)
+        self.assert_logged("valid_per_user is 1.5")
+
+    def test_each_pass_may_measure_some_users_but_the_kept_model_is_tested_on_all(self):
+        def table(items):
+            return "user,item\n" + "".join(
+                f"u{u},i{u * i % 11}\n" for u in range(12) for i in items
+            )
+
+        test = self.write("later.csv", table([5]))
+        flags = (f"--test_data={test}", f"--valid_data={self.write('v.csv', table([4]))}")
+        report = self.train(
+            towers(size=2), table([1, 2, 3]), *flags, "--set=valid_users=5", data_settings=CSV
+        )
+        self.assert_logged("validation measures 5 of its 12 users", "on all the users")
+        self.assertEqual(report["test"], self.measure(table([5])))
+
+    def test_a_ratings_file_is_read_as_it_is(self):
+        header = "userId,movieId,rating,timestamp\n"
+        liked = "1,10,4.0,5\n1,11,5.0,6\n2,12,4.5,7\n"
+        self.train(towers(), header + liked, "--min_rating=4", data_settings=CSV)
+        expected = (self.folder / "run/model.pmodel").read_bytes()
+        self.train(
+            towers(), header + "2,10,3.5,1\n3,13,,2\n" + liked, "--min_rating=4", data_settings=CSV
+        )
+        self.assert_logged("left out 2 rows not rated 4 or more")
+        self.assertTrue((self.folder / "run/model.pmodel").read_bytes() == expected)
+        self.assertEqual(
+            self.measure(header + "1,12,5,9\n2,99,1,9\n"), self.measure("userId,movieId\n1,12\n")
+        )
+        # A poor rating says nothing of taste, but its item has been seen.
+        history = self.write("h.csv", header + "7,10,1,1\n")
+        found = self.run_program("recommend", "--model=run", f"--history={history}")
+        self.assertEqual([line.split()[1] for line in found.splitlines()], ["11", "12"])
+        self.assert_logged("got the most popular items")
+
+        self.train(towers(), header + liked, data_settings=CSV)
+        self.assert_logged("a low rating counts as a choice")
+        self.train(towers(), header + liked, "--weight_column=rating", data_settings=CSV)
+        self.assertNotIn("a low rating", self.log)
+        self.train(towers(), header + liked, "--min_rating=6", data_settings=CSV, status=1)
+        self.assert_logged("Lower min_rating")
+        self.train(towers(), "user,item\na,b\n", "--min_rating=4", data_settings=CSV, status=1)
+        self.assert_logged('needs the column "rating"')
 
     def test_side_features_score_new_items_and_users(self):
         model = (

@@ -74,6 +74,7 @@ class SearchTest(EncoderTest):
             "\n".join(DOCUMENTS),
             "\nid;text\n" + "".join(f"1;{text}\n" for text in DOCUMENTS),
             json_lines({"text": text} for text in DOCUMENTS),
+            json_lines({"text": text} for text in DOCUMENTS).replace("{", "{ "),
         ):
             with self.subTest(text):
                 found = self.lines("embed", "--model=run", "--data=-", input=text)

@@ -15,6 +15,12 @@ from sklearn import metrics
 from shipped import JOBS, JobTest, rows_of
 
 RANKING = {"recall@5": "recall_5", "precision@5": "P_5", "map": "map", "mrr": "recip_rank"}
+OF_ITEMS = RANKING | {
+    "ndcg@10": "ndcg_cut_10",
+    "ndcg@20": "ndcg_cut_20",
+    "recall@20": "recall_20",
+    "hit_rate@10": "success_10",
+}
 
 
 def with_evaluators(job, names, inputs=""):
@@ -110,7 +116,9 @@ class OneTruthTest(JobTest):
         for line in self.run_program(*command, "--top_k=1000").splitlines():
             user, item, score = line.split("\t")
             scores[user][item] = float(score)
-        return {name: trec(judgements, scores, way) for name, way in RANKING.items()} | counts
+        shown = {item for user in judgements for item in list(scores[user])[:3]}
+        counts["coverage@3"] = len(shown) / len(items)
+        return {name: trec(judgements, scores, way) for name, way in OF_ITEMS.items()} | counts
 
     def assert_agree(self, printed, expected):
         for name, value in printed.items():
@@ -122,7 +130,9 @@ class OneTruthTest(JobTest):
         def check(job):
             if job.recommends:
                 odd = [[{"user": "new", "item": "i1"}], [{"user": "u1", "item": "new"}]]
-                job = with_evaluators(replace(job, test=job.test + job.train[:7] + odd), RANKING)
+                odd = [[job.test[0][0] | row] for [row] in odd]
+                names = [name for name in [*OF_ITEMS, "coverage@3"] if name not in job.config]
+                job = with_evaluators(replace(job, test=job.test + job.train[:7] + odd), names)
                 work_out = self.of_recommendations
             elif job.searches:
                 work_out = self.of_searches

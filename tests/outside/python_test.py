@@ -127,6 +127,25 @@ class Training(unittest.TestCase):
         assert_allclose(scores, dots[order[1:4]], atol=1e-5)
         self.assertEqual(model.top_items({"user": big + 1}, k=1)[0], [items[order[0]]])
 
+    def test_a_recommender_serves_visitors_and_similar_items(self):
+        narrow = {"negatives.size": 8, "chosen.size": 7, "item_table.size": 7, "num_passes": 2}
+        rows = np.arange(90)
+        ratings = {"userId": rows % 9, "movieId": rows % 20, "rating": rows % 7}
+        train("recommend_accurate", ratings, min_rating=1, **narrow)
+        model = pm.Model("run")
+        vectors = model.embed({"movieId": np.arange(20)}, side="item")
+        table = dict(zip(*model.embeddings("item_table"), strict=True))
+        taste = table["3"] + table["4"]
+        dots = 12 * vectors @ np.append(taste / np.linalg.norm(taste), 1)
+        best, scores = model.top_items(history=[3, 4], only=range(10), exclude=[5], k=20)
+        self.assertEqual(best, [str(i) for i in np.argsort(-dots) if i in (0, 1, 2, 6, 7, 8, 9)])
+        assert_allclose(scores, dots[[int(item) for item in best]], atol=1e-4)
+        units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        best, scores = model.similar_items(3, k=2)
+        self.assertEqual(best, [str(i) for i in np.argsort(-units @ units[3])[1:3]])
+        assert_allclose(scores, np.sort(units @ units[3])[-2:-4:-1], atol=1e-5)
+        self.assertEqual(model.top_items(1, only=[])[0], [])
+
     def test_a_model_names_its_classes(self):
         table = {"x": [0, 1] * 20, "fate": ["Stayed", "Churned"] * 20}
         for settings, classes in (

@@ -53,6 +53,7 @@ class ProgramTest(unittest.TestCase):
             "test",
             "predict",
             "recommend",
+            "similar",
             "probe",
             "embed",
             "search",

@@ -19,6 +19,8 @@ from tiny import ENCODER
 SIDE = 8  # Of a synthetic image.
 # A random encoder has everything to learn, where a pretrained one only has to adapt.
 FROM_TINY_ENCODER = (f"--pretrained={ENCODER}", "--set=learning_rate=0.003", "--num_passes=12")
+# The sample has fewer items than the full config has negatives or columns.
+NARROW_RECOMMENDER = ("--set=negatives.size=64", "--set=chosen.size=31", "--set=item_table.size=31")
 
 
 def read_libsvm(text):
@@ -138,7 +140,15 @@ class Job:
         return '"in_batch_softmax"' in self.config
 
     @property
+    def reads_histories(self):
+        return "history: true" in self.config
+
+    @property
     def flags(self):
+        if self.name == "recommend_accurate":
+            return (*NARROW_RECOMMENDER, "--set=learning_rate=0.003")
+        if self.name == "recommend_next":
+            return ("--set=negatives.size=64", "--set=batch_size=16", "--num_passes=8")
         return FROM_TINY_ENCODER if '"bert"' in self.config else ()
 
     @property

@@ -67,6 +67,8 @@ class JobWeightsTest(JobTest):
 
     def test_weight_2_is_the_row_twice_in_training(self):
         def check(job):
+            if job.reads_histories:  # A copy would be a second choice of the item.
+                return
             # What is drawn for each row differs between a row and its copy.
             job = replace(job, config=without_dropout(job.config))
             if job.format == "fasttext":

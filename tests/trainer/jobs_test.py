@@ -35,7 +35,9 @@ BARS = {
     "rank_lambda": ("ndcg@10", 0.9),
     "rank_pairwise": ("ndcg@10", 0.9),
     "rank_table": ("ndcg@10", 0.9),
+    "recommend_accurate": ("recall@20", 0.9),
     "recommend_bpr": ("recall@20", 0.9),
+    "recommend_next": ("hit_rate@10", 0.7),
     "recommend_softmax": ("recall@20", 0.9),
     "regression_huber": ("mae", 12000),
     "rerank_encoder": ("ndcg@10", 0.75),
@@ -65,8 +67,10 @@ def without_signal(job):
                 first | {c: row[c] for c in row if c == "qid"} | {job.label: draw.choice(labels)}
             )
         )
-    train = [[{"user": f"u{i % 60}", "item": f"i{draw.randrange(90)}"}] for i in range(400)]
-    hits = [[{"user": f"u{i}", "item": "hit"}] for i in range(60)]
+    train = [
+        [{"user": f"u{i % 60}", "item": f"i{draw.randrange(90)}", "time": "1"}] for i in range(400)
+    ]
+    hits = [[{"user": f"u{i}", "item": "hit", "time": "2"}] for i in range(60)]
     return replace(job, train=train + hits[:40], test=hits[40:])
 
 

@@ -28,6 +28,13 @@ SHIPPED = {
     "text_hsigmoid": ["--set=batch_size=23", "--set=gradient_clipping_norm=1"],
     "recommend_softmax": ["--set=batch_size=100", "--set=item_table.drop_rate=0.2"],
     "recommend_bpr": ["--set=feeds.negatives.shared=false", "--set=negatives.size=3"],
+    "recommend_next": [
+        SMOOTH,
+        "--set=negatives.size=8",
+        "--set=batch_size=25",
+        "--set=early_stopping={}",
+        "--set=evaluators[1].type=coverage@1",
+    ],
     "tagger_crf": [SMOOTH, "--set=feeds.spelling.buckets=64"],
     "click_through": [SMOOTH, "--set=feeds.categories.buckets=64", "--set=feeds.numbers.bins=4"],
     "multilabel": [SMOOTH],

@@ -108,6 +108,10 @@ TEST(Resumed, TablesSamplersMomentumAndTrainingMetricsGiveTheSameBits) {
   CpuDevice cpu(2);
   ExpectSameInPieces("recommend_bpr",
                      {"num_passes=2", "batch_size=200", "valid_share=0.2", "momentum=0.5"}, cpu, 3);
+  ExpectSameInPieces(
+      "recommend_accurate",
+      {"num_passes=2", "negatives.size=8", "chosen.size=3", "item_table.size=3", "batch_size=200"},
+      cpu, 2);
   ExpectSameInPieces("text_softmax", {"num_passes=2", "bag.size=4", "feeds.text.buckets=99"}, cpu,
                      3);
   ExpectSameInPieces("text_hsigmoid", {"num_passes=2", "batch_size=64"}, cpu, 3);

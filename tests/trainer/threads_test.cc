@@ -49,6 +49,12 @@ const std::vector<std::pair<std::string, std::vector<std::string>>> kSlicedJobs 
     {"recommend_softmax", {"negatives.size=16"}},
     {"recommend_bpr",
      {"negatives.size=2", "feeds.negatives.shared=false", "gradient_clipping_norm=1"}},
+    {"recommend_accurate",
+     {"negatives.size=16", "chosen.size=31", "item_table.size=31", "chosen.drop_rate=0.1",
+      "item_table.drop_rate=0.1", "batch_size=135"}},
+    {"recommend_next",
+     {"negatives.size=2", "feeds.negatives.shared=false", "states.blocks=1", "states.ffn=8",
+      "chosen.size=16", "item_table.size=16", "states.size=16"}},
     {"text_hsigmoid", {}},
     {"tagger_crf", {"to_forward.size=64", "to_backward.size=64", "feeds.spelling.buckets=512"}},
 };
