@@ -26,12 +26,11 @@ BestCandidates ListOf(View<int> ids, MatrixView scores, int row) {
 
 // Leaves each list as a heap.
 void SearchRange(const DotSearch& search, int begin, int end, View<int> ids, MatrixView scores) {
-  for (int row = 0; row < ids.rows; ++row) ListOf(ids, scores, row).Clear(cpu::VectorLanes());
   const int blocks = (ids.rows - 1) / kMostQueriesInBlock + 1, step = (ids.rows - 1) / blocks + 1;
   for (int first = 0; first < ids.rows; first += step) {
     const int count = std::min(step, ids.rows - first);
-    cpu::AddBestDots(search.Rows(first, count), begin, end, ids.Rows(first, count),
-                     scores.Rows(first, count));
+    cpu::BestDotsAmong(search.Rows(first, count), begin, end, ids.Rows(first, count),
+                       scores.Rows(first, count));
   }
 }
 

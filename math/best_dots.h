@@ -34,8 +34,8 @@ void AllDots(Device& device, const DotSearch& search, MatrixView scores);
 
 namespace cpu {
 
-// One thread's part of BestDots. It adds some of the candidates to each query's BestCandidates.
-void AddBestDots(const DotSearch& search, int begin, int end, View<int> ids, MatrixView scores);
+// One thread's part of BestDots. It leaves the best of some candidates as BestCandidates' heaps.
+void BestDotsAmong(const DotSearch& search, int begin, int end, View<int> ids, MatrixView scores);
 
 }  // namespace cpu
 }  // namespace paddle_mini

@@ -5,6 +5,7 @@ import time
 from implicit.cpu.als import AlternatingLeastSquares
 from threadpoolctl import threadpool_limits
 
+from peers.choice_matrix import training_matrix
 from peers.interactions import read_interactions, recall_at_20
 from peers.job import Job, Score
 
@@ -13,7 +14,7 @@ LARGE = 500_000  # Pairs. More of them call for a stronger penalty.
 
 def train(job: Job) -> Score:
     data = read_interactions(job.train_data, job.test_data)
-    chosen = data.matrix(data.train)
+    chosen = training_matrix(data)
     penalty, alpha = (50, 30) if len(data.train) > LARGE else (10, 40)
     with threadpool_limits(1, "blas"):  # It has threads of its own.
         model = AlternatingLeastSquares(

@@ -4,13 +4,14 @@ import time
 
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 
+from peers.choice_matrix import training_matrix
 from peers.interactions import read_interactions, recall_at_20
 from peers.job import Job, Score
 
 
 def train(job: Job) -> Score:
     data = read_interactions(job.train_data, job.test_data)
-    chosen = data.matrix(data.train)
+    chosen = training_matrix(data)
     model = BayesianPersonalizedRanking(
         64,
         learning_rate=0.05,

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import torch
 
+from peers.choice_matrix import training_matrix
 from peers.interactions import read_interactions, recall_at_20
 from peers.job import Job, Score
 from peers.torch_loop import start_torch
@@ -15,7 +16,7 @@ PENALTY = 50
 def train(job: Job) -> Score:
     start_torch(job)
     data = read_interactions(job.train_data, job.test_data)
-    chosen = data.matrix(data.train)
+    chosen = training_matrix(data)
     start = time.perf_counter()
     gram = torch.from_numpy((chosen.T @ chosen).toarray())
     gram.diagonal().add_(PENALTY)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 Scorer = Callable[[np.ndarray], np.ndarray]  # From users' numbers to a score for every item.
 
@@ -18,10 +17,6 @@ class Interactions:
     # A row for each choice: the user's number and the item's. It is in time order, if it has times.
     train: np.ndarray
     test: np.ndarray  # The same, less the users and items that training never saw.
-
-    def matrix(self, pairs: np.ndarray) -> csr_matrix:
-        ones = np.ones(len(pairs), np.float32)
-        return csr_matrix((ones, pairs.T), shape=(self.num_users, self.num_items)).sign()
 
 
 def read_pairs(path: str) -> list[tuple[str, str]]:
@@ -43,16 +38,23 @@ def read_interactions(train_path: str, test_path: str) -> Interactions:
 
 def hits_at(k: int, score: Scorer, data: Interactions) -> tuple[np.ndarray, np.ndarray]:
     """For each tested user, which of the k best unseen items are hits, and how many could be."""
-    seen, wanted = data.matrix(data.train), data.matrix(data.test)
-    users, hits = np.unique(data.test[:, 0]), []
+    users, hits, counts = np.unique(data.test[:, 0]), [], []
+
+    def marks(some: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        own = pairs[np.isin(pairs[:, 0], some)]
+        chosen = np.zeros((len(some), data.num_items), bool)
+        chosen[np.searchsorted(some, own[:, 0]), own[:, 1]] = True
+        return chosen
+
     for first in range(0, len(users), 1000):
         some = users[first : first + 1000]
-        scores = score(some)
-        scores[seen[some].nonzero()] = -np.inf
+        scores, wanted = score(some), marks(some, data.test)
+        scores[marks(some, data.train)] = -np.inf
         best = np.argpartition(-scores, k, axis=1)[:, :k]
         best = np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, 1)), 1)
-        hits.append(np.take_along_axis(wanted[some].toarray(), best, 1))
-    return np.concatenate(hits), wanted.getnnz(axis=1)[users]
+        hits.append(np.take_along_axis(wanted, best, 1))
+        counts.append(wanted.sum(1))
+    return np.concatenate(hits), np.concatenate(counts)
 
 
 def recall_at_20(score: Scorer, data: Interactions) -> float:

@@ -74,5 +74,7 @@ def train(job: Job) -> Score:
             return math.inf  # Not every release has fused Adagrad for the GPU.
 
     net, seconds = fit_towers(min(UPDATES, key=trial_seconds), job.passes, pairs)
-    users, items = (normalize(table.weight.detach()).cpu().numpy() for table in (net.users, net.items))
+    users, items = (
+        normalize(table.weight.detach()).cpu().numpy() for table in (net.users, net.items)
+    )
     return Score(seconds, recall_at_20(lambda some: users[some] @ items.T, data))

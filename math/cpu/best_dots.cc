@@ -52,11 +52,72 @@ HWY_INLINE uint64_t ExcludedPlaces(SparseView excluded, int query, int first, in
   return places;
 }
 
-}  // namespace
+// Short lists, each in rising order and so also a valid heap. Adding to one moves whole vectors
+// and has no branch to guess wrong, which makes it several times quicker than a heap's.
+class ShortLists {
+ public:
+  static constexpr int kMostLength = 128;
 
-void AddBest(const DotSearch& search, int begin, int end, View<int> ids, MatrixView values) {
+  ShortLists(int lists, int length)
+      : length_(length),
+        stride_(length + 2 * kFloatsInLine),
+        ids_(static_cast<size_t>(lists) * stride_, -1),
+        values_(ids_.size(), kInfinity) {
+    for (int list = 0; list < lists; ++list) std::fill_n(&values_[At(list)], length, -kInfinity);
+  }
+
+  float worst(int list) const { return values_[At(list)]; }
+
+  // Changes nothing unless the value beats the worst.
+  HWY_INLINE void Add(int list, int id, float value) {
+    const hn::ScalableTag<float> d;
+    const hn::RebindToSigned<decltype(d)> di;
+    float* values = &values_[At(list)];
+    int* ids = &ids_[At(list)];
+    const auto added = hn::Set(d, value);
+    for (int i = 0; i < length_; i += hn::MaxLanes(d)) {
+      const auto own = hn::LoadU(d, values + i), next = hn::LoadU(d, values + i + 1);
+      const auto leaves = hn::Lt(own, added), shifts = hn::Lt(next, added);
+      hn::StoreU(hn::IfThenElse(shifts, next, hn::IfThenElse(leaves, added, own)), d, values + i);
+      const auto kept =
+          hn::IfThenElse(hn::RebindMask(di, leaves), hn::Set(di, id), hn::LoadU(di, ids + i));
+      hn::StoreU(hn::IfThenElse(hn::RebindMask(di, shifts), hn::LoadU(di, ids + i + 1), kept), di,
+                 ids + i);
+    }
+  }
+
+  void CopyTo(View<int> ids, MatrixView values) const {
+    for (int list = 0; list < ids.rows; ++list) {
+      std::copy_n(&ids_[At(list)], length_, ids.Row(list));
+      std::copy_n(&values_[At(list)], length_, values.Row(list));
+    }
+  }
+
+ private:
+  size_t At(int list) const { return static_cast<size_t>(list) * stride_; }
+
+  int length_;
+  int stride_;  // Infinities follow each list, so that nothing moves there.
+  std::vector<int> ids_;
+  std::vector<float> values_;
+};
+
+struct Heaps {
+  View<int> ids;
+  MatrixView values;
+
+  float worst(int list) const { return values(list); }
+
+  void Add(int list, int id, float value) const {
+    if (value > worst(list))
+      BestCandidates{ids.Row(list), values.Row(list), ids.cols}.Add(id, value);
+  }
+};
+
+template <class Lists>
+void FillLists(const DotSearch& search, int begin, int end, Lists& lists) {
   const ConstMatrixView candidates = search.candidates;
-  const int queries = ids.rows;
+  const int queries = search.queries.rows;
   std::vector<float> room(static_cast<size_t>(queries + 1) * kStrip), bars(queries, -kInfinity);
   std::vector<int> next_excluded(search.excluded.rows);
   for (int query = 0; query < search.excluded.rows; ++query)
@@ -83,14 +144,27 @@ void AddBest(const DotSearch& search, int begin, int end, View<int> ids, MatrixV
       if (places == 0) continue;
       if (search.excluded.rows > 0)
         places &= ~ExcludedPlaces(search.excluded, query, first, next_excluded[query]);
-      const BestCandidates best{ids.Row(query), values.Row(query), ids.cols};
-      for (; places != 0; places &= places - 1) {
-        const int place = std::countr_zero(places);
-        if (own[place] > best.worst()) best.Add(first + place, own[place]);
-      }
-      bars[query] = best.worst();
+      for (; places != 0; places &= places - 1)
+        lists.Add(query, first + std::countr_zero(places), own[std::countr_zero(places)]);
+      bars[query] = lists.worst(query);
     }
   }
+}
+
+}  // namespace
+
+void FindBest(const DotSearch& search, int begin, int end, View<int> ids, MatrixView values) {
+  if (ids.cols <= ShortLists::kMostLength) {
+    ShortLists lists(ids.rows, ids.cols);
+    FillLists(search, begin, end, lists);
+    return lists.CopyTo(ids, values);
+  }
+  for (int row = 0; row < ids.rows; ++row) {
+    std::fill_n(ids.Row(row), ids.cols, -1);
+    std::fill_n(values.Row(row), ids.cols, -kInfinity);
+  }
+  Heaps heaps{ids, values};
+  FillLists(search, begin, end, heaps);
 }
 
 }  // namespace paddle_mini::cpu::HWY_NAMESPACE
@@ -99,10 +173,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace paddle_mini::cpu {
 
-HWY_EXPORT(AddBest);
+HWY_EXPORT(FindBest);
 
-void AddBestDots(const DotSearch& search, int begin, int end, View<int> ids, MatrixView scores) {
-  HWY_DYNAMIC_DISPATCH(AddBest)(search, begin, end, ids, scores);
+void BestDotsAmong(const DotSearch& search, int begin, int end, View<int> ids, MatrixView scores) {
+  HWY_DYNAMIC_DISPATCH(FindBest)(search, begin, end, ids, scores);
 }
 
 }  // namespace paddle_mini::cpu

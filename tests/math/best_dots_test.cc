@@ -43,8 +43,9 @@ void ExpectSameAsSorting(Device& device, int queries, int candidates, int width,
     std::vector<double> dots(candidates, -INFINITY);
     for (int id = 0; id < candidates; ++id) {
       if (id % 3 == query % 3) continue;
-      dots[id] = factors[id] * std::inner_product(&left[query * width], &left[query * width] + width,
-                                                  &right[id * width], 0.0);
+      dots[id] =
+          factors[id] * std::inner_product(&left[query * width], &left[query * width] + width,
+                                           &right[id * width], 0.0);
     }
     std::vector<int> order(candidates);
     std::iota(order.begin(), order.end(), 0);
@@ -64,6 +65,7 @@ TEST_P(Dots, TheBestAreThoseOfAStableSort) {
   ExpectSameAsSorting(device(), 1, 1, 1, 1);
   ExpectSameAsSorting(device(), 3, 64, 5, 64);
   ExpectSameAsSorting(device(), 7, 203, 300, 10);
+  ExpectSameAsSorting(device(), 2, 400, 3, 130);
 }
 
 TEST(DotsOnThreads, ShareOutQueriesOrCandidates) {

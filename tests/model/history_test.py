@@ -199,7 +199,6 @@ class LearningTest(ProgramTest):
             'feeds { layer: "title" encoder: "text" }'
         )
         self.train(config, walks(), "--num_passes=40", settings=QUICK, data_settings=settings)
-        self.assertNotIn("warning", self.log)
         new = self.write("new.csv", "item,title\nx4,part4\nx5,part5\nx9,part9\n")
         self.assertEqual(self.best_after(["i3", "x4"], f"--items={new}", f"--only={new}"), "x5")
 

@@ -70,7 +70,7 @@ def without_signal(job):
     train = [
         [{"user": f"u{i % 60}", "item": f"i{draw.randrange(90)}", "time": "1"}] for i in range(400)
     ]
-    hits = [[{"user": f"u{i}", "item": "hit", "time": "2"}] for i in range(60)]
+    hits = [[{"user": f"u{i}", "item": "hit", "time": "0"}] for i in range(60)]
     return replace(job, train=train + hits[:40], test=hits[40:])
 
 

@@ -160,7 +160,8 @@ void ExpectSameMetrics(const Metrics& found, const Metrics& expected) {
 
 TEST_P(MissingLabels, AreLeftOutByEveryEvaluator) {
   for (const std::string& evaluator : Registry<EvaluatorSpec>::Types()) {
-    if (evaluator == "search_ndcg") continue;  // Its pairs have no labels.
+    if (evaluator == "search_ndcg" || evaluator == "coverage")
+      continue;  // Their pairs have no labels.
     const bool reads_one = Registry<EvaluatorSpec>::Find(evaluator, "").inputs.size() == 1;
     int accepted = 0;
     for (const std::string& example : ModelsWithLabels()) {
