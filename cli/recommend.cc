@@ -44,12 +44,13 @@ class ItemVerb {
   void Recommend() {
     std::optional<Table> history = ReadFlag("history", "adds nothing"),
                          excluded = ReadFlag("exclude", "leaves nothing out");
-    const bool is_visitor =
-        FLAGS_data.empty() && history && !history->IndexOf(recommender_.user_column());
-    for (std::optional<Table>* pairs : {&history, &excluded}) {
-      if (is_visitor && *pairs && !(*pairs)->IndexOf(recommender_.user_column()))
-        (*pairs)->AddRepeated(recommender_.user_column(), kVisitor);
+    if (FLAGS_data.empty() && history && NamesNoUser(*history)) {
+      history->AddRepeated(recommender_.user_column(), kVisitor);
+      if (excluded && NamesNoUser(*excluded))
+        excluded->AddRepeated(recommender_.user_column(), kVisitor);
     }
+    if (history) history->advice = "A visitor's history has only items, and goes without --data.";
+    if (excluded) excluded->advice = "It takes pairs. To limit everyone's items, give --only.";
     if (history) request_.history = &history_.emplace(recommender_.ReadHistory(*history, remarks_));
     if (excluded)
       request_.excluded = &excluded_.emplace(recommender_.ReadExcluded(*excluded, remarks_));
@@ -72,14 +73,29 @@ class ItemVerb {
   }
 
  private:
+  // Any other column could be the users', under another name.
+  bool NamesNoUser(const Table& table) const {
+    const std::string known[] = {recommender_.item_column(),
+                                 model_.schema.ColumnOf(ColumnSchema::ORDER),
+                                 model_.config.proto.data_config().rating_column()};
+    return std::ranges::all_of(table.names, [&](const std::string& name) {
+      return std::ranges::any_of(known,
+                                 [&](const std::string& own) { return SameName(own, name); });
+    });
+  }
+
+  static void PrepareForLists(DataFiles& files, const std::string& column) {
+    files.AcceptListOf(column);
+    if (files.size() > 1 && files.CanStream()) files.ExpectColumnsOf(files.Head());
+  }
+
   // A file of one column is a list of items.
   std::optional<Table> ReadFlag(const std::string& flag, std::string_view if_empty) {
     const std::string name = Join(arguments_.All(flag), ",");
     if (name.empty()) return std::nullopt;
     const Phase phase("reading " + name);
     DataFiles files(model_.config, name);
-    files.AcceptListOf(recommender_.item_column());
-    if (files.size() > 1 && files.CanStream()) files.ExpectColumnsOf(files.Head());
+    PrepareForLists(files, recommender_.item_column());
     Table table = Pieces(files, files.All(), opened_.devices.host()).Rest().value();
     if (table.num_rows > 0) return table;
     PrintNotes({Cat(name, ": it has no rows, so it ", if_empty, ".")});
@@ -90,8 +106,7 @@ class ItemVerb {
   void AnswerPieces(const Catalog& known, const std::function<void(Table)>& answer) {
     const Phase phase("ranking");
     DataFiles files(model_.config, FLAGS_data);
-    files.AcceptListOf(known.id_column());
-    if (files.size() > 1 && files.CanStream()) files.ExpectColumnsOf(files.Head());
+    PrepareForLists(files, known.id_column());
     Pieces pieces(files, files.All(), opened_.devices.host(), 1, /*eager=*/true);
     Catalog answered = known.Blank();
     while (std::optional<Pieces::Piece> piece = pieces.Next()) {

@@ -17,6 +17,10 @@ void ReplaceMetrics(Model& model) {
     config.add_evaluators()->set_type(std::string(Trim(name)));
   }
   model.network = Network(Graph(model.config), ShapesOf(model.feeds), model.network.device());
+  for (const EvaluatorChoice& choice : ChooseEvaluators(model.network.graph())) {
+    if (model.interactions && !choice.spec->judges_rankings)
+      Fail(choice.where, "it does not judge a recommender's lists. Try recall@20 or ndcg@10.");
+  }
 }
 
 }  // namespace

@@ -105,6 +105,11 @@ Recommender::Choices Recommender::ReadHistory(const Table& pairs, Remarks& remar
   CountUnknown(pairs, own.items, "counted for nothing", remarks);
   Rows items = own.ByUser(users.size(), items_.size());
   if (history_use_) own.times = TimesIfAny(pairs, model_.schema);
+  if (own.times.empty() && !known_.pairs.times.empty() && pairs.names.size() > 2) {
+    remarks.notes.Add(Cat(pairs.path, ": it has no column ",
+                          Quote(model_.schema.ColumnOf(ColumnSchema::ORDER)),
+                          ", so each user's last row is taken as the latest."));
+  }
   if (const auto liked = LikedRows(model_.config.proto.data_config(), pairs)) {
     const std::vector<int> all = std::exchange(own.items, std::vector(pairs.num_rows, -1));
     for (const int row : *liked) own.items[row] = all[row];
@@ -265,11 +270,14 @@ void Recommender::Similar(const Table& table, const Request& request, const Visi
                           Remarks& remarks) const {
   Catalog asked = items_.Blank();
   asked.AddFrom(table);
-  const std::vector<int> rows = items_.RowsOf(asked.table());
+  std::vector<int> rows = items_.RowsOf(asked.table());
+  const Matrix factors = PickRows(all_.inverse_lengths, rows);
+  // A new item that the tower can make nothing of has no direction.
+  const std::vector<float> on_host = Download(factors);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = on_host[i] > 0 ? rows[i] : -1;
   CountUnknown(table, rows, "got no answer", remarks);
   Matrix queries = PickRows(all_.vectors, rows);
-  PutScaledRows(queries.device(), PickRows(all_.inverse_lengths, rows).view(), queries.view(),
-                {queries.view(), false});
+  PutScaledRows(queries.device(), factors.view(), queries.view(), {queries.view(), false});
   Pairs themselves{std::vector<int>(rows.size()), rows};
   std::iota(themselves.users.begin(), themselves.users.end(), 0);
   Rank(queries.view(), /*by_cosine=*/true, themselves.ByUser(asked.size(), items_.size()), request,

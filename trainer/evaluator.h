@@ -139,6 +139,8 @@ struct EvaluatorSpec {
   // Whether its totals() add up a term for each row. If all that run in training say so, threads
   // may each take some of a batch, and a GPU may pad it.
   bool independent_samples = false;
+  // Whether it has AddRankings, so that `test --metrics` offers it to recommenders.
+  bool judges_rankings = false;
 };
 
 template <class E>

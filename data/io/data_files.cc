@@ -120,6 +120,15 @@ Table DataFiles::Head() const {
   return head ? std::move(head->table) : Table{.path = name_};
 }
 
+void DataFiles::AcceptListOf(std::string column) {
+  lone_column_ = std::move(column);
+  for (int file = 0; file < size(); ++file) {
+    const ReaderSpec& reader = *readers_[file];
+    if (reader.is_table && reader.recognizes && BytesOf(file) > 0 && !reader.recognizes(path(file)))
+      readers_[file] = &ReaderRegistry::Find("csv", "");
+  }
+}
+
 void DataFiles::ExpectColumnsOf(const Table& head) {
   if (head.user_named) first_columns_ = OwnColumnsOf(head);
 }

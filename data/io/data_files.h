@@ -43,7 +43,7 @@ class DataFiles {
   void AcceptLinesOfText() { accepts_lines_ = true; }
 
   // Lets a file be a bare list, which is then read as this column.
-  void AcceptListOf(std::string column) { lone_column_ = std::move(column); }
+  void AcceptListOf(std::string column);
 
   // The first piece that has rows.
   Table Head() const;

@@ -84,14 +84,15 @@ HeldOut HoldOutLatest(const DataConfig& config, const Schema& schema, const Tabl
 
 std::vector<double> ReadTimes(const Table& table, const Schema& schema, const std::string& column) {
   constexpr std::string_view kReader = "ordering the rows";
-  constexpr std::string_view kAdvice = "Give it a number, or a date such as 2024-01-31.";
   const ColumnRef ref{table, table.names[table.Find(column, kReader)], kReader};
-  const NumberColumn cells =
-      ref.Numbers(schema[schema[column].has_name() ? column : ref.name], 0, kAdvice);
+  const ColumnSchema& type = schema[schema[column].has_name() ? column : ref.name];
+  const std::string_view advice =
+      "Give every row a number, or every row a date such as 2024-01-31, as in the training data.";
+  const NumberColumn cells = ref.Numbers(type, 0, advice);
   std::vector<double> times(table.num_rows);
   for (int row = 0; row < table.num_rows; ++row) {
     times[row] = cells(row);
-    if (!std::isfinite(times[row])) ref.Reject(row, "its time", kAdvice);
+    if (!std::isfinite(times[row])) ref.Reject(row, "its time", advice);
   }
   return times;
 }

@@ -3,6 +3,16 @@
 #include <cmath>
 
 namespace paddle_mini {
+namespace {
+
+bool ReadsAhead(const LayerConfig& layer) {
+  return std::ranges::any_of(layer.inputs(), [](const LayerInputConfig& input) {
+    const ProjectionConfig& window = input.proj_conf();
+    return window.type() == "context" && window.context_start() + window.context_length() > 1;
+  });
+}
+
+}  // namespace
 
 HistoryUse::HistoryUse(const DataConfig& config, const FittedFeeds& feeds, const Network& network)
     : length(std::max(config.history_length(), 1)),
@@ -53,7 +63,8 @@ void CheckHistoryTower(const HistoryUse& use, const Network& network) {
       return node.options.Has(flag) && node.options.Flag(flag) == value;
     };
     const bool pools = !has_steps(index) && has_steps(node.inputs[0].node);
-    if (is_set("causal", false) || is_set("reversed", true) || pools) {
+    if (is_set("causal", false) || is_set("reversed", true) || pools ||
+        ReadsAhead(graph.config().layers(node.config_index))) {
       Fail(graph.Blame(index),
            "it lets a step of the history see the later ones, which are what that step has to "
            "predict. Make it causal and not reversed, or pool the history into one row at the end "

@@ -123,7 +123,7 @@ std::map<ColumnSchema::Role, std::string> RecommenderRoles(const Config& config,
 void FindUsualColumns(const Table& table, DataConfig& config) {
   const auto find = [&](const std::string& given, const std::string& usual,
                         std::initializer_list<std::string_view> others) {
-    if (given != usual || table.IndexOf(usual)) return given;
+    if (given != usual || (!usual.empty() && table.IndexOf(usual))) return given;
     for (const std::string_view other : others) {
       for (const std::string& name : table.names) {
         std::string letters = name;
@@ -135,7 +135,10 @@ void FindUsualColumns(const Table& table, DataConfig& config) {
   };
   const std::string user = find(config.user_column(), "user", {"userid", "customerid"}),
                     item = find(config.item_column(), "item", {"itemid", "movieid", "productid"}),
-                    time = find(config.time_column(), "time", {"timestamp"});
+                    time = config.has_time_column() || config.has_split_by_time() ||
+                                   config.valid_per_user() == 0
+                               ? find(config.time_column(), "time", {"timestamp"})
+                               : find("", "", {"time", "timestamp"});
   if (user != config.user_column()) config.set_user_column(user);
   if (item != config.item_column()) config.set_item_column(item);
   if (time != config.time_column()) config.set_time_column(time);

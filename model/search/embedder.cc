@@ -54,12 +54,18 @@ Tower TowerOf(const Model& model, Side side) {
 Embedder::Embedder(const Model& model, Side side, PredictionLoop::Settings settings)
     : model_(model),
       tower_(TowerOf(model, side)),
+      side_(side),
       reads_text_(ReadsText(model, tower_.node)),
       preprocessor_(PreprocessorOfTower(model, tower_.node, side)),
       team_(settings.team),
       loop_(model, {tower_.node}, preprocessor_, settings) {}
 
 DataFiles Embedder::FilesAt(const std::string& path) const {
+  if (const std::optional<Interactions>& known = model_.interactions) {
+    DataFiles files(model_.config, path);
+    files.AcceptListOf((side_ == Side::kQuery ? known->users : known->items).id_column());
+    return files;
+  }
   if (!reads_text_) return {model_.config, path};
   Config config{.source = model_.config.source};
   DataConfig& data = *config.proto.mutable_data_config() = model_.config.proto.data_config();

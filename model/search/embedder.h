@@ -44,6 +44,7 @@ class Embedder {
  private:
   const Model& model_;
   const Tower tower_;
+  const Side side_;
   const bool reads_text_;
   const std::shared_ptr<const Preprocessor> preprocessor_;
   const CpuDevice& team_;

@@ -110,6 +110,11 @@ class HistoryTest(ProgramTest):
         )
         self.assertEqual(self.after("b", "c"), ["d"])
         self.assertEqual(self.after("gone"), ["b"])
+        misnamed = self.write("h", "user_id,item\nx,a\ny,b\n")
+        self.recommend(f"--history={misnamed}", status=1)
+        self.assert_logged('needs the column "user"')
+        self.recommend("--history", self.write("h", "user,item,when\nx,a,2\nx,b,1\n"))
+        self.assert_logged('it has no column "time"')
 
     def test_validation_pairs_join_the_history_for_testing(self):
         rows = "user,item,time\nann,c,3\nann,a,1\nann,b,2\nbob,d,1\nbob,c,2\nbob,a,3\n"
@@ -151,8 +156,10 @@ class HistoryTest(ProgramTest):
 
     def test_a_tower_that_sees_the_future_or_mixes_rows_is_refused(self):
         backwards = layer("u", "recurrent", "chosen", reversed=True)
+        window = """layers { name: "u" type: "mixed" inputs { input_layer_name: "chosen"
+            proj_conf { type: "context" context_start: 1 context_length: 1 } } }"""
         mean = layer("mean", "average", "chosen") + layer("u", "expand", "mean", "chosen")
-        for tower in (ATTENTION.replace('"true"', '"false"'), backwards, mean):
+        for tower in (ATTENTION.replace('"true"', '"false"'), backwards, mean, window):
             self.train(model(tower), walks(), data_settings=TIMED, status=1)
             self.assert_logged("see the later ones")
         own = data("user") + layer("own", "embedding", "user", size=8)

@@ -123,6 +123,8 @@ class RecommenderTest(ProgramTest):
         self.assert_logged("popular items gives ndcg@2 1, hit_rate@1 1, coverage@1 0.6667")
         self.run_program("test", "--model=run", f"--test_data={test}", "--metrics=ndgc", status=1)
         self.assert_logged("--metrics", "ndcg")
+        self.run_program("test", "--model=run", f"--test_data={test}", "--metrics=auc", status=1)
+        self.assert_logged("does not judge a recommender")
 
     def test_a_relevant_item_goes_behind_all_that_it_ties_with(self):
         self.write("i.vec", "".join(f"i{i} 1\n" for i in range(9)))
@@ -160,6 +162,21 @@ class RecommenderTest(ProgramTest):
         self.assert_near([float(line[2]) for line in lines], [0.8, 0.6, -0.6, -0.8])
         self.assert_logged("1 row named an item that the model does not have")
 
+    def test_a_bare_list_is_read_whatever_the_training_file_was(self):
+        pairs = [("1", "04X"), ("1", "2"), ("2", "1"), ("2", "3")]
+        objects = "".join(json.dumps({"user": user, "item": item}) + "\n" for user, item in pairs)
+        table = "".join(f"{user}\t{item}\n" for user, item in pairs)
+        ids = self.write("ids.txt", "04X\n1\n2\n")
+        for rows, settings in (
+            (objects, 'format: "jsonl"'),
+            (table, CSV + ' header: false user_column: "1" item_column: "2"'),
+        ):
+            self.train(towers(size=2), rows, data_settings=settings)
+            found = self.run_program("recommend", "--model=run", f"--history={ids}")
+            self.assertRegex(found, r"^\(visitor\)\t3\t\S+\n$")
+            vectors = self.run_program("embed", "--model=run", "--side=item", f"--data={ids}")
+            self.assertEqual(len(vectors.splitlines()), 3)
+
     def test_a_pipe_is_answered_as_it_comes(self):
         self.train_fixed("ann,a\nbob,c\nbob,b\n")
         command = [PROGRAM, "recommend", "--model=run", "--data=-", "--top_k=1", *DEVICE_FLAGS]
@@ -179,7 +196,7 @@ class RecommenderTest(ProgramTest):
         ]
         text = "user,item,time\n" + "".join(reversed(rows))
         for amount, kept in ((1, [1, 2, 4, 6, 8]), (3, [1, 1, 2, 4, 6]), (0.4, [1, 2, 3, 4, 5])):
-            flags = ("--time_column=time", "--num_passes=2")
+            flags = ("--num_passes=2",)
             held_out = self.train(
                 towers(), text, f"--set=valid_per_user={amount}", *flags, data_settings=CSV
             )

@@ -72,6 +72,10 @@ int CountLayerNames(const Table& table, int top, const ReadCall& call) {
 enum class Header { kNo, kLikely, kYes };
 
 Header IsHeader(const Table& table, int row, const ReadCall& call) {
+  // In a list of ids, such as ISBNs, a word may well be above numbers.
+  if (table.columns.size() == 1 && !call.lone_column.empty() &&
+      !IsExpectedName(std::get<TextColumn>(table.columns[0])[row], call))
+    return Header::kNo;
   if (AnyColumn(table, [&](const TextColumn& column) { return IsWordAboveNumbers(column, row); }) ||
       AnyColumn(table, [&](const TextColumn& column) { return IsExpectedName(column[row], call); }))
     return Header::kYes;
@@ -112,7 +116,11 @@ void NameWithoutHeader(Table& table, const ReadCall& call) {
   if (!known.empty() && known.size() != table.columns.size()) {
     Fail(table.At(0), "the file has no header and ", Count(table.columns.size(), "column"),
          ", so it is not clear which of these they are: ", Join(call.known_columns, ", "),
-         ". Add a header, or give --set=separator or --set=skip_rows if it has one.");
+         call.header ? ". The model was trained with header=false. If this file has a header, give "
+                       "--set=header=true."
+         : call.lone_column.empty()
+             ? ". Add a header, or give --set=separator or --set=skip_rows if it has one."
+             : ". Add a header or, in a list of ids, put quotes round those that have commas.");
   }
   if (!known.empty() && !call.header && (known != call.known_columns || known[0] != "1")) {
     table.notes.Add(

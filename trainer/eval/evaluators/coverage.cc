@@ -51,6 +51,7 @@ const RegisterEvaluator<Coverage> kCoverage({
            "It grows with the number of users that are measured.",
     .inputs = {"scores", "label"},
     .options = {{"top_k", OptionType::kInteger, "10", "The cut-off."}},
+    .judges_rankings = true,
 });
 
 }  // namespace

@@ -136,6 +136,7 @@ const RegisterEvaluator<Ndcg> kNdcg({
                  "exponential",
                  "2^relevance - 1, or the relevance itself.",
                  {"exponential", "linear"}}},
+    .judges_rankings = true,
 });
 
 }  // namespace

@@ -250,7 +250,8 @@ EvaluatorSpec Spec(const std::string& type, const std::string& doc, const std::s
           .inputs = {"scores", "label"},
           .options = {{"top_k", OptionType::kInteger, top_k,
                        top_k == "0" ? "The cut-off; 0 means none." : "The cut-off."}},
-          .unnamed_top_k = top_k == "0" ? 0 : -1};
+          .unnamed_top_k = top_k == "0" ? 0 : -1,
+          .judges_rankings = true};
 }
 
 const RegisterEvaluator<TopRanks<kPrecision>> kPrecisionAtK(Spec(
