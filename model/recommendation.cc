@@ -134,7 +134,7 @@ Recommender::Candidates Recommender::ReadCandidates(const Table& items, Remarks&
   CountUnknown(items, rows, "cannot be given", remarks);
   std::erase(rows, -1);
   std::ranges::sort(rows);
-  rows.erase(std::ranges::unique(rows).begin(), rows.end());
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
   std::vector<int> popular(rows.begin(), std::ranges::lower_bound(rows, known_.items.size()));
   std::ranges::stable_sort(popular, std::greater(), [&](int item) { return counts_[item]; });
   return {rows, std::move(popular), PickRows(all_.vectors, rows),

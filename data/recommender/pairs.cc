@@ -56,7 +56,8 @@ Histories Pairs::InOrder(int num_users, bool keeps_repeats, size_t count) const 
     if (!keeps_repeats) {
       std::ranges::sort(own, std::greater(),
                         [&](int place) { return std::pair(items[place], time_of(place)); });
-      own = own.first(own.size() - std::ranges::unique(own, {}, item_of).size());
+      const auto same_item = [&](int a, int b) { return item_of(a) == item_of(b); };
+      own = own.first(std::unique(own.begin(), own.end(), same_item) - own.begin());
     }
     std::ranges::sort(own, {}, time_of);
     std::ranges::copy(own, std::back_inserter(histories.places));

@@ -97,7 +97,8 @@ class Model:
         `history` has what the user has chosen, the latest last. It stands for what training knew,
         and is left out. With `only`, no other item is given.
         """
-        row = {name: [value] for name, value in user.items()} if hasattr(user, "items") else [user]
+        cells = getattr(user, "items", None)
+        row = {name: [value] for name, value in cells()} if cells else [user]
         items, scores, notes = self._service.top_items(
             [] if user is None else self._reader.columns(row),
             _names(history),
