@@ -127,7 +127,8 @@ void SampledCost::Forward(LayerCall& call) const {
   Device& device = call.device();
   const Parts parts = PartsOf(call, scale_);
   const MatrixView sampled = parts.scores.sampled;
-  ForEachRow(device, parts.users.rows, WorkPerUser(parts), ChosenScoreKernel{parts});
+  ForEachLongRow(device, parts.users.rows, parts.users.cols, WorkPerUser(parts),
+                 ChosenScoreKernel{parts});
   if (parts.shared()) {
     device.Multiply({.a = parts.users, .b = parts.negatives, .c = sampled, .transpose_b = true});
   } else {

@@ -40,15 +40,15 @@ class RowL2Norm final : public Layer {
 
   void Forward(LayerCall& call) const override {
     const ConstMatrixView x = call.input(0).value;
-    ForEachRow(call.device(), x.rows, 2 * int64_t{x.cols},
-               NormKernel{x, call.Scratch(0, x.rows, 1), call.output()});
+    ForEachLongRow(call.device(), x.rows, x.cols, 2 * int64_t{x.cols},
+                   NormKernel{x, call.Scratch(0, x.rows, 1), call.output()});
   }
 
   void Backward(LayerCall& call) const override {
     const ConstMatrixView y = call.output();
     if (const auto dx = NextOrNone(call.input_gradient(0))) {
-      ForEachRow(call.device(), y.rows, 2 * int64_t{y.cols},
-                 NormSlopeKernel{y, call.Scratch(0, y.rows, 1), call.output_gradient(), dx});
+      ForEachLongRow(call.device(), y.rows, y.cols, 2 * int64_t{y.cols},
+                     NormSlopeKernel{y, call.Scratch(0, y.rows, 1), call.output_gradient(), dx});
     }
   }
 };

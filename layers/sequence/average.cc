@@ -14,8 +14,9 @@ class Average final : public Pooling {
   }
 
   void Forward(LayerCall& call) const override {
-    ForEachRow(call.device(), call.output().rows, WorkPerGroup(call),
-               GroupSumKernel{Groups(call), divisor_, call.input(0).value, {call.output(), false}});
+    ForEachLongRow(
+        call.device(), call.output().rows, call.output().cols, WorkPerGroup(call),
+        GroupSumKernel{Groups(call), divisor_, call.input(0).value, {call.output(), false}});
   }
 
   void Backward(LayerCall& call) const override {

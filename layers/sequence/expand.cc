@@ -30,8 +30,8 @@ class Expand final : public Layer, public Regrouper {
     const Argument& steps = call.input(1);
     const ConstMatrixView dy = call.output_gradient();
     if (const auto dx = NextOrNone(call.input_gradient(0))) {
-      ForEachRow(call.device(), steps.sequences.count, WorkPerSequence(steps, dy.cols),
-                 GroupSumKernel{steps.sequences, Divisor::kOne, dy, dx});
+      ForEachLongRow(call.device(), steps.sequences.count, dy.cols, WorkPerSequence(steps, dy.cols),
+                     GroupSumKernel{steps.sequences, Divisor::kOne, dy, dx});
     }
     if (Gradient* bias = call.parameter_gradient(bias_))
       PutColumnSums(call.device(), dy, bias->Next());
