@@ -17,8 +17,9 @@ void ReplaceMetrics(Model& model) {
     config.add_evaluators()->set_type(std::string(Trim(name)));
   }
   model.network = Network(Graph(model.config), ShapesOf(model.feeds), model.network.device());
+  if (!model.interactions) return;
   for (const EvaluatorChoice& choice : ChooseEvaluators(model.network.graph())) {
-    if (model.interactions && !choice.spec->judges_rankings)
+    if (!choice.spec->judges_rankings)
       Fail(choice.where, "it does not judge a recommender's lists. Try recall@20 or ndcg@10.");
   }
 }

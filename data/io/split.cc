@@ -86,13 +86,13 @@ std::vector<double> ReadTimes(const Table& table, const Schema& schema, const st
   constexpr std::string_view kReader = "ordering the rows";
   const ColumnRef ref{table, table.names[table.Find(column, kReader)], kReader};
   const ColumnSchema& type = schema[schema[column].has_name() ? column : ref.name];
-  const std::string_view advice =
+  constexpr std::string_view kAdvice =
       "Give every row a number, or every row a date such as 2024-01-31, as in the training data.";
-  const NumberColumn cells = ref.Numbers(type, 0, advice);
+  const NumberColumn cells = ref.Numbers(type, 0, kAdvice);
   std::vector<double> times(table.num_rows);
   for (int row = 0; row < table.num_rows; ++row) {
     times[row] = cells(row);
-    if (!std::isfinite(times[row])) ref.Reject(row, "its time", advice);
+    if (!std::isfinite(times[row])) ref.Reject(row, "its time", kAdvice);
   }
   return times;
 }

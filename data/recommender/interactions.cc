@@ -133,12 +133,13 @@ void FindUsualColumns(const Table& table, DataConfig& config) {
     }
     return given;
   };
+  // valid_per_user holds out the latest rows, so it looks for times even if no column is named.
+  const bool seeks_times =
+      config.valid_per_user() != 0 && !config.has_time_column() && !config.has_split_by_time();
   const std::string user = find(config.user_column(), "user", {"userid", "customerid"}),
                     item = find(config.item_column(), "item", {"itemid", "movieid", "productid"}),
-                    time = config.has_time_column() || config.has_split_by_time() ||
-                                   config.valid_per_user() == 0
-                               ? find(config.time_column(), "time", {"timestamp"})
-                               : find("", "", {"time", "timestamp"});
+                    time = seeks_times ? find("", "", {"time", "timestamp"})
+                                       : find(config.time_column(), "time", {"timestamp"});
   if (user != config.user_column()) config.set_user_column(user);
   if (item != config.item_column()) config.set_item_column(item);
   if (time != config.time_column()) config.set_time_column(time);
