@@ -43,6 +43,7 @@ DEFINE_string(label_column, "", "The column that holds the labels.");
 DEFINE_string(query_column, "", "The column whose equal values make rows one query.");
 DEFINE_string(weight_column, "", "The column that says how much each row counts.");
 DEFINE_string(time_column, "", "The column of each row's time. valid_share holds out the latest.");
+DEFINE_string(position_column, "", "For clicks, the column that says where each row was shown.");
 DEFINE_string(ignore_columns, "", "Columns that nothing should read, separated by commas.");
 DEFINE_string(user_column, "", "For a recommender, the column of users.");
 DEFINE_string(item_column, "", "For a recommender, the column of items.");

@@ -63,6 +63,6 @@ std::string DescribeFlags(const std::vector<std::string>& flags);
 // The flags that name a column's role. A verb that reads training data takes them all.
 constexpr const char* kRoleFlags[] = {"label_column",   "query_column",  "weight_column",
                                       "time_column",    "user_column",   "item_column",
-                                      "ignore_columns", "rating_column", "min_rating"};
+                                      "ignore_columns", "rating_column", "min_rating", "position_column"};
 
 }  // namespace paddle_mini

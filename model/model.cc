@@ -6,6 +6,7 @@
 #include "data/features/fitting.h"
 #include "data/recommender/ratings.h"
 #include "model/model_file.h"
+#include "model/positions.h"
 #include "model/row_weighing.h"
 #include "model/search/text_preprocessor.h"
 
@@ -34,6 +35,7 @@ Source OpenTrainingData(const Config& config, const Graph& graph, const CpuDevic
 Blueprint DrawBlueprint(const Config& config, Source& data, const Schema* earlier,
                         const CpuDevice& host) {
   Config fitted = config;
+  FeedPositions(fitted);
   FeedRowWeights(data.table, fitted);
   Graph graph(fitted);
   if (DataConfig& settings = *fitted.proto.mutable_data_config(); graph.matcher()) {
@@ -69,7 +71,7 @@ HeldOut HoldOut(const Blueprint& blueprint, const Source& data) {
       const bool is_id =
           !config.has_split_by() && (role == ColumnSchema::USER || role == ColumnSchema::ITEM);
       if (is_id || (role == ColumnSchema::LABEL && !SameName(name, config.split_by())))
-        classes.push_back({name, blueprint.graph.KindOf(feed.node) == InputKind::kLabelSet});
+        classes.push_back({name, blueprint.graph.KindOf(feed.node) == InputKind::kLabelSet, !is_id});
     }
   }
   return HoldOut(config, schema, data, classes, blueprint.config.proto.seed());

@@ -21,7 +21,10 @@ void DownloadTo(Device& device, View<const T> from, std::vector<T>& to) {
 const FittedFeed* LabelOf(const Model& model, int node) {
   const Graph& graph = model.network.graph();
   std::vector<int> costs = {node};
-  for (const Graph::Use use : graph.node(node).uses) costs.push_back(use.node);
+  for (const Graph::Use use : graph.node(node).uses) {
+    if (graph.Served(use.node) == node) return LabelOf(model, use.node);
+    costs.push_back(use.node);
+  }
   for (const int cost : costs) {
     for (const Graph::Input& input : graph.node(cost).inputs) {
       const int slot = model.network.node(input.node).slot;
@@ -55,7 +58,7 @@ int PredictionNode(const Config& config, const Graph& graph, const std::string& 
                           });
     for (const Graph::Input& input : inputs) {
       if (IsModelInput(input.spec->kind))
-        scored.insert(input.spec->has_parameter || predicts ? cost : input.node);
+        scored.insert(input.spec->has_parameter || predicts ? cost : graph.Served(input.node));
     }
   }
   // Legacy's configs for inference have no cost.

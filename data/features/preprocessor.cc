@@ -115,7 +115,8 @@ Preprocessor::Preprocessor(const Schema& schema, const FittedFeeds& feeds, const
   }
 }
 
-// Rows with no weights weigh 1, and in some formats a row that lacks a column has a gap there.
+// Rows with no weights weigh 1, and judgements that are not clicks have no positions. In some
+// formats a row that lacks any column has a gap there.
 void Preprocessor::AddAbsentColumns(Table& table, Dataset& data) const {
   const auto is_here = [&](const std::string& name) { return table.IndexOf(name).has_value(); };
   const std::string& weights = schema_.ColumnOf(ColumnSchema::WEIGHT);
@@ -126,6 +127,9 @@ void Preprocessor::AddAbsentColumns(Table& table, Dataset& data) const {
                               : NumberColumn{.data = &kOne, .count = table.num_rows, .stride = 0});
     if (!beside) data.notes.Add(table.path + ": it has no weights, so each row weighs 1.");
   }
+  const std::string& positions = schema_.ColumnOf(ColumnSchema::POSITION);
+  if (!positions.empty() && !is_here(positions) && std::ranges::count(columns_, positions) > 0)
+    table.AddGaps(positions);
   if (!table.has_optional_columns || std::ranges::none_of(columns_, is_here)) return;
   for (const std::string& name : columns_) {
     if (is_here(name)) continue;

@@ -93,6 +93,7 @@ class RoleAssigner {
       Give(name, role, role == ColumnSchema::USER ? "user_column" : "item_column");
     Give(data_.query_column(), ColumnSchema::QUERY, "query_column");
     Give(WeightColumnOf(data_, table_), ColumnSchema::WEIGHT, "weight_column");
+    Give(data_.position_column(), ColumnSchema::POSITION, "position_column");
     Give(data_.time_column(), ColumnSchema::ORDER, "time_column");
     Give(data_.split_by_time(), ColumnSchema::ORDER, "split_by_time");
     Give(data_.split_by(), ColumnSchema::GROUP, "split_by");
@@ -194,7 +195,8 @@ class RoleAssigner {
     const ColumnRole role = RoleOf(SpecOf(choice), kind);
     if (column.giver == "ignore_columns" ||
         (role == ColumnSchema::LABEL &&
-         (column.giver == "query_column" || column.giver == "weight_column"))) {
+         (column.giver == "query_column" || column.giver == "weight_column" ||
+          column.giver == "position_column"))) {
       Fail(choice.where, "it reads the column ", Quote(column.schema.name()), ", which ",
            column.giver, " names too. A column has one role, so change one of them.");
     }

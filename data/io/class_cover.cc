@@ -5,6 +5,7 @@
 #include "data/features/vocabulary.h"
 #include "data/typed_columns.h"
 #include "paddle_mini/distributed/wire.h"
+#include "math/random.h"
 
 namespace paddle_mini {
 namespace {
@@ -67,6 +68,19 @@ ClassCover::ClassCover(const Table& table, const Schema& schema,
     classes_[--starts_[group]] = id;
     ++left_[id];
   }
+}
+
+void ClassCover::Stratify(uint64_t seed, std::span<int> order) const {
+  const auto class_of = [&](int group) {
+    return starts_[group] == starts_[group + 1] ? left_.size() : classes_[starts_[group]];
+  };
+  std::vector<double> sizes(left_.size() + 1), next(sizes.size()), places(order.size());
+  for (const int group : order) ++sizes[class_of(group)];
+  // A random offset gives even a small class its fair chance.
+  Random random(SubKey(seed, "strata"));
+  for (double& offset : next) offset = random.Uniform();
+  for (const int group : order) places[group] = next[class_of(group)]++ / sizes[class_of(group)];
+  std::ranges::stable_sort(order, {}, [&](int group) { return places[group]; });
 }
 
 bool ClassCover::Spare(int group) {

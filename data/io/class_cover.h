@@ -11,6 +11,9 @@ class ClassCover {
   ClassCover(const Table& table, const Schema& schema, std::span<const ClassColumn> columns,
              std::span<const int> groups);
 
+  // Reorders shuffled groups so that any first part of them has each class in its usual share. A
+  // group goes by its first class.
+  void Stratify(uint64_t seed, std::span<int> order) const;
   // Takes the group out of training, and returns true, unless it has the last rows of some class.
   bool Spare(int group);
 

@@ -143,7 +143,7 @@ ReadCall DataFiles::CallFor(int file) const {
                 .config = config_,
                 .wanted_columns = {config_.label_column(), config_.user_column(),
                                    config_.item_column(), config_.query_column(),
-                                   config_.weight_column(), config_.time_column(), "text"},
+                                   config_.weight_column(), config_.time_column(), config_.position_column(), "text"},
                 .layer_names = layer_names_,
                 .is_one_of_several = paths_[file] != name_,
                 .lone_column = lone_column_};

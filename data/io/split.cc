@@ -128,6 +128,8 @@ HeldOut HoldOut(const DataConfig& config, const Schema& schema, const Source& so
   if (times.empty()) Random(SubKey(seed, "split")).Shuffle(std::span(order));
   std::vector<bool> is_held_out(sizes.size());
   ClassCover cover(table, schema, times.empty() ? classes : classes.first(0), groups);
+  if (times.empty() && !classes.empty() && std::ranges::all_of(classes, &ClassColumn::is_label))
+    cover.Stratify(seed, order);
   double held_out = 0;
   for (const int group : std::span(order).first(order.size() - 1)) {
     is_held_out[group] = held_out < config.valid_share() * table.num_rows && cover.Spare(group);

@@ -25,6 +25,7 @@ std::vector<double> ReadTimes(const Table& table, const Schema& schema, const st
 struct ClassColumn {
   std::string name;
   bool has_commas = false;  // They separate a cell's classes.
+  bool is_label = false;
 };
 
 // Holds out the config's valid_share, but not the last rows that have one of those classes, unless

@@ -8,7 +8,8 @@ namespace {
 std::vector<int> FinalNodes(const Graph& graph) {
   std::vector<int> nodes;
   for (int i = 0; i < graph.num_nodes(); ++i) {
-    if (graph.node(i).uses.empty() && !graph.node(i).is_data()) nodes.push_back(i);
+    const Graph::Node& node = graph.node(i);
+    if (node.uses.empty() && !node.is_data() && !node.only_reported) nodes.push_back(i);
   }
   return nodes;
 }

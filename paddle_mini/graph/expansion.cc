@@ -71,6 +71,21 @@ class Expansion final : public Subgraph {
 
 }  // namespace
 
+LayerConfig& AppendLayer(ModelConfig& model, const std::string& wanted, const std::string& type) {
+  std::string name = wanted;
+  for (int copy = 2; std::ranges::count(model.layers(), name, &LayerConfig::name) > 0; ++copy)
+    name = Cat(wanted, "_", copy);
+  LayerConfig& layer = *model.add_layers();
+  layer.set_name(name);
+  layer.set_type(type);
+  return layer;
+}
+
+std::string& InputName(LayerConfig& layer, int input) {
+  return layer.inputs_size() == 0 ? *layer.mutable_input(input)
+                                  : *layer.mutable_inputs(input)->mutable_input_layer_name();
+}
+
 Config ExpandComposites(Config config) {
   constexpr int kMostNesting = 32;
   const std::vector<std::string> types = LayerRegistry::Types();

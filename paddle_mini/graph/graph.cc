@@ -4,6 +4,7 @@
 #include <queue>
 
 #include "paddle_mini/config/legacy_limits.h"
+#include "paddle_mini/graph/ensemble.h"
 #include "paddle_mini/graph/expansion.h"
 #include "paddle_mini/graph/node_reader.h"
 
@@ -52,7 +53,7 @@ bool Graph::Node::takes_sequences() const {
 }
 
 Graph::Graph(const Config& given, const std::map<std::string, Form>& given_forms) {
-  const Config config = ExpandComposites(given);
+  const Config config = ExpandEnsemble(ExpandComposites(given), given_forms);
   config_ = std::make_shared<ModelConfig>(config.proto.model_config());
   source_ = std::make_shared<SourceMap>(config.source);
   const std::map<std::string, int> config_indices = IndexNames(config);
@@ -78,7 +79,8 @@ Graph::Graph(const Config& given, const std::map<std::string, Form>& given_forms
 
   for (int i = 0; i < num_nodes(); ++i) {
     if (nodes_[i].is_data()) data_nodes_.push_back(i);
-    if (nodes_[i].in_objective()) objective_nodes_.push_back(i);
+    LinkStandIn(i);
+    if (nodes_[i].in_objective() && nodes_[i].stands_in_for < 0) objective_nodes_.push_back(i);
     if (nodes_[i].coeff != 1 && !nodes_[i].in_objective()) {
       Fail(Blame(i, "coeff"), "it feeds ", Describe(nodes_[i].uses[0].node),
            ", so it is no term of "
@@ -91,6 +93,32 @@ Graph::Graph(const Config& given, const std::map<std::string, Form>& given_forms
   for (const std::string& name : config_->output_layer_names()) {
     Find(name, source_->At("model_config.output_layer_names"));
   }
+}
+
+void Graph::LinkStandIn(int index) {
+  Node& node = nodes_[index];
+  const std::string& name = config_->layers(node.config_index).stands_in_for();
+  if (name.empty()) return;
+  node.stands_in_for = Find(name, Blame(index, "stands_in_for"));
+  Node& other = nodes_[node.stands_in_for];
+  const bool suits = node.is_cost()
+                         ? node.in_objective() && other.in_objective() &&
+                               config_->layers(other.config_index).stands_in_for().empty()
+                         : !node.inputs.empty() && node.inputs[0].node == node.stands_in_for;
+  if (!suits) {
+    Fail(Blame(index, "stands_in_for"),
+         "a cost can stand in only for another that is reported, and any other layer only for its "
+         "first input. Remove stands_in_for.");
+  }
+  other.only_reported |= node.is_cost();
+}
+
+std::vector<int> Graph::WithStandIns(std::vector<int> nodes) const {
+  for (int i = 0; i < num_nodes(); ++i) {
+    if (nodes_[i].is_cost() && std::ranges::count(nodes, nodes_[i].stands_in_for) > 0)
+      nodes.push_back(i);
+  }
+  return nodes;
 }
 
 std::optional<int> Graph::row_weights() const {

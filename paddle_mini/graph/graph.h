@@ -54,6 +54,8 @@ class Graph {
     bool inverted_dropout = false;
     float error_clipping = 0;
     float coeff = 1;
+    int stands_in_for = -1;      // The node that LayerConfig's field of this name gives.
+    bool only_reported = false;  // It is a cost, and others stand in for it in training.
     std::vector<Use> uses;
 
     bool is_data() const { return spec->role == LayerSpec::Role::kData; }
@@ -72,7 +74,14 @@ class Graph {
   const Node& node(int index) const { return nodes_[index]; }
   int num_nodes() const { return static_cast<int>(nodes_.size()); }
   const std::vector<int>& data_nodes() const { return data_nodes_; }
+  // The costs that are reported.
   const std::vector<int>& objective_nodes() const { return objective_nodes_; }
+  // The nodes, and the costs that train in place of any of them.
+  std::vector<int> WithStandIns(std::vector<int> nodes) const;
+  // What is predicted and measured where a cost reads this node.
+  int Served(int node) const {
+    return nodes_[node].stands_in_for < 0 ? node : nodes_[node].stands_in_for;
+  }
   const ModelConfig& config() const { return *config_; }
   const SourceMap& source() const { return *source_; }
 
@@ -123,6 +132,8 @@ class Graph {
   }
 
  private:
+  void LinkStandIn(int index);
+
   std::shared_ptr<const ModelConfig> config_;
   std::shared_ptr<const SourceMap> source_;
   std::vector<Node> nodes_;

@@ -2,20 +2,10 @@
 
 #include <algorithm>
 
+#include "paddle_mini/graph/expansion.h"
+
 namespace paddle_mini {
 namespace {
-
-// It goes last, so that the other layers keep their lines in the SourceMap.
-LayerConfig& AppendLayer(ModelConfig& model, const std::string& wanted, const std::string& type) {
-  std::string name = wanted;
-  for (int copy = 2; std::ranges::count(model.layers(), name, &LayerConfig::name) > 0; ++copy)
-    name = Cat(wanted, "_", copy);
-  LayerConfig& layer = *model.add_layers();
-  layer.set_name(name);
-  layer.set_type(type);
-  layer.set_size(1);
-  return layer;
-}
 
 // Otherwise one more input would be read as the layer's own.
 bool HasRoomForWeight(const Graph::Node& cost) {
@@ -49,6 +39,7 @@ void WeighCost(const Graph& graph, const Graph::Node& cost, const std::string& w
     return is_short ? layer.add_input(weight) : layer.add_inputs()->set_input_layer_name(weight);
 
   LayerConfig& product = AppendLayer(model, Cat(cost.name, "_weight"), "scaling");
+  product.set_size(1);
   product.add_input(weight);
   product.add_input(last.name);
   if (is_short) return layer.set_input(layer.input_size() - 1, product.name());
@@ -75,10 +66,12 @@ std::optional<std::string> AddRowWeights(
   // The graph has the parts of composites, any of which may be a cost.
   ModelConfig& model = *config.proto.mutable_model_config() = graph.config();
   config.source = graph.source();
-  std::string name = AppendLayer(model, "weight", "data").name();
+  LayerConfig& weights = AppendLayer(model, "weight", "data");
+  weights.set_size(1);
+  std::string name = weights.name();
   model.set_row_weights_layer(name);
   if (model.input_layer_names_size() > 0) model.add_input_layer_names(name);
-  for (const int cost : graph.objective_nodes()) WeighCost(graph, graph.node(cost), name, model);
+  for (const int cost : graph.WithStandIns(graph.objective_nodes())) WeighCost(graph, graph.node(cost), name, model);
   return name;
 }
 

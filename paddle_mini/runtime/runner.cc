@@ -43,7 +43,7 @@ Workspace::Runner::Runner(Workspace& workspace, int index)
   for (const ParameterId id : node_.parameters) {
     needs_gradient_ |= workspace.parameter_gradient(id.index) != nullptr;
   }
-  needs_gradient_ &= node_.ids_per_row == 0;
+  needs_gradient_ &= node_.ids_per_row == 0 && !config_.only_reported;
 }
 
 void Workspace::Runner::SetData(const Argument& argument) {

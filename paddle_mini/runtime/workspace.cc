@@ -15,6 +15,15 @@
 
 namespace paddle_mini {
 
+namespace {
+
+Plan WithStandIns(const Graph& graph, Plan plan) {
+  if (plan.gradients != Plan::Gradients::kNone) plan.targets = graph.WithStandIns(plan.targets);
+  return plan;
+}
+
+}  // namespace
+
 // A data layer's rows where the device can read them: in place on the CPU, and otherwise a copy.
 class Workspace::DeviceRows {
  public:
@@ -70,7 +79,7 @@ class Workspace::DeviceRows {
 Workspace::Workspace(const Network& network, const Weights& weights, Plan plan)
     : network_(network),
       weights_(weights),
-      plan_(std::move(plan)),
+      plan_(WithStandIns(network.graph(), std::move(plan))),
       runners_(network.graph().num_nodes()),
       scorers_(network.graph().num_nodes()),
       parameter_gradients_(network.parameters().size()),

@@ -14,7 +14,7 @@ std::vector<std::string> InputsOfCost(const Graph& graph, int cost) {
   if (graph.matcher() == cost) return {graph.node(cost).name, graph.node(cost).name};
   std::vector<std::string> names;
   for (const Graph::Input& input : graph.node(cost).inputs) {
-    if (!input.spec->has_parameter) names.push_back(graph.node(input.node).name);
+    if (!input.spec->has_parameter) names.push_back(graph.node(graph.Served(input.node)).name);
   }
   if (names.size() < graph.node(cost).inputs.size())
     names.insert(names.begin(), graph.node(cost).name);

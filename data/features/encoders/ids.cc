@@ -40,6 +40,7 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
   }
   part.rows.count = names->size();
   for (const int code : names->codes) part.rows.ids.push_back(ids[code]);
+  if (call.type().role() == ColumnSchema::POSITION) return;  // No prediction depends on it.
   call.data.num_surprises += unknown;
   if (unknown == 0 || !call.data.takes_notes) return;
   call.data.notes.AddCount(call.table.path + ": in ", unknown, "row",
