@@ -33,6 +33,7 @@ Trainer::Trainer(Model& model, Batches& batches, Ranks& ranks)
       meter_(slices_.meter()),
       workspace_(slices_.workspace()),
       optimizer_(model.config, model.weights, slices_.workspaces()),
+      average_(model, optimizer_.states()),
       divergence_(model.network.device()),
       state_{model.network,          model.weights,          model.config.proto.num_passes(),
              batches_.num_batches(), batches_.num_samples(), ranks.all} {
@@ -53,6 +54,7 @@ void Trainer::Run(std::span<Callback* const> callbacks) {
   Notify(&Callback::OnTrainBegin);
   while (position_.pass < state_.num_passes && !state_.stop) {
     state_.report = {.pass = position_.pass + 1};
+    average_.Show(false);
     Notify(&Callback::OnPassBegin);
     RunPass();
     ++position_.pass;
@@ -68,6 +70,7 @@ void Trainer::Snapshot(const std::function<void(const LoopState&)>& save) {
   loop.set_passes(position_.pass);
   loop.set_batches(position_.batch);
   loop.set_samples(position_.samples);
+  if (average_.is_shown()) loop.set_holds_average(true);
   if (position_.pass < state_.report.pass) {
     meter_.Collect(ranks_);
     for (const Array<double>* sums : meter_.Sums()) {
@@ -89,6 +92,7 @@ bool Trainer::Restore(const LoopState& loop) {
   position_.pass = loop.passes();
   position_.batch = batches_before_ = loop.batches();
   position_.samples = loop.samples();
+  average_.AssumeShown(loop.holds_average());
   state_.batch = loop.pass_batches();
   state_.samples_done = batches_.SamplesBefore(state_.batch);
   seconds_before_ = loop.pass_seconds();
@@ -109,12 +113,14 @@ void Trainer::RunPass() {
     ++state_.batch;
     Notify(&Callback::OnBatchBegin);
     Step();
+    average_.Follow(state_.batch, state_.num_batches, position_.batch);
     // A GPU is not made to wait for this. It stops updating by itself, and is asked at the end.
     if (model_.network.device().is_host()) RequireFinite(/*check_weights=*/false);
     Notify(&Callback::OnBatchEnd);
   }
   // Moving statistics have followed each rank's own rows.
   if (exchange_) CopyFromFirstRank(model_.network, model_.weights, /*only_static=*/true, ranks_);
+  average_.Show(true);
   Snapshot([&](const LoopState& loop) { after_last_batch_ = loop; });
   state_.report.train =
       meter_.Finish(mean_weight_ * static_cast<double>(state_.samples_done), ranks_);

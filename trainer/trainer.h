@@ -10,6 +10,7 @@
 #include "trainer/eval/meter.h"
 #include "trainer/gradient_exchange.h"
 #include "trainer/optim/optimizer.h"
+#include "trainer/optim/weight_average.h"
 #include "trainer/slices.h"
 
 namespace paddle_mini {
@@ -55,6 +56,7 @@ class Trainer {
   Meter& meter_;
   Workspace& workspace_;
   Optimizer optimizer_;
+  WeightAverage average_;
   DivergenceWatch divergence_;
   std::optional<GradientExchange> exchange_;
   Position position_;

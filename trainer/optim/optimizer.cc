@@ -60,8 +60,8 @@ void CheckOptimizerConfig(const Config& config) {
   positive("adam_epsilon", opt.adam_epsilon());
   require(RuleOf(config).takes_momentum || opt.momentum() == 0, "momentum", opt.momentum(),
           Cat("0, as ", opt.learning_method(), " has momentum of its own"));
-  require(opt.average_window() == 0, "average_window", opt.average_window(),
-          "0, as weight averaging is not supported");
+  not_negative("average_window", opt.average_window());
+  require(opt.max_average_window() > 0, "max_average_window", opt.max_average_window(), "1 or more");
   require(opt.algorithm().ends_with("sgd"), "algorithm", Quote(opt.algorithm()),
           "\"sgd\" or left out");
   ReadSchedule(config);
@@ -77,7 +77,8 @@ void RequireTrainingMemory(const Config& config, const Network& network) {
       std::ranges::any_of(network.parameters(), [&](const Parameter& parameter) {
         return parameter.momentum.value_or(config.proto.opt_config().momentum()) > 0;
       });
-  const int states = RuleOf(config).num_states + (has_velocity ? 1 : 0);
+  const int states = RuleOf(config).num_states + (has_velocity ? 1 : 0) +
+ (config.proto.opt_config().average_window() > 0 ? 1 : 0);
   RequireParameterRoom(network.device(), network.parameters(), 2 + states);
 }
 
