@@ -24,6 +24,11 @@ DEFINE_string(
     "What users have chosen: user, item and maybe time; or one visitor's items. Repeatable.");
 DEFINE_string(only, "", "A list of the items that may be given. Repeatable.");
 DEFINE_string(metrics, "", "The metrics to report in place of the model's, as in ndcg@10,mrr.");
+DEFINE_bool(intervals, false, "Adds each metric's 95% interval and its baseline to the JSON.");
+DEFINE_string(per_query, "", "A file to write the metrics of each query, user or row to.");
+DEFINE_string(report, "", "An HTML file to write, with charts of how the model does.");
+DEFINE_string(task, "",
+              "classification, regression or multilabel, if the labels could be read as another.");
 DEFINE_string(items, "", "New items to score too: their ids and side features.");
 DEFINE_string(pretrained, "",
               "A Hugging Face folder of the BERT family, or a model that has such an encoder.");

@@ -33,6 +33,15 @@ struct Verb {
 };
 
 const Verb kVerbs[] = {
+    {"init",
+     InitVerb,
+     "--data=FILE [--label_column=NAME] > CONFIG",
+     "Looks at a data file, and prints a config that trains on it.",
+     "With --query_column it is a ranker, and with --user_column and --item_column a recommender.\n"
+     "The config's comments say what was chosen and what was left out.",
+     {"data", "task", "label_column", "query_column", "position_column", "weight_column",
+      "time_column", "user_column", "item_column", "ignore_columns", "rating_column", "min_rating",
+      "valid_data", "test_data", "save_dir", "set", "threads"}},
     {"train",
      TrainVerb,
      "--config=FILE",
@@ -44,10 +53,11 @@ const Verb kVerbs[] = {
      TestVerb,
      "--model=MODEL --test_data=FILE",
      "Prints a model's cost and metrics as JSON.",
+     "A table of their 95% intervals and baselines goes to standard error.\n"
      "The data is in the format of the training data; --set=encoding=... and the like say how it "
      "was saved.\nFor legacy's weights, give --config and --init_model_path in place of "
      "--model.\nWith --corpus and --qrels it judges a search, and the data is the queries.",
-     {"model", "config", "init_model_path", "test_data", "metrics", "corpus", "index", "qrels",
+     {"model", "config", "init_model_path", "test_data", "metrics", "intervals", "per_query", "report", "corpus", "index", "qrels",
       "set", "threads", "use_gpu", "tf32"}},
     {"predict",
      PredictVerb,
@@ -142,7 +152,7 @@ std::string Overview() {
       "paddle_mini trains a graph of layers from a text config.\n\nusage: paddle_mini VERB "
       "[FLAGS]\n\n",
       Align(rows),
-      "\nStart with `paddle_mini train --config=configs/rank_lambda.pbtxt`.\n`paddle_mini VERB "
+      "\nStart with `paddle_mini init --data=FILE --label_column=NAME`.\n`paddle_mini VERB "
       "--help` lists a verb's flags.\n");
 }
 

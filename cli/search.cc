@@ -3,7 +3,9 @@
 #include "cli/setup.h"
 #include "cli/verbs.h"
 #include "model/model_file.h"
+#include "paddle_mini/base/files.h"
 #include "trainer/eval/judgements.h"
+#include "trainer/report/report.h"
 
 namespace paddle_mini {
 namespace {
@@ -72,9 +74,11 @@ int TestSearch(const Arguments& arguments) {
   Table judged = judgements.JudgedOf(job.table, job.notes);
   const Index index = job.OpenIndex();
   const Phase phase("testing");
-  const Metrics metrics = judgements.Measure(judged, job.queries, index, job.host(), job.notes);
+  const TestResult result = judgements.Measure(judged, job.queries, index, job.host(), job.notes);
   job.PrintAllNotes();
-  std::cout << ToJson(metrics) << '\n';
+  PrintTestResult(result);
+  if (!FLAGS_report.empty())
+    WriteTextFile(FLAGS_report, DrawReport({FLAGS_model, FLAGS_test_data, result}));
   return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "model/model_file.h"
 #include "model/prediction.h"
 #include "trainer/eval/evaluator_choice.h"
+#include "trainer/eval/meter.h"
 #include "trainer/optim/optimizer.h"
 
 namespace paddle_mini {
@@ -127,6 +128,30 @@ Network Build(const Config& config, Device& device) {
   return FitModel(config, source, device).network;
 }
 
+std::vector<std::string> MetricNames(const Model& model, std::span<const std::string> asked = {}) {
+  const Network& network = model.network;
+  Meter meter(network, ChooseEvaluators(network.graph(), asked), /*training=*/false);
+  std::vector<std::string> names;
+  for (const Metric& metric : meter.Finish(1)) {
+    if (metric.better != Metric::Better::kNeither) names.push_back(metric.name);
+  }
+  return names;
+}
+
+std::string DescribeMetrics(const Model& model) {
+  if (model.network.graph().objective_nodes().empty()) return "";
+  std::vector<std::string> suitable;
+  for (const std::string& type : Registry<EvaluatorSpec>::Types()) {
+    try {
+      if (MetricNames(model, {&type, 1}).size() > 1) suitable.push_back(type);
+    } catch (const Error&) {
+      continue;  // It does not suit this model.
+    }
+  }
+  return Cat("test reports: ", Join(MetricNames(model), ", "), "\n",
+             suitable.empty() ? "" : Cat("test --metrics takes: ", Join(suitable, ", "), "\n"));
+}
+
 void Print(const Config& config, const Network& network) {
   PrintWarnings(network);
   std::cout << (FLAGS_dot ? Dot(network) : Tables(config, network));
@@ -146,7 +171,7 @@ int ShowVerb(const Arguments& arguments) {
     Fail("--model holds its own config. Leave out --config, --train_data and --set.");
   const Model model = LoadModel(FLAGS_model, host);
   Print(model.config, model.network);
-  if (!FLAGS_dot) std::cout << '\n' << model.schema.Describe(model.feeds) << DescribeClasses(model);
+  if (!FLAGS_dot) std::cout << '\n' << model.schema.Describe(model.feeds) << DescribeClasses(model) << DescribeMetrics(model);
   return 0;
 }
 

@@ -6,6 +6,9 @@
 
 namespace paddle_mini {
 
+struct TestResult;
+
+int InitVerb(const Arguments& arguments);
 int TrainVerb(const Arguments& arguments);
 int TestVerb(const Arguments& arguments);
 int PredictVerb(const Arguments& arguments);
@@ -23,5 +26,7 @@ int LayersVerb(const Arguments& arguments);
 
 // What `test` does with --qrels.
 int TestSearch(const Arguments& arguments);
+// Prints it, and writes the file that --per_query names.
+void PrintTestResult(const TestResult& result);
 
 }  // namespace paddle_mini

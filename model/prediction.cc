@@ -133,9 +133,7 @@ std::span<const float> Prediction::Values(const Feed& feed) {
   } else {
     DownloadTo(device, AsDense(first, width(), dense_), values_);
     if (label_ && ScalesTargets(*label_) && !model_.network.graph().node(node_).is_cost()) {
-      const double center =
-          label_->exact_center().empty() ? label_->center(0) : label_->exact_center(0);
-      for (float& value : values_) value = static_cast<float>(value / label_->scale(0) + center);
+      for (float& value : values_) value = UnscaledTarget(*label_, value);
     }
   }
   return values_;

@@ -32,15 +32,14 @@ std::optional<int> ColumnOfWeightLayer(const DataConfig& data, const Table& tabl
                                                             : WeightColumnOf(data, table, layer));
 }
 
-// A ranker scores each row of a query on its own, and a recommender makes its own sequences.
+}  // namespace
+
 bool ReadsWholeSequences(const Graph& graph) {
   return graph.takes_sequences() && !graph.matcher() &&
          std::ranges::none_of(graph.data_nodes(), [&](int node) {
            return graph.KindOf(node) == InputKind::kRelevance;
          });
 }
-
-}  // namespace
 
 void FeedRowWeights(const Table& table, Config& config) {
   DataConfig& data = *config.proto.mutable_data_config();

@@ -8,6 +8,10 @@ namespace paddle_mini {
 // Gives the config such a layer, if the table has weights that none reads.
 void FeedRowWeights(const Table& table, Config& config);
 
+// Whether its samples are sequences, as a tagger's are. A ranker scores each row of a query on its
+// own, and a recommender makes its own sequences.
+bool ReadsWholeSequences(const Graph& graph);
+
 // What weighs every cost in training data, once the config has been fed.
 Weighing WeighingOf(const Config& config, const Graph& graph, const Table& table);
 

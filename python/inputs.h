@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "api/request.h"
+#include "paddle_mini/config/config.h"
 
 namespace paddle_mini {
 
@@ -27,6 +28,10 @@ inline nb::list Texts(const std::vector<std::string>& texts) {
   for (const std::string& text : texts) list.append(Text(text));
   return list;
 }
+
+// The table of those columns, as a file in the config's format would give it. It borrows their
+// numbers.
+Table TableOf(const std::string& name, const nb::list& columns, const Config& config);
 
 void BindTraining(nb::module_& module);
 

@@ -4,6 +4,9 @@
 
 #include "api/service.h"
 #include "model/embeddings.h"
+#include "model/model_file.h"
+#include "paddle_mini/base/files.h"
+#include "trainer/report/report.h"
 #include "paddle_mini/base/progress.h"
 #include "python/inputs.h"
 #include "trainer/run/import.h"
@@ -26,6 +29,9 @@ std::string WithKeywords(std::string message) {
       {"--query_column", "query_column"},
       {"--min_rating", "min_rating"},
       {"--weight_column", "weight_column"},
+      {"--position_column", "position_column"},
+      {"--metrics", "metrics"},
+      {"--task", "task"},
       {"--set=", ""},
       {"Predict without --top_k", "Use predict"},
       {"--plugin=lib.so", "load_plugin"}};
@@ -67,6 +73,25 @@ bool HasSignal(Stopwatch& since_check) {
   return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
 }
 
+// It runs without the GIL, and Ctrl-C stops it.
+void RunReleased(const std::string& name, const std::function<void()>& work) {
+  try {
+    const nb::gil_scoped_release released;
+    const ProgressWatch watch(nullptr,
+                              [since = Stopwatch()]() mutable { return HasSignal(since); });
+    const Phase phase(name);
+    work();
+  } catch (const Cancelled&) {
+    throw nb::python_error();
+  }
+}
+
+nb::list LinesOf(const Notes& notes) {
+  std::vector<std::string> lines = notes.Lines();
+  for (std::string& line : lines) line = WithKeywords(line);
+  return Texts(lines);
+}
+
 // Calls ask(data, notes) without the GIL, and returns the notes. `data` is a path, or a list of
 // columns.
 nb::list Ask(nb::handle data, const std::function<void(const Service::Data&, Notes*)>& ask) {
@@ -75,18 +100,35 @@ nb::list Ask(nb::handle data, const std::function<void(const Service::Data&, Not
   if (!is_path) AddColumns(nb::cast<nb::list>(data), request);
   const Service::Data given = is_path ? Service::Data(nb::cast<std::string>(data)) : &request;
   Notes notes;
-  try {
-    const nb::gil_scoped_release released;
-    const ProgressWatch watch(nullptr,
-                              [since = Stopwatch()]() mutable { return HasSignal(since); });
-    const Phase phase("predicting");
-    ask(given, &notes);
-  } catch (const Cancelled&) {
-    throw nb::python_error();
+  const auto work = [&] { ask(given, &notes); };
+  RunReleased("predicting", std::ref(work));
+  return LinesOf(notes);
+}
+
+// `data` is as for Ask. The `report` is left out if it has no path.
+nb::tuple Evaluate(const Service& service, nb::handle data, const std::vector<std::string>& metrics,
+                   const std::string& report, const std::string& model_path) {
+  const Model& model = service.model();
+  const bool is_path = nb::isinstance<nb::str>(data);
+  const std::string name = is_path ? nb::cast<std::string>(data) : "<data>";
+  Source source;
+  if (!is_path) source.table = TableOf(name, nb::cast<nb::list>(data), model.config);
+  TestResult result;
+  RunReleased("testing", [&] {
+    CpuDevice host;
+    is_path ? void(source = OpenTestData(model, name, host)) : PrepareTestData(model, source);
+    const TestRequest request{metrics, /*names_samples=*/true};
+    result = TestModel(model, source, request, /*seeks_baselines=*/true, host);
+    if (!report.empty())
+      WriteTextFile(report, DrawReport({model_path, name, result}, model, source, request, host));
+  });
+  nb::list estimates;
+  for (const auto& [metric, interval, baseline, of_samples] : result.estimates) {
+    estimates.append(nb::make_tuple(Text(metric.name), metric.value, interval.low, interval.high,
+                                    baseline ? baseline->value : NAN,
+                                    ToNumpy({of_samples.begin(), of_samples.end()}, 1)));
   }
-  std::vector<std::string> lines = notes.Lines();
-  for (std::string& line : lines) line = WithKeywords(line);
-  return Texts(lines);
+  return nb::make_tuple(estimates, Texts(result.sample_names), LinesOf(result.notes));
 }
 
 nb::tuple Scores(const Service& service, nb::handle data) {
@@ -213,6 +255,15 @@ void Bind(nb::module_& module) {
              if (service.positive_class()) return Text(*service.positive_class());
              return nb::none();
            })
+      .def("reads_tables",
+           [](const Service& service) { return ReaderOf(service.model().config).is_table; })
+      .def("label_column",
+           [](const Service& service) {
+             return Text(service.model().schema.ColumnOf(ColumnSchema::LABEL));
+           })
+      .def("save",
+           [](const Service& service, const std::string& path) { SaveModel(service.model(), path); })
+      .def("evaluate", Evaluate)
       .def("scores", Scores)
       .def("top_labels", TopLabels)
       .def("top_items", TopItems, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())

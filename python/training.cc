@@ -3,6 +3,7 @@
 
 #include "api/request.h"
 #include "model/pretrained/pretrained.h"
+#include "model/init/init.h"
 #include "paddle_mini/base/stopwatch.h"
 #include "python/inputs.h"
 #include "trainer/run/train.h"
@@ -98,17 +99,6 @@ void CountFromZero(Config& config, const Table& table) {
   }
 }
 
-// Its numbers are borrowed from `columns`.
-Table TableOf(const std::string& name, const nb::list& columns, const Config& config) {
-  Request request(name);
-  AddColumns(columns, request);
-  Table table = std::move(request.Finish());
-  if (table.num_rows == 0) Fail(name, ": it has no rows.");
-  if (std::ranges::count(table.names, kQueryColumn) > 0) GroupRows(kQueryColumn, table);
-  table.user_named = ReaderOf(config).is_table;
-  return table;
-}
-
 // `arrays` holds columns, by the name that the config has in place of a file's.
 nb::tuple TrainFromPython(Config config, const nb::dict& arrays, const nb::dict& hooks,
                           nb::handle write, bool overwrite, bool resume) {
@@ -149,6 +139,25 @@ nb::tuple TrainFromPython(Config config, const nb::dict& arrays, const nb::dict&
   return nb::make_tuple(Text(kept.ToJson()), Texts(warnings));
 }
 
+// `data` is a path, or a list of columns. The config's format says whether those are a table.
+nb::str SuggestFromPython(Config config, nb::handle data, const std::string& task) {
+  const bool is_path = nb::isinstance<nb::str>(data);
+  Source source;
+  if (is_path) {
+    config.proto.mutable_data_config()->set_train_data(nb::cast<std::string>(data));
+  } else {
+    source.table = TableOf("<train_data>", nb::cast<nb::list>(data), config);
+  }
+  std::string text;
+  {
+    const nb::gil_scoped_release released;
+    Devices devices(config);
+    if (is_path) source = OpenForInit(config, devices.host());
+    text = SuggestConfig(config, source, task, devices.host());
+  }
+  return Text(text);
+}
+
 nb::list CheckFromPython(Config config, nb::handle write) {
   ApplyPretrained(config);
   std::ostringstream log;
@@ -168,6 +177,16 @@ nb::list CheckFromPython(Config config, nb::handle write) {
 
 }  // namespace
 
+Table TableOf(const std::string& name, const nb::list& columns, const Config& config) {
+  Request request(name);
+  AddColumns(columns, request);
+  Table table = std::move(request.Finish());
+  if (table.num_rows == 0) Fail(name, ": it has no rows.");
+  if (std::ranges::count(table.names, kQueryColumn) > 0) GroupRows(kQueryColumn, table);
+  table.user_named = ReaderOf(config).is_table;
+  return table;
+}
+
 void BindTraining(nb::module_& module) {
   nb::class_<Config>(module, "Config")
       .def_static("read", MakeConfig)
@@ -175,6 +194,7 @@ void BindTraining(nb::module_& module) {
                      const std::string& value) { Override(config, Cat(field, "=", value), field); })
       .def("format", [](const Config& config) { return config.proto.data_config().format(); })
       .def("reads_tables", [](const Config& config) { return ReaderOf(config).is_table; });
+  module.def("suggest_config", SuggestFromPython);
   module.def("train", TrainFromPython);
   module.def("check_gradients", CheckFromPython);
 }

@@ -71,6 +71,28 @@ void Totals::Add(int rows, const std::function<void(MatrixView)>& fill) {
   }
   ZeroMissing(terms_.device(), missing, terms_.view());
   AddColumnTotals(terms_.device(), 1, terms_.view(), sums_.data());
+  if (take_sample_) ReportSamples();
+}
+
+void Totals::Add(std::span<const float> terms) {
+  Add(static_cast<int>(terms.size()) / sums_.cols(),
+      [&](MatrixView /*room*/) { terms_.Upload(terms); });
+}
+
+// The rows of a query or a sentence are not independent, so they make one sample.
+void Totals::ReportSamples() const {
+  const std::vector<float> terms = Download(terms_);
+  const Sequences& sequences = measured_.sequences;
+  const bool joins_rows =
+      sequences && terms_.rows() == measured_.rows && terms_.rows() != sequences.count;
+  std::vector<double> sums(sums_.cols());
+  for (int sample = 0, row = 0; sample < (joins_rows ? sequences.count : terms_.rows()); ++sample) {
+    std::ranges::fill(sums, 0);
+    for (; row < (joins_rows ? measured_.host_starts[sample + 1] : sample + 1); ++row) {
+      for (size_t col = 0; col < sums.size(); ++col) sums[col] += terms[row * sums.size() + col];
+    }
+    take_sample_(sums);
+  }
 }
 
 std::vector<double> Totals::Take() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -70,6 +71,11 @@ class Totals {
 
   // Calls fill(terms) for a matrix with a column for each sum, and adds the columns up.
   void Add(int rows, const std::function<void(MatrixView terms)>& fill);
+  // The same for terms that were worked out on the host.
+  void Add(std::span<const float> terms);
+  // Has later calls also give `take` the terms of each sample: a row, a query or a user.
+  using TakeSample = std::function<void(std::span<const double> terms)>;
+  void ReportSamples(TakeSample take) { take_sample_ = std::move(take); }
 
   // Has later calls leave out the padding of these rows, if they have a term for each row. They
   // also leave out each missing row's term or, if they have one for each query, its query's.
@@ -82,6 +88,9 @@ class Totals {
   Array<double>& sums() { return sums_; }
 
  private:
+  void ReportSamples() const;
+
+  TakeSample take_sample_;
   Argument measured_;
   Matrix terms_;
   Array<double> sums_;
@@ -111,14 +120,13 @@ class Evaluator {
   // Otherwise its totals() leave them out, and with no totals such data is refused.
   virtual bool SkipMissing(RowFlags /*missing*/) { return false; }
 
-  // Before each Add, for one with no totals: gives a node that has a weight for each sequence.
-  virtual void WeighSequences(int /*node*/) {}
-
   // For a recommender: how many of a user's best items decide the result, or 0 if all may. With a
   // depth, AddRankings gets a column for each of some best items, and a last for all the others.
   virtual int ranking_depth() const { return 0; }
   // For one with a depth: takes in a user's best items, of so many in all.
   virtual void AddBestItems(std::span<const int> /*items*/, int /*num_items*/) {}
+  // After Finish, for one with no totals: its first result on bootstrap samples of that data.
+  virtual std::vector<double> Resample() const { return {}; }
 };
 
 struct EvaluatorSpec {

@@ -84,6 +84,8 @@ struct Dataset {
   std::function<void(uint64_t key, CpuDevice& host, Batch& batch)> add_negatives = {};
   std::shared_ptr<const Retrieval> retrieval = {};
   bool has_some_users = false;  // The others were left out to save time.
+  // Of the samples that metrics add up, or of the users that they judge; or empty.
+  std::vector<std::string> sample_names = {};
 
   size_t Bytes() const;
 };

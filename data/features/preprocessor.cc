@@ -74,6 +74,11 @@ bool ScalesTargets(const FittedFeed& feed) {
   return !feed.scale().empty() && EncoderOf(feed).reads == EncoderSpec::Reads::kNumbers;
 }
 
+float UnscaledTarget(const FittedFeed& feed, float value) {
+  const double center = feed.exact_center().empty() ? feed.center(0) : feed.exact_center(0);
+  return static_cast<float>(value / feed.scale(0) + center);
+}
+
 bool HasFittedScaling(const FittedFeed& feed) {
   const auto is_scaled = [](const FittedNumber& number) {
     return number.scale() != 1 || number.center() != 0;

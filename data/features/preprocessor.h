@@ -60,6 +60,8 @@ inline bool IsHistory(const FittedFeed& feed) { return feed.settings().history()
 
 // Whether the feed is of targets that are scaled for training.
 bool ScalesTargets(const FittedFeed& feed);
+// For such a feed: a value as the network has it, in the data's own units.
+float UnscaledTarget(const FittedFeed& feed, float value);
 
 // Whether it changes numbers by what was found in the training data.
 bool HasFittedScaling(const FittedFeed& feed);

@@ -97,6 +97,28 @@ std::vector<double> ReadTimes(const Table& table, const Schema& schema, const st
   return times;
 }
 
+Table SampleOf(Source source, int rows) {
+  const auto all =
+      static_cast<double>(source.stream ? source.stream->survey().whole.rows : source.table.num_rows);
+  if (!source.stream && all <= rows) return std::move(source.table);
+  Table sample{.path = source.table.path};
+  uint64_t pieces = 0;
+  const auto add = [&](const Table& piece) {
+    std::vector<int> chosen;
+    for (int row = 0; row < piece.num_rows; ++row) {
+      const int own = piece.queries.empty() ? row : piece.queries[row];
+      // The first is always taken, so a few large queries never give an empty sample.
+      const bool is_first = pieces == 0 && own == 0;
+      if (is_first || Random(SubKey(SubKey(0, pieces), own)).Uniform() < rows / all)
+        chosen.push_back(row);
+    }
+    ++pieces;
+    if (!chosen.empty()) sample.Merge(piece.Take(chosen));
+  };
+  source.stream ? source.stream->Scan(add) : add(source.table);
+  return sample;
+}
+
 std::string TimeColumnOf(const DataConfig& config) {
   return config.has_split_by()        ? ""
          : config.has_split_by_time() ? config.split_by_time()

@@ -21,6 +21,9 @@ inline bool HoldsOut(const DataConfig& config) {
 // Each row's time, from a column that the schema knows. It fails on a gap.
 std::vector<double> ReadTimes(const Table& table, const Schema& schema, const std::string& column);
 
+// About so many of the rows, drawn at random; or all, if there are no more. Queries stay whole.
+Table SampleOf(Source source, int rows);
+
 // A column of classes or ids. The model can learn only those of them that training has.
 struct ClassColumn {
   std::string name;

@@ -184,6 +184,7 @@ void PairPreprocessor::PrepareToMeasure(const Table& table, Dataset& data) const
   for (int user = 0; user < relevant.count; ++user) {
     if (IdsInRow(relevant, user).empty()) continue;
     judged.push_back(user);
+    data.sample_names.push_back(audience.users.id(user));
     known_judged.push_back(known_rows[user]);
   }
   Dataset users = EncodeTower(0, audience.users.table().Take(judged));

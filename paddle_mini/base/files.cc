@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <fstream>
 #include <memory>
 #include <system_error>
 
@@ -24,6 +25,12 @@ std::string ReadSmallFile(const std::string& path, const std::string& what) {
     Fail(path, ": cannot read the ", what, ": ", LastSystemError(), ". Check the path.");
   }
   return std::string(WithoutByteOrderMark(contents));
+}
+
+void WriteTextFile(const std::string& path, std::string_view text) {
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << text).flush())
+    Fail(path, ": cannot write it: ", LastSystemError(), ". Check the folder and the disk.");
 }
 
 std::string LastSystemError() { return std::generic_category().message(errno); }

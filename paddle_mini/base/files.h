@@ -8,6 +8,9 @@ namespace paddle_mini {
 // its purpose in messages.
 std::string ReadSmallFile(const std::string& path, const std::string& what);
 
+// It writes in place, so the path may be a pipe or a device.
+void WriteTextFile(const std::string& path, std::string_view text);
+
 // The text of errno.
 std::string LastSystemError();
 

@@ -17,11 +17,6 @@ namespace {
 // A baseline should take a moment, however large the data is.
 constexpr int64_t kMostClassScores = 20'000'000, kMostDrawnRows = 500'000;
 
-double ValueOf(const Metrics& metrics, const std::string& name) {
-  const auto found = std::ranges::find(metrics, name, &Metric::name);
-  return found == metrics.end() ? NAN : found->value;
-}
-
 // It is a model of width 1, in which every user is 1 and an item is minus its rank.
 Metrics RankByPopularity(Meter meter, TestSet& data, int64_t& users) {
   Device& device = data.model().network.device();
@@ -45,7 +40,7 @@ Baseline RankByPopularity(const EvaluatorChoice& choice, const std::string& metr
   int64_t users = 0;
   const Metrics metrics =
       RankByPopularity(Meter(data.model().network, {choice}, /*training=*/false), data, users);
-  return {"recommending the most popular items", ValueOf(metrics, metric), users};
+  return {kPopularity, ValueOf(metrics, metric), users};
 }
 
 // In a random order, each place has a relevant document with the same chance.
@@ -158,7 +153,10 @@ std::optional<Baseline> GuessLabels(EvaluatorChoice choice, const std::string& m
 
 Metrics MeasurePopularity(TestSet& data) {
   int64_t users = 0;
-  return RankByPopularity(Meter(data.model().network, /*training=*/false), data, users);
+  const Network& network = data.model().network;
+  return RankByPopularity(
+      Meter(network, ChooseEvaluators(network.graph(), data.request().metrics), /*training=*/false),
+      data, users);
 }
 
 std::optional<Baseline> MeasureBaseline(const EvaluatorChoice& choice, const std::string& metric,

@@ -21,6 +21,8 @@ std::optional<Baseline> MeasureBaseline(const EvaluatorChoice& choice, const std
                                         const LabelSummaries& labels, TestSet& data,
                                         CpuDevice& host);
 
+constexpr const char* kPopularity = "recommending the most popular items";
+
 // A recommender's metrics, if it gave everyone the most popular items that they have not had.
 Metrics MeasurePopularity(TestSet& data);
 

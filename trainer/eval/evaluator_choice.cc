@@ -78,6 +78,32 @@ EvaluatorChoice Choose(const Graph& graph, EvaluatorConfig config, const std::st
   return choice;
 }
 
+// Such as the gain of NDCG, which a model's metrics should agree on.
+void ShareOptions(const Options& from, const EvaluatorSpec& spec, EvaluatorConfig& config) {
+  for (const OptionSpec& option : spec.options) {
+    if (option.name == "top_k" || !from.Has(option.name) || from.Text(option.name).empty()) continue;
+    Option& shared = *config.add_options();
+    shared.set_key(option.name);
+    shared.set_value(from.Text(option.name));
+  }
+}
+
+constexpr const char* kAskedFor = "--metrics: ";
+
+// With no `model` to follow, the metric reads what the only cost does.
+EvaluatorConfig ConfigLike(const Graph& graph, const EvaluatorChoice* model,
+                           const std::string& metric) {
+  EvaluatorConfig config;
+  config.set_type(metric);
+  if (model == nullptr) return config;
+  const EvaluatorSpec& spec = SpecOf(metric.substr(0, metric.find('@')), kAskedFor);
+  for (const int input : model->inputs) config.add_input(graph.node(input).name);
+  if (model->weight >= 0 && spec.inputs.size() == model->inputs.size())
+    config.add_input(graph.node(model->weight).name);
+  ShareOptions(model->options, spec, config);
+  return config;
+}
+
 void ChooseForCost(const Graph& graph, int cost, std::vector<EvaluatorChoice>& choices) {
   const Graph::Node& node = graph.node(cost);
   const auto has_metrics = [&](int other) { return !graph.node(other).spec->metrics.empty(); };
@@ -89,14 +115,9 @@ void ChooseForCost(const Graph& graph, int cost, std::vector<EvaluatorChoice>& c
       config.set_top_k(Parse<int>(parts[1]) ? *Parse<int>(parts[1])
                                             : node.options.Integer(std::string(parts[1])));
     for (const std::string& name : InputsOfCost(graph, cost)) config.add_input(name);
-    for (const OptionSpec& option :
-         Registry<EvaluatorSpec>::Find(config.type(), graph.Blame(cost) + "unknown metric")
-             .options) {
-      if (!node.options.Has(option.name)) continue;
-      Option& shared = *config.add_options();
-      shared.set_key(option.name);
-      shared.set_value(node.options.Text(option.name));
-    }
+    ShareOptions(node.options,
+                 Registry<EvaluatorSpec>::Find(config.type(), graph.Blame(cost) + "unknown metric"),
+                 config);
     EvaluatorChoice& choice = choices.emplace_back(Choose(graph, config, graph.Blame(cost)));
     choice.where.clear();
     if (std::ranges::count_if(graph.objective_nodes(), has_metrics) > 1)
@@ -119,6 +140,34 @@ std::vector<EvaluatorChoice> ChooseEvaluators(const Graph& graph) {
   }
   if (!choices.empty()) return choices;
   for (const int cost : graph.objective_nodes()) ChooseForCost(graph, cost, choices);
+  return choices;
+}
+
+std::vector<EvaluatorChoice> ChooseEvaluators(const Graph& graph,
+                                              std::span<const std::string> metrics) {
+  std::vector<EvaluatorChoice> own = ChooseEvaluators(graph), choices;
+  if (metrics.empty()) return own;
+  std::vector<const EvaluatorChoice*> tasks;
+  for (const EvaluatorChoice& choice : own) {
+    const auto is_same = [&](auto* task) { return task->inputs[1] == choice.inputs[1]; };
+    if (choice.inputs.size() == 2 && std::ranges::none_of(tasks, is_same)) tasks.push_back(&choice);
+  }
+  if (tasks.empty()) tasks.push_back(nullptr);
+  for (const EvaluatorChoice* task : tasks) {
+    for (const std::string& metric : metrics) {
+      EvaluatorChoice choice = Choose(graph, ConfigLike(graph, task, metric), kAskedFor);
+      if (graph.matcher() && !choice.spec->judges_rankings)
+        Fail(choice.where, "it does not judge a recommender's lists. Try recall@20 or ndcg@10.");
+      if (tasks.size() > 1) {
+        const size_t dot = task->name.rfind('.');
+        choice.name = Cat(dot == std::string::npos ? task->name : task->name.substr(0, dot), ".",
+                          choice.name);
+        choice.where.clear();
+      }
+      if (std::ranges::count(choices, choice.name, &EvaluatorChoice::name) == 0)
+        choices.push_back(std::move(choice));
+    }
+  }
   return choices;
 }
 

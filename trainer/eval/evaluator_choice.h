@@ -16,5 +16,9 @@ struct EvaluatorChoice {
 
 // Those that the config names or, if it names none, those of its costs.
 std::vector<EvaluatorChoice> ChooseEvaluators(const Graph& graph);
+// Metrics such as "ndcg@5", on the scores and labels that the model's own read. With several tasks,
+// each gets those that suit it. No `metrics` gives the model's own.
+std::vector<EvaluatorChoice> ChooseEvaluators(const Graph& graph,
+                                              std::span<const std::string> metrics);
 
 }  // namespace paddle_mini

@@ -27,6 +27,19 @@ std::string WithoutQuotes(std::string_view cell) {
   return std::string(is_quoted ? cell.substr(1, cell.size() - 2) : cell);
 }
 
+Estimate MeanOfQueries(const std::string& name, const std::vector<double>& values) {
+  SampleSums sums;
+  double total = 0;
+  for (const double value : values) {
+    sums.Add(std::array{value, 1.0});
+    total += value;
+  }
+  std::vector<double> means;
+  sums.Resample([&](std::span<const double> own) { means.push_back(own[0] / own[1]); });
+  return {{name, total / static_cast<double>(values.size()), Metric::Better::kHigher},
+          Interval::Of(std::move(means)), std::nullopt, values};
+}
+
 // Where a line has the query, the document and the grade.
 using JudgementPlaces = std::array<size_t, 3>;
 
@@ -104,7 +117,7 @@ Table Judgements::JudgedOf(const Table& queries, Notes& notes) const {
   return judged;
 }
 
-Metrics Judgements::Measure(Table& judged, Embedder& queries, const Index& index,
+TestResult Judgements::Measure(Table& judged, Embedder& queries, const Index& index,
                             const CpuDevice& host, Notes& notes) const {
   constexpr int kTop = 10, kRecalled = 100;
   const std::vector<std::string> ids = IdsOf(judged);
@@ -116,7 +129,7 @@ Metrics Judgements::Measure(Table& judged, Embedder& queries, const Index& index
     if (!places.emplace(index.ids[row], row).second) places[index.ids[row]] = kRepeated;
   }
 
-  double ndcg = 0, reciprocal = 0, recall = 0;
+  std::vector<double> ndcg, reciprocal, recall;
   int absent = 0, present = 0;
   for (size_t query = 0; query < ids.size(); ++query) {
     std::map<int, double> grades;
@@ -132,10 +145,10 @@ Metrics Judgements::Measure(Table& judged, Embedder& queries, const Index& index
     const std::span<const Hit> own(&hits[query * depth], depth);
     const auto is_relevant = [&](const Hit& hit) { return grades.contains(hit.document); };
     const auto first = static_cast<size_t>(std::ranges::find_if(own, is_relevant) - own.begin());
-    ndcg += NdcgOfHits(own, grades, kTop);
-    reciprocal += first < std::min<size_t>(kTop, depth) ? 1 / static_cast<double>(first + 1) : 0;
-    recall += static_cast<double>(std::ranges::count_if(own, is_relevant)) /
-              static_cast<double>(std::max<size_t>(grades.size(), 1));
+    ndcg.push_back(NdcgOfHits(own, grades, kTop));
+    reciprocal.push_back(first < std::min<size_t>(kTop, depth) ? 1 / static_cast<double>(first + 1) : 0);
+    recall.push_back(static_cast<double>(std::ranges::count_if(own, is_relevant)) /
+              static_cast<double>(std::max<size_t>(grades.size(), 1)));
   }
   if (present == 0) {
     Fail(path_, ": none of its relevant documents is in the corpus, whose first id is ",
@@ -143,11 +156,10 @@ Metrics Judgements::Measure(Table& judged, Embedder& queries, const Index& index
   }
   notes.AddCount(path_ + ": counted ", absent, "relevant document",
                  " that the corpus lacks as not found.");
-  const auto count = static_cast<double>(ids.size());
-  return {{"ndcg@10", ndcg / count, Metric::Better::kHigher},
-          {"mrr@10", reciprocal / count, Metric::Better::kHigher},
-          {"recall@100", recall / count, Metric::Better::kHigher},
-          {"queries", count, Metric::Better::kNeither}};
+  return {{MeanOfQueries("ndcg@10", ndcg), MeanOfQueries("mrr@10", reciprocal),
+           MeanOfQueries("recall@100", recall),
+           {{"queries", static_cast<double>(ids.size()), Metric::Better::kNeither}}},
+          "query", ids};
 }
 
 }  // namespace paddle_mini

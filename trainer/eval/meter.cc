@@ -92,7 +92,6 @@ void Meter::SelectRows(const Workspace& workspace, Aligned& aligned, Evaluator& 
   for (const int node : aligned.nodes) aligned.missing.Add(workspace.output(node).missing);
   const RowFlags missing = aligned.missing.flags();
   rows.missing = evaluator.SkipMissing(missing) ? RowFlags() : missing;
-  if (aligned.sequence_weight >= 0) evaluator.WeighSequences(aligned.sequence_weight);
   if (Totals* totals = evaluator.totals()) {
     if (aligned.sequence_weight >= 0) totals->WeighSequences({workspace, aligned.sequence_weight});
     return totals->SkipPaddingOf(rows);
@@ -161,6 +160,11 @@ Metrics Meter::Finish(double samples, Ranks& ranks) {
     }
   }
   return metrics;
+}
+
+Evaluator* Meter::EvaluatorOf(const std::string& metric) const {
+  const EvaluatorChoice* choice = ChoiceOf(metric);
+  return choice ? evaluators_[choice - choices_.data()].get() : nullptr;
 }
 
 const EvaluatorChoice* Meter::ChoiceOf(const std::string& metric) const {

@@ -36,6 +36,7 @@ class Meter {
 
   // The evaluator that gave a metric in the last Finish, or null.
   const EvaluatorChoice* ChoiceOf(const std::string& metric) const;
+  Evaluator* EvaluatorOf(const std::string& metric) const;
 
  private:
   struct Aligned {

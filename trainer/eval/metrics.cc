@@ -20,6 +20,11 @@ bool Metric::Beats(const Metric& other) const {
   return better == Better::kHigher ? value > other.value : value < other.value;
 }
 
+double ValueOf(const Metrics& metrics, const std::string& name) {
+  const auto found = std::ranges::find(metrics, name, &Metric::name);
+  return found == metrics.end() ? NAN : found->value;
+}
+
 const Metric& Headline(const Metrics& metrics) {
   const auto found = std::find_if(metrics.begin() + 1, metrics.end(), [](const Metric& metric) {
     return metric.better != Metric::Better::kNeither && !std::isnan(metric.value);

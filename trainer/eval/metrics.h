@@ -18,6 +18,9 @@ struct Metric {
 // The cost comes first.
 using Metrics = std::vector<Metric>;
 
+// NaN if none has that name.
+double ValueOf(const Metrics& metrics, const std::string& name);
+
 // What a pass is judged by: the first evaluator's result that is defined, or else the cost.
 const Metric& Headline(const Metrics& metrics);
 

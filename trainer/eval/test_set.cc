@@ -2,10 +2,28 @@
 
 #include "model/row_weighing.h"
 #include "paddle_mini/base/progress.h"
+#include "model/search/text_preprocessor.h"
 
 namespace paddle_mini {
 
 namespace {
+
+// A query goes by its id, and a row by its column `id`. Without those it is the line it starts on.
+std::vector<std::string> NamesOfSamples(const Table& table) {
+  const std::optional<int> column =
+      table.queries.empty()
+          ? IdColumnOf(table)
+          : table.IndexOf(table.query_column.empty() ? kQueryColumn : table.query_column);
+  std::vector<std::string> names;
+  std::string room;
+  for (int row = 0; row < table.num_rows; ++row) {
+    if (!table.queries.empty() && table.queries[row] < std::ssize(names)) continue;
+    names.push_back(column && HasCells(table.columns[*column])
+                        ? Cat(SpellCell(table.columns[*column], row, room))
+                        : Cat(std::abs(table.LineOf(row))));
+  }
+  return names;
+}
 
 bool HasClassWeightedMetrics(const Model& model) {
   const Graph& graph = model.network.graph();
@@ -21,12 +39,12 @@ bool HasClassWeightedMetrics(const Model& model) {
 
 }  // namespace
 
-TestSet::TestSet(const Model& model, Source source, Purpose purpose, CpuDevice& host, Ranks& ranks)
-    : weighed_(WithRowWeights(model, source.table)),
+TestSet::TestSet(const Model& model, Source source, Purpose purpose, CpuDevice& host, Ranks& ranks, TestRequest request)
+    : request_(std::move(request)), weighed_(WithRowWeights(model, source.table)),
       model_(weighed_ ? *weighed_ : model),
       host_(host),
       ranks_(ranks),
-      tester_(model_.network, model.weights, host, ranks),
+      tester_(model_.network, model.weights, host, ranks, request_.metrics),
       weighing_(WeighingOf(model_, source.table)),
       path_(source.table.path),
       is_held_out_(purpose == Purpose::kValidation &&
@@ -49,8 +67,11 @@ TestSet::TestSet(const Model& model, Source source, Purpose purpose, CpuDevice& 
 Dataset TestSet::Encode(Table table) const {
   const int dropped = DropWeightless(weighing_, table);
   NoteWeightless(path_, dropped, table.notes);
+  const bool names_samples = request_.names_samples && !model_.interactions;
+  std::vector<std::string> names = names_samples ? NamesOfSamples(table) : std::vector<std::string>();
   Dataset data = table.num_rows > 0 ? preprocessor_->Encode(std::move(table), host_)
                                     : Dataset{.notes = table.notes};
+  if (names_samples) data.sample_names = std::move(names);
   if (HasClassWeightedMetrics(model_)) {
     data.notes.Add(
         "the metrics weigh each row by its class, as the cost does. For plain ones, give "
@@ -82,11 +103,14 @@ Metrics TestSet::Measure() {
   Notes notes;
   int64_t rows = 0;
   bool has_known_labels = false, is_cancelled = false;
+  sample_names_.clear();
   try {
     ForEachPart([&](const Dataset& data) {
       if (stream_) notes.Merge(data.notes);
       rows += data.num_rows;
       has_known_labels |= data.num_rows > 0 && data.has_known_labels;
+      if (request_.names_samples)
+        sample_names_.insert(sample_names_.end(), data.sample_names.begin(), data.sample_names.end());
       tester_.Add(data, is_own);
     });
   } catch (const Cancelled&) {

@@ -46,11 +46,11 @@ double ScoredWeight(const Network& network, const Dataset& data) {
 
 }  // namespace
 
-Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host, Ranks& ranks)
+Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host, Ranks& ranks, std::span<const std::string> metrics)
     : weights_(weights),
       host_(host),
       ranks_(ranks),
-      meter_(network, /*training=*/false),
+      meter_(network, ChooseEvaluators(network.graph(), metrics), /*training=*/false),
       workspace_(network, weights, {.targets = meter_.targets(), .reuses_buffers = true}) {}
 
 void Tester::Add(const Dataset& data, bool is_own) {

@@ -9,8 +9,9 @@ namespace paddle_mini {
 class Tester {
  public:
   Tester(const Network& network, const Weights& weights, CpuDevice& host,
-         Ranks& ranks = Ranks::Alone());
+         Ranks& ranks = Ranks::Alone(), std::span<const std::string> metrics = {});
 
+  Meter& meter() { return meter_; }
   const std::vector<int>& targets() const { return meter_.targets(); }
   // Takes in some data. Unless it is this rank's own, all ranks have it, and each runs a share.
   void Add(const Dataset& data, bool is_own = false);

@@ -49,7 +49,7 @@ class EditDistance final : public Evaluator {
       : setup_(setup),
         decoder_(*DecoderOf(setup.network, setup.inputs[0])),
         decoded_(setup.network.device()),
-        room_(setup.network.device()) {}
+        room_(setup.network.device()), totals_(setup.network.device(), 2) {}
 
   bool SkipMissing(RowFlags missing) override {
     missing_ = missing;
@@ -71,24 +71,22 @@ class EditDistance final : public Evaluator {
     const std::vector<int> wanted = Download(device, View(label.sparse.ids, label.rows, 1));
     const std::vector<int> missing = missing_ ? Download(device, View(missing_.data, label.rows, 1))
                                               : std::vector<int>(label.rows);
+    std::vector<float> edits_and_labels(2 * weights.size());
     for (int i = 0; i < count; ++i) {
       if (std::ranges::any_of(SequenceOf(missing, label, i), std::identity())) continue;
-      const double weight = weights[i];
-      edits_ += weight * Edits(SequenceOf(decoded, steps, i), SequenceOf(wanted, label, i));
-      labels_ += weight * static_cast<double>(SequenceOf(wanted, label, i).size());
+      const auto labels = SequenceOf(wanted, label, i);
+      float* own = &edits_and_labels[size_t{2} * i];
+      own[0] = weights[i] * static_cast<float>(Edits(SequenceOf(decoded, steps, i), labels));
+      own[1] = weights[i] * static_cast<float>(labels.size());
     }
+    totals_.Add(edits_and_labels);
   }
 
-  bool Combine(Ranks& ranks) override {
-    edits_ = ranks.Sum(edits_);
-    labels_ = ranks.Sum(labels_);
-    return true;
-  }
+  Totals* totals() override { return &totals_; }
 
   Metrics Finish() override {
-    const double rate = edits_ / labels_;
-    edits_ = labels_ = 0;
-    return {{setup_.name, rate, Metric::Better::kLower}};
+    const std::vector<double> sums = totals_.Take();
+    return {{setup_.name, sums[0] / sums[1], Metric::Better::kLower}};
   }
 
  private:
@@ -97,8 +95,7 @@ class EditDistance final : public Evaluator {
   RowFlags missing_;
   Array<int> decoded_;
   Matrix room_;
-  double edits_ = 0;
-  double labels_ = 0;
+  Totals totals_;
 };
 
 const RegisterEvaluator<EditDistance> kEditDistance({

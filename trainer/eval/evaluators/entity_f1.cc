@@ -62,7 +62,7 @@ class EntityF1 final : public Evaluator {
   }
 
   explicit EntityF1(const EvaluatorSetup& setup)
-      : setup_(setup), chosen_(setup.network.device()), room_(setup.network.device()) {
+      : setup_(setup), chosen_(setup.network.device()), room_(setup.network.device()), totals_(setup.network.device(), kNumCounts) {
     for (const std::string& name : setup_.shape(1).tags) tags_.push_back(EntityTag::Of(name));
   }
 
@@ -70,8 +70,6 @@ class EntityF1 final : public Evaluator {
     missing_ = missing;
     return true;
   }
-
-  void WeighSequences(int node) override { sequence_weight_ = node; }
 
   void Add(Workspace& workspace) override {
     Device& device = room_.device();
@@ -82,12 +80,11 @@ class EntityF1 final : public Evaluator {
     for (const auto& [row, name] : label.unknown_tags) wanted[row] = EntityTag::Of(name);
     const std::vector<int> missing = missing_ ? Download(device, View(missing_.data, label.rows, 1))
                                               : std::vector<int>(label.rows);
-    const auto weights_of = [&](int node, int count) {
-      return node < 0 ? std::vector<float>(count, 1)
-                      : Download(device, AsDense(workspace.output(node), 1, room_));
-    };
-    const std::vector<float> weights = weights_of(setup_.weight, label.rows),
-                             factors = weights_of(sequence_weight_, label.sequences.count);
+    const std::vector<float> weights =
+        setup_.weight < 0 ? std::vector<float>(label.rows, 1)
+                          : Download(device, AsDense(workspace.output(setup_.weight), 1, room_));
+    // A sentence's counts stand in its first row.
+    std::vector<float> counts(weights.size() * kNumCounts);
     for (int i = 0; i < label.sequences.count; ++i) {
       const auto labelled = [&]<class T>(const std::vector<T>& all) {
         std::vector<T> own;
@@ -96,17 +93,16 @@ class EntityF1 final : public Evaluator {
         }
         return own;
       };
-      CountEntities(labelled(found), labelled(wanted), labelled(weights), factors[i]);
+      CountEntities(labelled(found), labelled(wanted), labelled(weights), counts.data() + size_t{kNumCounts} * label.host_starts[i]);
     }
+    totals_.Add(counts);
   }
 
-  bool Combine(Ranks& ranks) override {
-    ranks.Sum(counts_);
-    return true;
-  }
+  Totals* totals() override { return &totals_; }
 
   Metrics Finish() override {
-    const auto [right, found, wanted] = std::exchange(counts_, {});
+    const std::vector<double> sums = totals_.Take();
+    const double right = sums[kRight], found = sums[kFound], wanted = sums[kWanted];
     const std::string& name = setup_.name;
     const std::string stem = name.ends_with("f1") ? name.substr(0, name.size() - 2) : name + "_";
     return {{name, 2 * right / (found + wanted), Metric::Better::kHigher},
@@ -115,6 +111,8 @@ class EntityF1 final : public Evaluator {
   }
 
  private:
+  enum Counted { kRight, kFound, kWanted, kNumCounts };
+
   const int* Choose(Workspace& workspace, int rows) {
     const int node = setup_.inputs[0];
     if (const auto* decoder = setup_.network.As<Decoder>(node)) {
@@ -135,26 +133,24 @@ class EntityF1 final : public Evaluator {
   }
 
   // An entity weighs what its first word does.
-  void CountEntities(std::span<const EntityTag> found, std::span<const EntityTag> wanted,
-                     std::span<const float> weights, double factor) {
-    auto& [num_right, num_found, num_wanted] = counts_;
+  static void CountEntities(std::span<const EntityTag> found, std::span<const EntityTag> wanted,
+                     std::span<const float> weights, float* counts) {
     for (size_t first = 0; first < found.size(); ++first) {
       const int length = EntityLengthAt(found, first),
                 wanted_length = EntityLengthAt(wanted, first);
-      if (length > 0) num_found += factor * weights[first];
-      if (wanted_length > 0) num_wanted += factor * weights[first];
+      if (length > 0) counts[kFound] += weights[first];
+      if (wanted_length > 0) counts[kWanted] += weights[first];
       if (length > 0 && length == wanted_length && found[first].type == wanted[first].type)
-        num_right += factor * weights[first];
+        counts[kRight] += weights[first];
     }
   }
 
   EvaluatorSetup setup_;
   std::vector<EntityTag> tags_;  // For each id.
   RowFlags missing_;
-  int sequence_weight_ = -1;
   Array<int> chosen_;
   Matrix room_;
-  std::array<double, 3> counts_ = {};
+  Totals totals_;
 };
 
 const RegisterEvaluator<EntityF1> kEntityF1({

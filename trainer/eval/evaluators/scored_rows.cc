@@ -5,6 +5,8 @@
 
 #include "math/launch.h"
 #include "paddle_mini/distributed/wire.h"
+#include "math/random.h"
+#include "trainer/eval/bootstrap.h"
 
 namespace paddle_mini {
 namespace {
@@ -73,7 +75,40 @@ Metrics ScoredRows::Finish() {
   if (defined)
     std::ranges::sort(rows, {},
                       [](const ScoredRow& row) { return std::pair(row.group, row.score); });
-  return {{setup_.name, defined ? Measure(std::move(rows)) : NAN, Metric::Better::kHigher}};
+  finished_ = defined ? std::move(rows) : std::vector<ScoredRow>();
+  return {{setup_.name, defined ? Measure(finished_) : NAN, Metric::Better::kHigher}};
+}
+
+// Large data is stood in for by a random part, whose noise is scaled down to that of the whole.
+std::vector<double> ScoredRows::Resample() const {
+  constexpr double kMostRows = 20'000;
+  if (finished_.empty()) return {};
+  const double share = std::min(kMostRows / static_cast<double>(finished_.size()), 1.0);
+  Random random(1);
+  std::vector<std::span<const ScoredRow>> samples;
+  for (size_t first = 0, end = 1; first < finished_.size(); first = end++) {
+    while (groups_ != Groups::kNone && end < finished_.size() &&
+           finished_[end].group == finished_[first].group)
+      ++end;
+    if (random.Uniform() < share) samples.emplace_back(&finished_[first], end - first);
+  }
+  if (samples.size() < 2) return {};
+  const auto measure = [&](std::span<const int> repeats) {
+    std::vector<ScoredRow> rows;
+    for (size_t i = 0; i < samples.size(); ++i) {
+      for (int copy = 0; copy < repeats[i]; ++copy) {
+        const int group = groups_ == Groups::kNone ? 0 : static_cast<int>(rows.size());
+        for (const ScoredRow& row : samples[i]) rows.emplace_back(row).group = group;
+      }
+    }
+    return Measure(std::move(rows));
+  };
+  const double of_part = measure(std::vector(samples.size(), 1)), of_all = Measure(finished_);
+  std::vector<double> values;
+  ForEachResample(samples.size(), [&](std::span<const int> repeats) {
+    values.push_back(of_all + (measure(repeats) - of_part) * std::sqrt(share));
+  });
+  return values;
 }
 
 double AreaUnderRoc(std::span<const ScoredRow> rows, float (*positive)(const ScoredRow&)) {

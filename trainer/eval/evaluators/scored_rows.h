@@ -29,6 +29,7 @@ class ScoredRows : public Evaluator {
   void Add(Workspace& workspace) override;
   bool Combine(Ranks& ranks) override;
   Metrics Finish() override;
+  std::vector<double> Resample() const override;
 
  private:
   // Higher is better. The rows have known labels, and no score is NaN. They are in order of group,
@@ -39,6 +40,7 @@ class ScoredRows : public Evaluator {
   Groups groups_;
   RowFlags missing_;
   Array<ScoredRow> rows_;
+  std::vector<ScoredRow> finished_;  // As Measure last had them.
 };
 
 // The runs of neighbouring rows that agree in `field`.

@@ -4,6 +4,7 @@
 #include "data/io/parts.h"
 #include "model/search/nearest.h"
 #include "paddle_mini/distributed/wire.h"
+#include "trainer/eval/bootstrap.h"
 #include "trainer/evaluator.h"
 
 namespace paddle_mini {
@@ -67,6 +68,7 @@ class SearchNdcg final : public Evaluator {
 
   Metrics Finish() override {
     constexpr int kMostQueries = 10'000;
+    finished_ = {};
     const PairSide queries = std::exchange(sides_[0], {}), documents = std::exchange(sides_[1], {});
     if (queries.identities.empty() || queries.identities.size() != documents.identities.size())
       return {{setup_.name, NAN, Metric::Better::kHigher}};
@@ -84,15 +86,25 @@ class SearchNdcg final : public Evaluator {
                 {queries.vectors.data(), count, width},
                 {documents.vectors.data(), num_documents, width}, k);
     double sum = 0;
-    for (int query = 0; query < count; ++query)
-      sum +=
+    for (int query = 0; query < count; ++query) {
+      const double ndcg =
           NdcgOfHits(std::span(hits).subspan(static_cast<size_t>(query) * k, k), grades[query], k);
+      finished_.Add(std::array{ndcg, 1.0});
+      sum += ndcg;
+    }
     return {{setup_.name, sum / count, Metric::Better::kHigher}};
+  }
+
+  std::vector<double> Resample() const override {
+    std::vector<double> values;
+    finished_.Resample([&](std::span<const double> sums) { values.push_back(sums[0] / sums[1]); });
+    return values;
   }
 
  private:
   EvaluatorSetup setup_;
   PairSide sides_[2];
+  SampleSums finished_;
 };
 
 const RegisterEvaluator<SearchNdcg> kSearchNdcg({

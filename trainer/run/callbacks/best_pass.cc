@@ -24,7 +24,7 @@ bool BestPass::IsOutOfPatience(int passes_done) const {
 
 bool BestPass::IsBeatenBy(const PassReport& report) const {
   if (report.valid.empty()) return true;
-  if (best_.valid.empty()) return true;
+  if (best_.valid.empty() || best_.pass < config_.proto.early_stopping().min_passes()) return true;
   // The pass to beat may be from before a resume, and may have had other metrics.
   const Metric& before = Judged(best_);
   const auto same = std::ranges::find(report.valid, before.name, &Metric::name);

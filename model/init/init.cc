@@ -1,0 +1,337 @@
+#include "model/init/init.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "data/features/column_survey.h"
+#include "data/io/input_file.h"
+#include "data/io/side_files.h"
+#include "model/init/column_profile.h"
+#include "model/init/findings.h"
+#include "model/model.h"
+#include "paddle_mini/base/error.h"
+#include "paddle_mini/base/progress.h"
+
+namespace paddle_mini {
+namespace {
+
+using FoundTask = Findings::Task;
+
+// A feature such as 3:0.5, which the time in "2024-01-31 18:30" is not.
+bool IsLibsvmLine(std::string_view line) {
+  line = line.substr(0, line.find('#'));
+  if (const std::string_view label = NextWord(line); label.find_first_of("/;\"") != label.npos || label.find('-', 1) != label.npos)
+    return false;
+  int features = 0;
+  for (std::string_view word; !(word = NextWord(line)).empty(); ++features) {
+    const std::vector<std::string_view> parts = Split(word, ':');
+    if (parts.size() != 2 || (parts[0] != "qid" && !(Parse<int>(parts[0]) && Parse<double>(parts[1]))))
+      return false;
+  }
+  return features > 0;
+}
+
+// The reader of csv knows JSON Lines and Parquet by itself.
+std::string FormatOf(const std::string& path, const std::string& encoding) {
+  constexpr int kLines = 20;
+  InputFile file(path, encoding);
+  if (encoding.empty()) file.TakeAnyBytes();
+  int lines = 0, labelled = 0, sparse = 0;
+  for (std::optional<std::string_view> line; lines < kLines && (line = file.NextLine());) {
+    if (Trim(*line).empty() || line->starts_with('#')) continue;
+    ++lines;
+    labelled += WithoutByteOrderMark(*line).starts_with("__label__") || line->find(" __label__") != line->npos ? 1 : 0;
+    sparse += IsLibsvmLine(*line) ? 1 : 0;
+  }
+  return 2 * labelled > lines ? "fasttext" : 2 * sparse >= std::max(lines, 1) ? "libsvm" : "csv";
+}
+
+std::string FromAnywhere(const std::string& files) {
+  std::vector<std::string> paths;
+  for (const std::string_view file : IsFileList(files) ? Split(files, ',') : std::vector<std::string_view>{files})
+    paths.push_back(std::filesystem::absolute(Trim(file)).lexically_normal());
+  return Join(paths, ",");
+}
+
+std::string NamesOf(const std::vector<std::string>& columns) {
+  constexpr size_t kMostNamed = 8;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < std::min(columns.size(), kMostNamed); ++i) names.push_back(Quote(columns[i]));
+  return Join(names, ", ") +
+         (columns.size() > kMostNamed ? Cat(" and ", columns.size() - kMostNamed, " more") : "");
+}
+
+class Inspection {
+ public:
+  Inspection(const Config& given, Source data, const std::string& task, CpuDevice& host)
+      : task_(task), host_(host) {
+    constexpr int kMostCells = 20'000'000, kMostRows = 500'000;
+    found_.data = given.proto.data_config();
+    found_.save_dir = given.proto.save_dir();
+    found_.rows = data.stream ? data.stream->survey().whole.rows : data.table.num_rows;
+    const int columns = std::max<int>(std::ssize(data.table.names), 1);
+    table_ = SampleOf(std::move(data), std::min(kMostCells / columns, kMostRows));
+    found_.samples = found_.rows;
+  }
+
+  std::string Run() {
+    Recommends() ? FindChoices() : FindLabelsAndFeatures();
+    if (table_.num_rows < found_.rows)
+      Remark("These findings are from ", table_.num_rows, " rows that were drawn at random.");
+    std::string text = WriteConfig(found_);
+    // Whatever would stop the training is said now.
+    Source rows{table_};
+    const Model model = FitModel(ConfigOf(text), rows, host_, host_);
+    const std::vector<int>& costs = model.network.graph().objective_nodes();
+    PreprocessorOf(model, costs, Purpose::kTraining)->Encode(std::move(rows.table), host_);
+    return text;
+  }
+
+ private:
+  void Remark(const auto&... parts) { found_.remarks.push_back(Cat(parts...)); }
+
+  Config ConfigOf(const std::string& text) const {
+    return {ParseConfig(text).proto, SourceMap(table_.path)};
+  }
+
+  ColumnProfile ProfileOf(const std::string& name, std::string_view reader, bool is_label = false) const {
+    const Column& column = table_.columns[table_.Find(name, reader)];
+    if (!HasCells(column)) table_.Text(name, reader);  // It says why that cannot be.
+    return ColumnProfile::Of(column, table_.num_rows, is_label);
+  }
+
+  bool Recommends() const {
+    DataConfig data = found_.data;
+    if (data.has_user_column() || data.has_item_column()) return true;
+    FindUsualColumns(table_, data);
+    return task_.empty() && !data.has_label_column() && !data.has_query_column() &&
+           !table_.IndexOf(data.label_column()) && table_.IndexOf(data.user_column()) &&
+           table_.IndexOf(data.item_column());
+  }
+
+  void FindTimeColumn() {
+    for (int i = 0; i < std::ssize(table_.names) && !found_.data.has_time_column(); ++i) {
+      const std::string& name = table_.names[i];
+      ColumnSurvey survey;
+      survey.Add(table_.columns[i], table_.num_rows);
+      std::string doubt;
+      const ColumnSchema type = survey.Infer(name, found_.data, doubt);
+      const bool is_named = SameName(name, "time") || SameName(name, "timestamp");
+      if (type.gaps() == 0 && (type.type() == ColumnSchema::TIME || (is_named && type.type() == ColumnSchema::NUMBER)))
+        found_.data.set_time_column(name);
+    }
+    if (found_.data.time_column().empty()) found_.data.clear_time_column();
+  }
+
+  void FindChoices() {
+    DataConfig& data = found_.data;
+    if (data.has_label_column() || data.has_query_column() || !task_.empty()) {
+      Fail("a recommender has no label, query or task: each row is something that a user chose. To "
+           "predict a column, leave out --user_column and --item_column. To keep only good ratings, "
+           "give --rating_column and --min_rating.");
+    }
+    found_.task = FoundTask::kRecommending;
+    FindUsualColumns(table_, data);
+    FindTimeColumn();
+    found_.samples = ProfileOf(data.user_column(), "user_column").values.size();
+    found_.classes = ProfileOf(data.item_column(), "item_column").values.size();
+    Remark("Recommends ", Quote(data.item_column()), " to ", Quote(data.user_column()), ", from ",
+           Count(found_.rows, "row"), " of ", Count(found_.samples, "user"), " and ", Count(found_.classes, "item"), ".",
+           data.has_time_column() ? Cat(" ", Quote(data.time_column()), " orders them; an empty --time_column= ignores the order.") : "");
+    std::vector<std::string> unused = OwnColumnsOf(table_);
+    for (const std::string& used : {data.user_column(), data.item_column(), data.time_column(), data.weight_column(),
+                                    data.has_min_rating() ? data.rating_column() : ""})
+      std::erase_if(unused, [&](const std::string& name) { return SameName(name, used); });
+    if (!unused.empty()) {
+      Remark("Left out: ", NamesOf(unused), ".",
+             data.has_min_rating() ? "" : " Every row counts as a choice; --rating_column and --min_rating keep only good ratings.");
+    }
+  }
+
+  bool HasQueries() const {
+    return !table_.queries.empty() || found_.data.has_query_column() || table_.IndexOf(kQueryFileColumn) ||
+           table_.IndexOf(kQueryColumn) || table_.IndexOf("query_id");
+  }
+
+  // A plain config gives the columns the types and the roles that training will.
+  Blueprint DrawDraft(bool ranks, Source& rows) const {
+    Findings plain{ranks ? FoundTask::kRanking : FoundTask::kClasses, found_.data};
+    plain.data.clear_position_column();
+    if (found_.data.has_position_column()) plain.data.add_ignore_columns(found_.data.position_column());
+    plain.rows = plain.samples = 1;
+    if (table_.user_named) {
+      plain.numbers = plain.categories = 1;
+    } else if (table_.IndexOf("text")) {
+      plain.texts = {""};
+    } else {
+      plain.matrix_width = 1;
+    }
+    rows = {table_};
+    return DrawBlueprint(ConfigOf(WriteConfig(plain)), rows, nullptr, host_);
+  }
+
+  void FindLabelsAndFeatures() {
+    Source rows;
+    bool ranks = task_.empty() && HasQueries();
+    Reading reading = DrawDraft(/*ranks=*/false, rows).reading;
+    const std::string name = reading.schema.ColumnOf(ColumnSchema::LABEL);
+    const ColumnProfile label = ProfileOf(name, "the label", /*is_label=*/true);
+    ranks &= found_.data.has_query_column() || label.numbers == label.cells;
+    if (ranks) reading = DrawDraft(ranks, rows).reading;
+    ranks &= found_.data.has_query_column() || rows.table.NumSamples() < rows.table.num_rows;
+    if (!ranks) reading = DrawDraft(ranks, rows).reading;
+    const std::string what = table_.user_named ? Quote(name) : "the label";
+    ranks ? FindQueries(what, label, reading.schema, rows.table) : FindTask(what, label);
+    if (table_.user_named && !found_.data.has_label_column()) {
+      found_.data.set_label_column(name);
+      Remark("No label was named, so it is ", what, ". --label_column chooses another.");
+    }
+    FindFeatures(reading.schema);
+    for (const std::string& note : reading.notes.Lines()) Remark("Note: ", note.substr(note.starts_with(table_.path + ": ") ? table_.path.size() + 2 : 0));
+  }
+
+  void FindQueries(const std::string& what, const ColumnProfile& label, const Schema& schema, const Table& grouped) {
+    constexpr double kMostGrade = 10;
+    found_.task = FoundTask::kRanking;
+    found_.samples = std::max<int64_t>(grouped.NumSamples() * found_.rows / table_.num_rows, 1);
+    found_.has_large_grades = label.highest > kMostGrade;
+    const std::string& query = schema.ColumnOf(ColumnSchema::QUERY);
+    if (table_.user_named && query != kQueryFileColumn) found_.data.set_query_column(query);
+    Remark("Ranks the rows of each query by ", what, ", from ", Count(found_.rows, "row"), " in ",
+           Count(found_.samples, "query", "queries"), ".",
+           found_.data.has_position_column() || label.values.size() > 2 || !table_.user_named
+               ? "" : " If these are clicks, --position_column corrects for where each row was shown.");
+  }
+
+  void FindTask(const std::string& what, const ColumnProfile& label) {
+    const bool are_numbers = label.cells > 0 && 10 * label.numbers >= 9 * label.cells && found_.data.format() != "fasttext";
+    const std::string from = Cat(", from ", Count(found_.rows, "row"), ".");
+    if (task_ == "multilabel" || (task_.empty() && label.HasSets())) {
+      found_.task = FoundTask::kLabelSets;
+      found_.classes = label.items.size();
+      return Remark("Predicts which of ", Count(found_.classes, "label"), " are in ", what, from);
+    }
+    if (task_ == "regression" || (task_.empty() && are_numbers && !label.NumbersNameClasses())) {
+      found_.task = FoundTask::kNumber;
+      return Remark("Predicts the mean of ", what, ", as a number", from,
+                    label.fractions == 0 && task_.empty() ? " If its numbers name classes, give --task=classification." : "");
+    }
+    if (task_.empty() && label.IsUnique()) {
+      Fail(table_.path, ": nearly every row has its own value of ", what,
+           ", so it is no label to learn. Name the label with --label_column; the columns are: ",
+           NamesOf(table_.names), ".");
+    }
+    const bool has_gap_classes = !are_numbers && label.num_items == label.cells;
+    found_.classes = has_gap_classes || found_.data.format() == "fasttext" ? label.items.size() : label.values.size();
+    const bool has_one_each = found_.data.format() != "fasttext";
+    found_.task = found_.classes == 2 && has_one_each && label.fractions == 0 ? FoundTask::kTwoClasses : FoundTask::kClasses;
+    Remark("Predicts which of ", Count(found_.classes, "class", "classes"), " ", what, " is", from,
+           are_numbers && found_.classes > 2 && task_.empty() ? " If its numbers are amounts, give --task=regression." : "");
+  }
+
+  void AddMatrix(const ColumnSchema& column) {
+    constexpr float kLargeCount = 1000;
+    const auto* sparse = std::get_if<Rows>(&table_.columns[table_.Find(column.name(), "")]);
+    if (table_.user_named || !sparse) {
+      found_.numbers += column.width();
+      found_.matrix_width += table_.user_named ? 0 : std::exchange(found_.numbers, 0);
+      return;
+    }
+    found_.matrix_width = sparse->ids.empty() ? 1 : std::ranges::max(sparse->ids) + 1;
+    found_.has_long_tails = std::ranges::any_of(sparse->values, [](float value) { return std::abs(value) > kLargeCount; });
+  }
+
+  void FindFeatures(const Schema& schema) {
+    constexpr double kFarOut = 20;  // Standard deviations.
+    constexpr int kPartsOfTime = 5;
+    std::vector<std::string> constants, ids, times, numbers, categories;
+    const auto num_features = std::ranges::count(schema.stored().columns(), ColumnSchema::FEATURE, &ColumnSchema::role);
+    for (const ColumnSchema& column : schema.stored().columns()) {
+      const std::string& name = column.name();
+      if (column.role() != ColumnSchema::FEATURE) continue;
+      if (column.type() == ColumnSchema::VECTOR) {
+        AddMatrix(column);
+        numbers.push_back(name);
+        continue;
+      }
+      const ColumnProfile profile = ProfileOf(name, "init");
+      const bool is_category = column.type() == ColumnSchema::CATEGORY;
+      const bool is_lone_text = num_features == 1 && !column.by_value() && 3 * int64_t{profile.values.size()} > profile.cells;
+      if (!table_.user_named) {
+        found_.texts.emplace_back();
+      } else if (profile.IsConstant() && table_.num_rows == found_.rows) {
+        constants.push_back(name);
+      } else if (is_category && (profile.IsFreeText() || is_lone_text)) {
+        found_.texts.push_back(name);
+      } else if (is_category && profile.IsUnique() && int64_t{10} * table_.num_rows > found_.rows) {
+        ids.push_back(name);
+      } else if (is_category || column.type() == ColumnSchema::LIST) {
+        categories.push_back(name);
+        for (int id = 0; id < profile.values.size(); ++id) found_.category_values += profile.values.count(id) > 1 || table_.num_rows < found_.rows ? 1 : 0;
+      } else {
+        (column.type() == ColumnSchema::TIME ? times : numbers).push_back(name);
+        found_.numbers += column.type() == ColumnSchema::TIME ? kPartsOfTime : 1;
+        found_.has_long_tails |= column.type() == ColumnSchema::NUMBER && profile.values.size() > 2 && profile.farthest > kFarOut;
+      }
+    }
+    found_.categories = static_cast<int>(categories.size());
+    if (found_.numbers + found_.categories + found_.matrix_width == 0 && found_.texts.empty()) {
+      Fail(table_.path, ": besides the label, it has no column that varies and is not an id. Check "
+           "that its cells were told apart, with --set=separator=...; the columns are: ", NamesOf(table_.names), ".");
+    }
+    if (!table_.user_named) return;
+    const auto list = [&](std::string_view start, const std::vector<std::string>& names, std::string_view end = "") {
+      if (!names.empty()) Remark(start, NamesOf(names), ".", end);
+    };
+    list("Numbers: ", numbers);
+    list("Times: ", times, found_.data.has_time_column() ? "" : " To validate on the latest rows, give --time_column.");
+    list("Categories: ", categories);
+    list("Text: ", found_.texts);
+    list("Left out, as they never vary: ", constants);
+    list("Left out, as nearly every row has its own value: ", ids);
+    for (const std::vector<std::string>* names : {&constants, &ids})
+      found_.data.mutable_ignore_columns()->Add(names->begin(), names->end());
+  }
+
+  const std::string& task_;
+  CpuDevice& host_;
+  Table table_;  // All the rows, or a sample.
+  Findings found_;
+};
+
+}  // namespace
+
+Source OpenForInit(Config& config, const CpuDevice& host) {
+  DataConfig& data = *config.proto.mutable_data_config();
+  const std::string name = data.train_data();
+  Config reading = config;
+  reading.proto.mutable_data_config()->set_format("csv");
+  const DataFiles files(reading, name);
+  if (!files.CanStream()) {
+    if (files.path(0) != kStandardInput && !std::filesystem::is_fifo(files.path(0))) ReadTable(reading, name);
+    Fail(name, ": the config has to name a file that training can read again. Save the rows in one.");
+  }
+  if (!data.has_format()) data.set_format(FormatOf(files.path(0), data.encoding()));
+  if (!ReaderOf(config).is_table && data.format() != "libsvm" && data.format() != "fasttext")
+    Fail("init reads tables, libsvm and fastText's lines. For ", data.format(), ", start from a file in configs/.");
+  Source source = OpenSource(config, /*whole_queries=*/false, name, Hold::kIfItFits, host, Ranks::Alone());
+  if (!config.proto.has_save_dir()) {
+    const std::string file = std::filesystem::path(files.path(0)).filename();
+    config.proto.set_save_dir("output/" + file.substr(0, file.find('.', 1)));
+  }
+  data.set_train_data(FromAnywhere(name));
+  if (data.has_valid_data()) data.set_valid_data(FromAnywhere(data.valid_data()));
+  if (data.has_test_data()) data.set_test_data(FromAnywhere(data.test_data()));
+  return source;
+}
+
+std::string SuggestConfig(const Config& given, const Source& data, const std::string& task,
+                          CpuDevice& host) {
+  const std::vector<std::string> tasks = {"classification", "regression", "multilabel"};
+  if (!task.empty() && std::ranges::count(tasks, task) == 0)
+    Fail("--task is ", Quote(task), ". ", Suggest(task, tasks));
+  const Phase phase("looking at the columns");
+  return Inspection(given, data, task, host).Run();
+}
+
+}  // namespace paddle_mini
