@@ -66,8 +66,8 @@ std::string Required(const std::string& flag);
 std::string DescribeFlags(const std::vector<std::string>& flags);
 
 // The flags that name a column's role. A verb that reads training data takes them all.
-constexpr const char* kRoleFlags[] = {"label_column",   "query_column",  "weight_column",
-                                      "time_column",    "user_column",   "item_column",
-                                      "ignore_columns", "rating_column", "min_rating", "position_column"};
+constexpr const char* kRoleFlags[] = {
+    "label_column", "query_column",   "weight_column", "time_column", "user_column",
+    "item_column",  "ignore_columns", "rating_column", "min_rating",  "position_column"};
 
 }  // namespace paddle_mini

@@ -14,7 +14,9 @@ int InitVerb(const Arguments& arguments) {
   for (const std::string& field : ChangedFields(config.proto)) {
     const bool is_kept = field == "data_config" || field == "save_dir" || field == "threads";
     if (!is_kept || config.proto.data_config().feeds_size() > 0)
-      Fail("--set: init takes only fields of data_config, such as separator. Give the others to `train`.");
+      Fail(
+          "--set: init takes only fields of data_config, such as separator. Give the others to "
+          "`train`.");
   }
   config.proto.mutable_data_config()->set_train_data(Required("data"));
   const VerbProgress progress(/*prints_meanwhile=*/false);

@@ -57,8 +57,8 @@ const Verb kVerbs[] = {
      "The data is in the format of the training data; --set=encoding=... and the like say how it "
      "was saved.\nFor legacy's weights, give --config and --init_model_path in place of "
      "--model.\nWith --corpus and --qrels it judges a search, and the data is the queries.",
-     {"model", "config", "init_model_path", "test_data", "metrics", "intervals", "per_query", "report", "corpus", "index", "qrels",
-      "set", "threads", "use_gpu", "tf32"}},
+     {"model", "config", "init_model_path", "test_data", "metrics", "intervals", "per_query",
+      "report", "corpus", "index", "qrels", "set", "threads", "use_gpu", "tf32"}},
     {"predict",
      PredictVerb,
      "--model=MODEL --data=FILE",

@@ -171,7 +171,10 @@ int ShowVerb(const Arguments& arguments) {
     Fail("--model holds its own config. Leave out --config, --train_data and --set.");
   const Model model = LoadModel(FLAGS_model, host);
   Print(model.config, model.network);
-  if (!FLAGS_dot) std::cout << '\n' << model.schema.Describe(model.feeds) << DescribeClasses(model) << DescribeMetrics(model);
+  if (!FLAGS_dot)
+    std::cout << '\n'
+              << model.schema.Describe(model.feeds) << DescribeClasses(model)
+              << DescribeMetrics(model);
   return 0;
 }
 

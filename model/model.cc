@@ -71,7 +71,8 @@ HeldOut HoldOut(const Blueprint& blueprint, const Source& data) {
       const bool is_id =
           !config.has_split_by() && (role == ColumnSchema::USER || role == ColumnSchema::ITEM);
       if (is_id || (role == ColumnSchema::LABEL && !SameName(name, config.split_by())))
-        classes.push_back({name, blueprint.graph.KindOf(feed.node) == InputKind::kLabelSet, !is_id});
+        classes.push_back(
+            {name, blueprint.graph.KindOf(feed.node) == InputKind::kLabelSet, !is_id});
     }
   }
   return HoldOut(config, schema, data, classes, blueprint.config.proto.seed());

@@ -6,9 +6,9 @@
 #include "model/embeddings.h"
 #include "model/model_file.h"
 #include "paddle_mini/base/files.h"
-#include "trainer/report/report.h"
 #include "paddle_mini/base/progress.h"
 #include "python/inputs.h"
+#include "trainer/report/report.h"
 #include "trainer/run/import.h"
 
 namespace paddle_mini {
@@ -261,8 +261,8 @@ void Bind(nb::module_& module) {
            [](const Service& service) {
              return Text(service.model().schema.ColumnOf(ColumnSchema::LABEL));
            })
-      .def("save",
-           [](const Service& service, const std::string& path) { SaveModel(service.model(), path); })
+      .def("save", [](const Service& service,
+                      const std::string& path) { SaveModel(service.model(), path); })
       .def("evaluate", Evaluate)
       .def("scores", Scores)
       .def("top_labels", TopLabels)

@@ -2,8 +2,8 @@
 #include <sstream>
 
 #include "api/request.h"
-#include "model/pretrained/pretrained.h"
 #include "model/init/init.h"
+#include "model/pretrained/pretrained.h"
 #include "paddle_mini/base/stopwatch.h"
 #include "python/inputs.h"
 #include "trainer/run/train.h"
@@ -139,20 +139,12 @@ nb::tuple TrainFromPython(Config config, const nb::dict& arrays, const nb::dict&
   return nb::make_tuple(Text(kept.ToJson()), Texts(warnings));
 }
 
-// `data` is a path, or a list of columns. The config's format says whether those are a table.
-nb::str SuggestFromPython(Config config, nb::handle data, const std::string& task) {
-  const bool is_path = nb::isinstance<nb::str>(data);
-  Source source;
-  if (is_path) {
-    config.proto.mutable_data_config()->set_train_data(nb::cast<std::string>(data));
-  } else {
-    source.table = TableOf("<train_data>", nb::cast<nb::list>(data), config);
-  }
+nb::str SuggestFromPython(const Config& config, const nb::list& columns, const std::string& task) {
+  const Source source{TableOf("<train_data>", columns, config)};
   std::string text;
   {
     const nb::gil_scoped_release released;
     Devices devices(config);
-    if (is_path) source = OpenForInit(config, devices.host());
     text = SuggestConfig(config, source, task, devices.host());
   }
   return Text(text);

@@ -56,7 +56,7 @@ void Schema::Put(ColumnSchema column) {
 
 std::string Schema::Describe(const FittedFeeds& feeds) const {
   constexpr std::string_view kRoles[] = {"unused", "feature", "label", "weight", "query",
-                                         "user",   "item",    "time",  "split", "position"};
+                                         "user",   "item",    "time",  "split",  "position"};
   constexpr int kMostPlainFeatures = 30;
   std::unordered_map<std::string, std::vector<std::string>> readers;
   for (const FittedFeed& feed : feeds) {

@@ -4,8 +4,8 @@
 
 #include "data/features/vocabulary.h"
 #include "data/typed_columns.h"
-#include "paddle_mini/distributed/wire.h"
 #include "math/random.h"
+#include "paddle_mini/distributed/wire.h"
 
 namespace paddle_mini {
 namespace {

@@ -139,14 +139,15 @@ void DataFiles::RejectEmpty() const {
 }
 
 ReadCall DataFiles::CallFor(int file) const {
-  ReadCall call{.path = paths_[file],
-                .config = config_,
-                .wanted_columns = {config_.label_column(), config_.user_column(),
-                                   config_.item_column(), config_.query_column(),
-                                   config_.weight_column(), config_.time_column(), config_.position_column(), "text"},
-                .layer_names = layer_names_,
-                .is_one_of_several = paths_[file] != name_,
-                .lone_column = lone_column_};
+  ReadCall call{
+      .path = paths_[file],
+      .config = config_,
+      .wanted_columns = {config_.label_column(), config_.user_column(), config_.item_column(),
+                         config_.query_column(), config_.weight_column(), config_.time_column(),
+                         config_.position_column(), "text"},
+      .layer_names = layer_names_,
+      .is_one_of_several = paths_[file] != name_,
+      .lone_column = lone_column_};
   std::erase(call.wanted_columns, "");
   for (const FeedConfig& feed : config_.feeds())
     call.wanted_columns.insert(call.wanted_columns.end(), feed.column().begin(),

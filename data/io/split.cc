@@ -98,8 +98,8 @@ std::vector<double> ReadTimes(const Table& table, const Schema& schema, const st
 }
 
 Table SampleOf(Source source, int rows) {
-  const auto all =
-      static_cast<double>(source.stream ? source.stream->survey().whole.rows : source.table.num_rows);
+  const auto all = static_cast<double>(source.stream ? source.stream->survey().whole.rows
+                                                     : source.table.num_rows);
   if (!source.stream && all <= rows) return std::move(source.table);
   Table sample{.path = source.table.path};
   uint64_t pieces = 0;

@@ -84,7 +84,8 @@ bool ColumnProfile::NumbersNameClasses() const {
   if (count <= kFew) return true;
   int64_t rarest = cells;
   for (int id = 0; id < count; ++id) rarest = std::min(rarest, values.count(id));
-  return (lowest == 0 || lowest == 1) && highest - lowest + 1 == count && 4 * rarest * count >= cells;
+  return (lowest == 0 || lowest == 1) && highest - lowest + 1 == count &&
+         4 * rarest * count >= cells;
 }
 
 }  // namespace paddle_mini

@@ -34,7 +34,8 @@ std::string Comment(std::string_view text) {
   constexpr size_t kWidth = 100;
   std::string lines, line = "#";
   for (const std::string_view word : Split(text, ' ')) {
-    if (line.size() > 1 && line.size() + word.size() >= kWidth) lines += std::exchange(line, "#") + '\n';
+    if (line.size() > 1 && line.size() + word.size() >= kWidth)
+      lines += std::exchange(line, "#") + '\n';
     line += ' ';
     for (const char letter : word) line += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
   }
@@ -55,12 +56,15 @@ class ConfigWriter {
     }
     std::string text;
     for (const std::string& remark : found_.remarks) text += Comment(remark);
-    return Cat(text, "model_config {\n", model_, "}\nopt_config {\n", optimizer_, "}\ndata_config {\n",
-               DataFields(), data_, "}\n", run_, "save_dir: ", Literal(found_.save_dir), "\n");
+    return Cat(text, "model_config {\n", model_, "}\nopt_config {\n", optimizer_,
+               "}\ndata_config {\n", DataFields(), data_, "}\n", run_,
+               "save_dir: ", Literal(found_.save_dir), "\n");
   }
 
  private:
-  static void Put(std::string& section, const auto&... parts) { section += Cat("  ", parts..., "\n"); }
+  static void Put(std::string& section, const auto&... parts) {
+    section += Cat("  ", parts..., "\n");
+  }
 
   void Layer(std::string_view name, std::string_view type, const auto&... fields) {
     Put(model_, "layers { name: \"", name, "\" type: \"", type, "\"", fields..., " }");
@@ -93,7 +97,8 @@ class ConfigWriter {
   void Passes(int64_t passes, const std::string& stopping, double share = 0) {
     constexpr int64_t kLeastToSplit = 40;
     const DataConfig& data = found_.data;
-    const bool is_told = data.has_valid_data() || data.held_out_case() != DataConfig::HELD_OUT_NOT_SET;
+    const bool is_told =
+        data.has_valid_data() || data.held_out_case() != DataConfig::HELD_OUT_NOT_SET;
     const bool can_split = found_.samples >= (found_.task == Task::kRanking ? 10 : kLeastToSplit);
     run_ = Cat("num_passes: ", passes, "\n");
     if (!is_told && !can_split) {
@@ -102,22 +107,29 @@ class ConfigWriter {
     }
     if (share == 0) share = found_.rows < 10'000 ? 0.2 : found_.rows < 500'000 ? 0.1 : 0.02;
     if (!is_told) Put(data_, share < 1 ? "valid_share: " : "valid_per_user: ", share);
-    run_ += data.has_valid_data()
-                ? Cat("early_stopping {", stopping, " }  # The best pass is kept.\n")
-                : Cat("# The held-out rows choose the best pass. A refit then trains as long on all "
-                      "the rows.\nearly_stopping {", stopping, " refit: true }\n");
+    run_ +=
+        data.has_valid_data()
+            ? Cat("early_stopping {", stopping, " }  # The best pass is kept.\n")
+            : Cat("# The held-out rows choose the best pass. A refit then trains as long on all "
+                  "the rows.\nearly_stopping {",
+                  stopping, " refit: true }\n");
   }
 
-  // Returns the names of their vectors.
-  std::vector<std::string> Texts(int size, const std::string& settings, double drop_rate) {
-    std::vector<std::string> bags;
+  // Returns the names of their data layers.
+  std::vector<std::string> TextInputs(const std::string& settings) {
+    std::vector<std::string> names;
     for (const std::string& column : found_.texts) {
-      const std::string number = found_.texts.size() == 1 ? "" : Cat(bags.size() + 1);
-      Input("text" + number, " encoder: \"text\"", column.empty() ? "" : " column: " + Literal(column),
-            settings);
-      Layer(bags.emplace_back("bag" + number), "embedding", " input: \"text", number, "\" size: ", size,
-            " drop_rate: ", drop_rate, R"( options { key: "pool" value: "sqrtn" })");
+      names.push_back(found_.texts.size() == 1 ? "text" : Cat("text", names.size() + 1));
+      Input(names.back(), R"( encoder: "text")", column.empty() ? "" : " column: " + Literal(column), settings);
     }
+    return names;
+  }
+
+  // Returns the names of the texts' vectors.
+  std::vector<std::string> Bags(const std::string& settings, std::string_view fields) {
+    std::vector<std::string> bags;
+    for (const std::string& text : TextInputs(settings))
+      Layer(bags.emplace_back(text + "_bag"), "embedding", " input: \"", text, "\" size: 64", fields);
     return bags;
   }
 
@@ -152,42 +164,51 @@ class ConfigWriter {
 
   // A model of many classes grows too sure of itself long before its accuracy stops rising.
   std::string StoppingMetric() const {
-    return found_.task == Task::kTwoClasses || found_.task == Task::kNumber ? R"( metric: "cost")" : "";
+    return found_.task == Task::kTwoClasses || found_.task == Task::kNumber ? R"( metric: "cost")"
+                                                                            : "";
   }
 
   void BagOfWords() {
     constexpr int kMostForSoftmax = 2000;
     const bool is_large = found_.rows > 200'000;
     if (found_.classes > kMostForSoftmax) {
-      const std::string bags = Join(Texts(64, "", 0), "\", \"");
+      const std::string bags = Join(Bags("", ""), "\", \"");
       Input("label");
       Put(model_, "# A tree of the classes is far quicker than a softmax over so many.");
-      Layer("cost", "hsigmoid", " input: [\"", bags, R"(", "label"] options { key: "tree" value: "huffman" })");
+      Layer("cost", "hsigmoid", " input: [\"", bags,
+            R"(", "label"] options { key: "tree" value: "huffman" })");
       Evaluators({"precision@1"});
-      Put(optimizer_, R"(learning_method: "adagrad" learning_rate: 0.3 batch_size: 512 gradient_reduction: SUM)");
+      Put(optimizer_,
+          R"(learning_method: "adagrad" learning_rate: 0.3 batch_size: 512 gradient_reduction: SUM)");
       return Passes(50, R"( metric: "cost" patience: 3)", 0.05);
     }
-    OutputAndCost(Literals(Texts(
-        64, is_large ? " word_ngrams: 2 min_count: 2 buckets: 1048576"
-                     : " word_ngrams: 2 min_char_ngram: 3 max_char_ngram: 5", 0.3)));
+    OutputAndCost(Literals(Bags(is_large ? " word_ngrams: 2 min_count: 2 buckets: 1048576"
+                                         : " word_ngrams: 2 min_char_ngram: 3 max_char_ngram: 5",
+                                R"( drop_rate: 0.3 options { key: "pool" value: "sqrtn" })")));
     const int batch_size = is_large ? 256 : 64;
-    Put(optimizer_, R"(learning_method: "adam" learning_rate: 0.005 learning_rate_schedule: "cosine" batch_size: )",
+    Put(optimizer_,
+        R"(learning_method: "adam" learning_rate: 0.005 learning_rate_schedule: "cosine" batch_size: )",
         batch_size);
-    Passes(is_large ? 5 : std::clamp<int64_t>(600 / StepsOfPass(batch_size), 10, 60), StoppingMetric());
+    Passes(is_large ? 5 : std::clamp<int64_t>(600 / StepsOfPass(batch_size), 10, 60),
+           StoppingMetric());
   }
 
   // Returns the layers that the first hidden one reads, and adds up their `width`.
   std::vector<std::string> TableInputs(int64_t& width) {
     constexpr int kMostDenseFeatures = 1000, kMostValues = 200'000, kRampsOfRow = 1600;
     const int numbers = found_.numbers + found_.matrix_width;
-    const int bins = numbers > kRampsOfRow / 2 ? 0 : std::min(kRampsOfRow / std::max(numbers, 1), 48);
+    const int bins =
+        numbers > kRampsOfRow / 2 ? 0 : std::min(kRampsOfRow / std::max(numbers, 1), 48);
     const std::string scaling = found_.has_long_tails ? "log_standard" : "standard";
-    const std::string ramps = Cat(" scaling: \"", scaling, "\"", bins > 0 ? Cat(" bins: ", bins) : "");
+    const std::string ramps =
+        Cat(" scaling: \"", scaling, "\"", bins > 0 ? Cat(" bins: ", bins) : "");
     const bool is_sparse = found_.matrix_width > kMostDenseFeatures;
     width = is_sparse ? 100 : int64_t{numbers} * (bins + 2);
     std::vector<std::string> inputs;
     if (numbers > 0 && bins > 0)
-      Put(data_, "# Bins cut each number at its quantiles, so that the model can bend there as a tree does.");
+      Put(data_,
+          "# Bins cut each number at its quantiles, so that the model can bend there as a tree "
+          "does.");
     if (found_.matrix_width > 0)
       Input(inputs.emplace_back("features"), is_sparse ? R"( scaling: "max_abs")" : ramps);
     if (found_.numbers > 0) Input(inputs.emplace_back("numbers"), R"( encoder: "numbers")", ramps);
@@ -197,6 +218,7 @@ class ConfigWriter {
             : found_.rows < 100                  ? ""
                                                  : " min_count: 2");
     }
+    for (std::string& text : TextInputs(" min_count: 3")) inputs.push_back(std::move(text));
     return inputs;
   }
 
@@ -205,46 +227,57 @@ class ConfigWriter {
     constexpr double kMostProducts = 2e10, kMostTableWeights = 3e7;
     const auto of_row = static_cast<double>((width + hidden + found_.classes) * hidden);
     const double by_time = kMostProducts / (of_row * static_cast<double>(found_.rows));
-    const double by_room = kMostTableWeights / static_cast<double>((found_.category_values + width + 1) * hidden);
-    return static_cast<int>(std::clamp(std::min(by_time, by_room), 1.0, found_.rows < 5000 ? 8.0 : 4.0));
+    const double by_room =
+        kMostTableWeights / static_cast<double>((found_.category_values + width + 1) * hidden);
+    return static_cast<int>(
+        std::clamp(std::min(by_time, by_room), 1.0, found_.rows < 5000 ? 8.0 : 4.0));
   }
 
   void Perceptron() {
     const bool ranks = found_.task == Task::kRanking;
     const int64_t rows = found_.rows;
-    const int batch_size = ranks ? (found_.samples < 500 ? 8 : 32)
-                           : rows < 5000 ? 64 : rows < 15'000 ? 128 : rows < 500'000 ? 256 : 1024;
+    const int batch_size = ranks            ? (found_.samples < 500 ? 8 : 32)
+                           : rows < 5000    ? 64
+                           : rows < 15'000  ? 128
+                           : rows < 500'000 ? 256
+                                            : 1024;
     const int first = rows < 1000 || ranks ? 64 : 128, second = rows < 5000 || ranks ? 64 : 128;
     int64_t width = 0;
     std::vector<std::string> inputs = TableInputs(width), weights;
     for (const std::string& input : inputs) weights.push_back(input + "_weights");
-    for (std::string& bag : Texts(16, " min_count: 3", 0.2)) inputs.push_back(std::move(bag));
-    const size_t num_named = weights.size();
-    weights.resize(inputs.size());
     // Dropout before a sum of numbers would shrink the predictions.
-    const std::string hidden = Cat(R"( active_type: "relu")",
-                                   found_.task == Task::kNumber ? "" : Cat(" drop_rate: ", ranks ? 0.2 : 0.1));
+    const std::string hidden =
+        Cat(R"( active_type: "relu")",
+            found_.task == Task::kNumber ? "" : Cat(" drop_rate: ", ranks ? 0.2 : 0.1));
     Layer("hidden1", "fc", " size: ", first, hidden, "\n           input: ", Literals(inputs),
           " parameter: ", Literals(weights));
     Layer("hidden2", "fc", " input: \"hidden1\" size: ", second, hidden);
     OutputAndCost("\"hidden2\"");
 
     // Adam scales the noise of a batch's gradient to 1, and that of all the rows is then this.
-    const double noise = std::sqrt(std::min(1.0 * batch_size / static_cast<double>(found_.samples), 0.25));
-    Put(model_, "# L1 decay holds a weight at 0 unless the evidence for it stands out from the noise.");
-    for (const std::string& name : std::span(weights).first(num_named)) {
-      Put(model_, "parameters { name: \"", name, "\" learning_rate: 0.4 decay_rate_l1: ", Short(0.55 * noise, 2),
-          name == "categories_weights" ? " initial_std: 0.1" : "", " }");
+    const double noise =
+        std::sqrt(std::min(1.0 * batch_size / static_cast<double>(found_.samples), 0.25));
+    Put(model_,
+        "# L1 decay holds a weight at 0 unless the evidence for it stands out from the noise.");
+    for (const std::string& name : weights) {
+      Put(model_, "parameters { name: \"", name,
+          "\" learning_rate: 0.4 decay_rate_l1: ", Short(0.55 * noise, 2),
+          name.starts_with("categories") ? " initial_std: 0.1" : name.starts_with("text") ? " initial_std: 0.03" : "", " }");
     }
     if (const int members = Members(width, first); members > 1)
-      Put(model_, "ensemble: ", members, "  # So many copies train side by side, and are averaged. 1 is quickest.");
-    Put(optimizer_, R"(learning_method: "adam" learning_rate: 0.01 learning_rate_schedule: "cosine" adam_beta2: 0.95)");
+      Put(model_, "ensemble: ", members,
+          "  # So many copies train side by side, and are averaged. 1 is quickest.");
+    Put(optimizer_,
+        R"(learning_method: "adam" learning_rate: 0.01 learning_rate_schedule: "cosine")");
+    Put(optimizer_, "adam_beta2: 0.95 adam_epsilon: 0.0001");
     Put(optimizer_, "batch_size: ", batch_size, ranks ? "  # Whole queries." : "");
-    Put(optimizer_, "average_window: 0.1  # The model is the average of the latest tenth of the steps.");
+    Put(optimizer_,
+        "average_window: 0.1  # The model is the average of the latest tenth of the steps.");
 
     constexpr int64_t kLeastSteps = 40;
     const int64_t steps = StepsOfPass(batch_size);
-    const int64_t passes = ranks ? (steps < 50 ? 30 : 15) : std::clamp<int64_t>(8000 / steps, 8, 40);
+    const int64_t passes =
+        ranks ? (steps < 50 ? 30 : 15) : std::clamp<int64_t>(8000 / steps, 8, 40);
     const int64_t least = kLeastSteps / steps;
     Passes(std::max(passes, 5 * least),
            Cat(StoppingMetric(), least > 1 ? Cat(" min_passes: ", least) : "",
@@ -252,7 +285,8 @@ class ConfigWriter {
   }
 
   void Towers(int most_negatives, int size) {
-    const int negatives = std::clamp<int>(std::bit_ceil(static_cast<unsigned>(found_.classes)) / 4, 32, most_negatives);
+    const int negatives = std::clamp<int>(std::bit_ceil(static_cast<unsigned>(found_.classes)) / 4,
+                                          32, most_negatives);
     Input("history", " history: true");
     Input("item");
     Layer("negatives", "data", " size: ", negatives);
@@ -264,18 +298,23 @@ class ConfigWriter {
 
   void RecommenderCost(const std::string& user, const std::string& options) {
     Layer("user_vector", "row_l2_norm", " input: \"", user, "\"");
-    Layer("cost", "sampled_softmax", R"( input: ["user_vector", "item_vector", "negatives"])", "\n           ", options);
+    Layer("cost", "sampled_softmax", R"( input: ["user_vector", "item_vector", "negatives"])",
+          "\n           ", options);
     Put(model_, R"(parameters { name: "items" initial_std: 0.02 })");
     Evaluators({"ndcg@10", "recall@20"});
   }
 
   void RecommendFromSets() {
     const bool is_large = found_.classes > 200'000;
-    Put(model_, "# A user is the mean of the items that they chose. Wider vectors are slower, and often better.");
+    Put(model_,
+        "# A user is the mean of the items that they chose. Wider vectors are slower, and often "
+        "better.");
     Towers(2048, found_.classes < 500 ? 32 : is_large ? 64 : 256);
     Layer("taste", "average", R"( input: "chosen" bias: false)");
-    RecommenderCost("taste", R"(options { key: "scale" value: "12" } options { key: "margin" value: "-2.7" })");
-    Put(optimizer_, R"(learning_method: "adam" learning_rate: 0.003 learning_rate_schedule: "cosine" batch_size: )",
+    RecommenderCost(
+        "taste", R"(options { key: "scale" value: "12" } options { key: "margin" value: "-2.7" })");
+    Put(optimizer_,
+        R"(learning_method: "adam" learning_rate: 0.003 learning_rate_schedule: "cosine" batch_size: )",
         found_.samples < 2000 ? 64 : 512);
     Put(data_, "target_share: 0.55  # Of a history, predicted from the rest.");
     Put(data_, "histories_per_pass: 15000");
@@ -285,7 +324,8 @@ class ConfigWriter {
   void RecommendNext() {
     Put(model_, "# Causal attention over each user's items, in time order, predicts the next one.");
     Towers(1024, 64);
-    Layer("placed", "position_embedding", R"( input: "chosen" options { key: "positions" value: "50" })");
+    Layer("placed", "position_embedding",
+          R"( input: "chosen" options { key: "positions" value: "50" })");
     Layer("steps", "layer_norm", R"( input: "placed" drop_rate: 0.5 inverted_dropout: true)");
     Layer("states", "transformer", R"( input: "steps" size: 64
            options { key: "blocks" value: "2" } options { key: "heads" value: "2" }
@@ -293,7 +333,8 @@ class ConfigWriter {
            options { key: "dropout" value: "0.3" } options { key: "attention_dropout" value: "0.3" })");
     RecommenderCost("states", R"(options { key: "scale" value: "10" })");
     const bool is_small = found_.samples < 5000;
-    Put(optimizer_, R"(learning_method: "adam" learning_rate: 0.002 batch_size: )", is_small ? 32 : 128);
+    Put(optimizer_, R"(learning_method: "adam" learning_rate: 0.002 batch_size: )",
+        is_small ? 32 : 128);
     Put(data_, "history_length: 50");
     Passes(100, is_small ? R"( metric: "cost" patience: 10)" : " patience: 5", /*share=*/1);
   }

@@ -24,9 +24,9 @@ struct Findings {
   // How many values a row has in each kind of input.
   int numbers = 0;
   int categories = 0;
-  int matrix_width = 0;  // Of libsvm's features.
+  int matrix_width = 0;                 // Of libsvm's features.
   std::vector<std::string> texts = {};  // Columns; an empty name is the format's own text.
-  int64_t category_values = 0;          // Those that come more than once, over all the columns.
+  int64_t category_values = 0;          // Categories and words that come more than once.
   bool has_long_tails = false;
 };
 

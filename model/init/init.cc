@@ -20,12 +20,14 @@ using FoundTask = Findings::Task;
 // A feature such as 3:0.5, which the time in "2024-01-31 18:30" is not.
 bool IsLibsvmLine(std::string_view line) {
   line = line.substr(0, line.find('#'));
-  if (const std::string_view label = NextWord(line); label.find_first_of("/;\"") != label.npos || label.find('-', 1) != label.npos)
+  if (const std::string_view label = NextWord(line);
+      label.find_first_of("/;\"") != label.npos || label.find('-', 1) != label.npos)
     return false;
   int features = 0;
   for (std::string_view word; !(word = NextWord(line)).empty(); ++features) {
     const std::vector<std::string_view> parts = Split(word, ':');
-    if (parts.size() != 2 || (parts[0] != "qid" && !(Parse<int>(parts[0]) && Parse<double>(parts[1]))))
+    if (parts.size() != 2 ||
+        (parts[0] != "qid" && !(Parse<int>(parts[0]) && Parse<double>(parts[1]))))
       return false;
   }
   return features > 0;
@@ -40,7 +42,10 @@ std::string FormatOf(const std::string& path, const std::string& encoding) {
   for (std::optional<std::string_view> line; lines < kLines && (line = file.NextLine());) {
     if (Trim(*line).empty() || line->starts_with('#')) continue;
     ++lines;
-    labelled += WithoutByteOrderMark(*line).starts_with("__label__") || line->find(" __label__") != line->npos ? 1 : 0;
+    labelled += WithoutByteOrderMark(*line).starts_with("__label__") ||
+                        line->find(" __label__") != line->npos
+                    ? 1
+                    : 0;
     sparse += IsLibsvmLine(*line) ? 1 : 0;
   }
   return 2 * labelled > lines ? "fasttext" : 2 * sparse >= std::max(lines, 1) ? "libsvm" : "csv";
@@ -48,7 +53,8 @@ std::string FormatOf(const std::string& path, const std::string& encoding) {
 
 std::string FromAnywhere(const std::string& files) {
   std::vector<std::string> paths;
-  for (const std::string_view file : IsFileList(files) ? Split(files, ',') : std::vector<std::string_view>{files})
+  for (const std::string_view file :
+       IsFileList(files) ? Split(files, ',') : std::vector<std::string_view>{files})
     paths.push_back(std::filesystem::absolute(Trim(file)).lexically_normal());
   return Join(paths, ",");
 }
@@ -56,7 +62,8 @@ std::string FromAnywhere(const std::string& files) {
 std::string NamesOf(const std::vector<std::string>& columns) {
   constexpr size_t kMostNamed = 8;
   std::vector<std::string> names;
-  for (size_t i = 0; i < std::min(columns.size(), kMostNamed); ++i) names.push_back(Quote(columns[i]));
+  for (size_t i = 0; i < std::min(columns.size(), kMostNamed); ++i)
+    names.push_back(Quote(columns[i]));
   return Join(names, ", ") +
          (columns.size() > kMostNamed ? Cat(" and ", columns.size() - kMostNamed, " more") : "");
 }
@@ -94,7 +101,8 @@ class Inspection {
     return {ParseConfig(text).proto, SourceMap(table_.path)};
   }
 
-  ColumnProfile ProfileOf(const std::string& name, std::string_view reader, bool is_label = false) const {
+  ColumnProfile ProfileOf(const std::string& name, std::string_view reader,
+                          bool is_label = false) const {
     const Column& column = table_.columns[table_.Find(name, reader)];
     if (!HasCells(column)) table_.Text(name, reader);  // It says why that cannot be.
     return ColumnProfile::Of(column, table_.num_rows, is_label);
@@ -117,7 +125,8 @@ class Inspection {
       std::string doubt;
       const ColumnSchema type = survey.Infer(name, found_.data, doubt);
       const bool is_named = SameName(name, "time") || SameName(name, "timestamp");
-      if (type.gaps() == 0 && (type.type() == ColumnSchema::TIME || (is_named && type.type() == ColumnSchema::NUMBER)))
+      if (type.gaps() == 0 &&
+          (type.type() == ColumnSchema::TIME || (is_named && type.type() == ColumnSchema::NUMBER)))
         found_.data.set_time_column(name);
     }
     if (found_.data.time_column().empty()) found_.data.clear_time_column();
@@ -126,9 +135,10 @@ class Inspection {
   void FindChoices() {
     DataConfig& data = found_.data;
     if (data.has_label_column() || data.has_query_column() || !task_.empty()) {
-      Fail("a recommender has no label, query or task: each row is something that a user chose. To "
-           "predict a column, leave out --user_column and --item_column. To keep only good ratings, "
-           "give --rating_column and --min_rating.");
+      Fail(
+          "a recommender has no label, query or task: each row is something that a user chose. To "
+          "predict a column, leave out --user_column and --item_column. To keep only good ratings, "
+          "give --rating_column and --min_rating.");
     }
     found_.task = FoundTask::kRecommending;
     FindUsualColumns(table_, data);
@@ -136,28 +146,36 @@ class Inspection {
     found_.samples = ProfileOf(data.user_column(), "user_column").values.size();
     found_.classes = ProfileOf(data.item_column(), "item_column").values.size();
     Remark("Recommends ", Quote(data.item_column()), " to ", Quote(data.user_column()), ", from ",
-           Count(found_.rows, "row"), " of ", Count(found_.samples, "user"), " and ", Count(found_.classes, "item"), ".",
-           data.has_time_column() ? Cat(" ", Quote(data.time_column()), " orders them; an empty --time_column= ignores the order.") : "");
+           Count(found_.rows, "row"), " of ", Count(found_.samples, "user"), " and ",
+           Count(found_.classes, "item"), ".",
+           data.has_time_column() ? Cat(" ", Quote(data.time_column()),
+                                        " orders them; an empty --time_column= ignores the order.")
+                                  : "");
     std::vector<std::string> unused = OwnColumnsOf(table_);
-    for (const std::string& used : {data.user_column(), data.item_column(), data.time_column(), data.weight_column(),
-                                    data.has_min_rating() ? data.rating_column() : ""})
+    for (const std::string& used :
+         {data.user_column(), data.item_column(), data.time_column(), data.weight_column(),
+          data.has_min_rating() ? data.rating_column() : ""})
       std::erase_if(unused, [&](const std::string& name) { return SameName(name, used); });
     if (!unused.empty()) {
       Remark("Left out: ", NamesOf(unused), ".",
-             data.has_min_rating() ? "" : " Every row counts as a choice; --rating_column and --min_rating keep only good ratings.");
+             data.has_min_rating() ? ""
+                                   : " Every row counts as a choice; --rating_column and "
+                                     "--min_rating keep only good ratings.");
     }
   }
 
   bool HasQueries() const {
-    return !table_.queries.empty() || found_.data.has_query_column() || table_.IndexOf(kQueryFileColumn) ||
-           table_.IndexOf(kQueryColumn) || table_.IndexOf("query_id");
+    return !table_.queries.empty() || found_.data.has_query_column() ||
+           table_.IndexOf(kQueryFileColumn) || table_.IndexOf(kQueryColumn) ||
+           table_.IndexOf("query_id");
   }
 
   // A plain config gives the columns the types and the roles that training will.
   Blueprint DrawDraft(bool ranks, Source& rows) const {
     Findings plain{ranks ? FoundTask::kRanking : FoundTask::kClasses, found_.data};
     plain.data.clear_position_column();
-    if (found_.data.has_position_column()) plain.data.add_ignore_columns(found_.data.position_column());
+    if (found_.data.has_position_column())
+      plain.data.add_ignore_columns(found_.data.position_column());
     plain.rows = plain.samples = 1;
     if (table_.user_named) {
       plain.numbers = plain.categories = 1;
@@ -184,13 +202,16 @@ class Inspection {
     ranks ? FindQueries(what, label, reading.schema, rows.table) : FindTask(what, label);
     if (table_.user_named && !found_.data.has_label_column()) {
       found_.data.set_label_column(name);
-      Remark("No label was named, so it is ", what, ". --label_column chooses another.");
+      if (!SameName(name, "label")) Remark("No label was named, so it is ", what, ". --label_column chooses another.");
     }
     FindFeatures(reading.schema);
-    for (const std::string& note : reading.notes.Lines()) Remark("Note: ", note.substr(note.starts_with(table_.path + ": ") ? table_.path.size() + 2 : 0));
+    for (const std::string& note : reading.notes.Lines())
+      Remark("Note: ",
+             note.substr(note.starts_with(table_.path + ": ") ? table_.path.size() + 2 : 0));
   }
 
-  void FindQueries(const std::string& what, const ColumnProfile& label, const Schema& schema, const Table& grouped) {
+  void FindQueries(const std::string& what, const ColumnProfile& label, const Schema& schema,
+                   const Table& grouped) {
     constexpr double kMostGrade = 10;
     found_.task = FoundTask::kRanking;
     found_.samples = std::max<int64_t>(grouped.NumSamples() * found_.rows / table_.num_rows, 1);
@@ -200,21 +221,27 @@ class Inspection {
     Remark("Ranks the rows of each query by ", what, ", from ", Count(found_.rows, "row"), " in ",
            Count(found_.samples, "query", "queries"), ".",
            found_.data.has_position_column() || label.values.size() > 2 || !table_.user_named
-               ? "" : " If these are clicks, --position_column corrects for where each row was shown.");
+               ? ""
+               : " If these are clicks, --position_column corrects for where each row was shown.");
   }
 
   void FindTask(const std::string& what, const ColumnProfile& label) {
-    const bool are_numbers = label.cells > 0 && 10 * label.numbers >= 9 * label.cells && found_.data.format() != "fasttext";
+    // A softmax draws one of a line's labels for each pass, as fastText does.
+    const bool is_fasttext = found_.data.format() == "fasttext";
+    const bool are_numbers = label.cells > 0 && 10 * label.numbers >= 9 * label.cells &&
+                             !is_fasttext;
     const std::string from = Cat(", from ", Count(found_.rows, "row"), ".");
-    if (task_ == "multilabel" || (task_.empty() && label.HasSets())) {
+    if (task_ == "multilabel" || (task_.empty() && label.HasSets() && !is_fasttext)) {
       found_.task = FoundTask::kLabelSets;
       found_.classes = label.items.size();
-      return Remark("Predicts which of ", Count(found_.classes, "label"), " are in ", what, from);
+      return Remark("Predicts ", what, ", which is any number of ", Count(found_.classes, "class", "classes"), from);
     }
     if (task_ == "regression" || (task_.empty() && are_numbers && !label.NumbersNameClasses())) {
       found_.task = FoundTask::kNumber;
       return Remark("Predicts the mean of ", what, ", as a number", from,
-                    label.fractions == 0 && task_.empty() ? " If its numbers name classes, give --task=classification." : "");
+                    label.fractions == 0 && task_.empty()
+                        ? " If its numbers name classes, give --task=classification."
+                        : "");
     }
     if (task_.empty() && label.IsUnique()) {
       Fail(table_.path, ": nearly every row has its own value of ", what,
@@ -222,11 +249,15 @@ class Inspection {
            NamesOf(table_.names), ".");
     }
     const bool has_gap_classes = !are_numbers && label.num_items == label.cells;
-    found_.classes = has_gap_classes || found_.data.format() == "fasttext" ? label.items.size() : label.values.size();
-    const bool has_one_each = found_.data.format() != "fasttext";
-    found_.task = found_.classes == 2 && has_one_each && label.fractions == 0 ? FoundTask::kTwoClasses : FoundTask::kClasses;
-    Remark("Predicts which of ", Count(found_.classes, "class", "classes"), " ", what, " is", from,
-           are_numbers && found_.classes > 2 && task_.empty() ? " If its numbers are amounts, give --task=regression." : "");
+    found_.classes = has_gap_classes || is_fasttext ? label.items.size()
+                                                                           : label.values.size();
+    found_.task = found_.classes == 2 && !is_fasttext && label.fractions == 0
+                      ? FoundTask::kTwoClasses
+                      : FoundTask::kClasses;
+    Remark("Predicts ", what, ", which is one of ", Count(found_.classes, "class", "classes"), from,
+are_numbers && found_.classes > 2 && task_.empty()
+               ? " If its numbers are amounts, give --task=regression."
+               : "");
   }
 
   void AddMatrix(const ColumnSchema& column) {
@@ -238,14 +269,16 @@ class Inspection {
       return;
     }
     found_.matrix_width = sparse->ids.empty() ? 1 : std::ranges::max(sparse->ids) + 1;
-    found_.has_long_tails = std::ranges::any_of(sparse->values, [](float value) { return std::abs(value) > kLargeCount; });
+    found_.has_long_tails = std::ranges::any_of(
+        sparse->values, [](float value) { return std::abs(value) > kLargeCount; });
   }
 
   void FindFeatures(const Schema& schema) {
     constexpr double kFarOut = 20;  // Standard deviations.
     constexpr int kPartsOfTime = 5;
     std::vector<std::string> constants, ids, times, numbers, categories;
-    const auto num_features = std::ranges::count(schema.stored().columns(), ColumnSchema::FEATURE, &ColumnSchema::role);
+    const auto num_features =
+        std::ranges::count(schema.stored().columns(), ColumnSchema::FEATURE, &ColumnSchema::role);
     for (const ColumnSchema& column : schema.stored().columns()) {
       const std::string& name = column.name();
       if (column.role() != ColumnSchema::FEATURE) continue;
@@ -256,35 +289,46 @@ class Inspection {
       }
       const ColumnProfile profile = ProfileOf(name, "init");
       const bool is_category = column.type() == ColumnSchema::CATEGORY;
-      const bool is_lone_text = num_features == 1 && !column.by_value() && 3 * int64_t{profile.values.size()} > profile.cells;
+      const bool is_lone_text = num_features == 1 && !column.by_value() &&
+                                3 * int64_t{profile.values.size()} > profile.cells;
       if (!table_.user_named) {
         found_.texts.emplace_back();
       } else if (profile.IsConstant() && table_.num_rows == found_.rows) {
         constants.push_back(name);
       } else if (is_category && (profile.IsFreeText() || is_lone_text)) {
         found_.texts.push_back(name);
+        // Heaps's law: a vocabulary grows about as the root of the text.
+        found_.category_values += std::llround(20 * std::sqrt(static_cast<double>(profile.words)));
       } else if (is_category && profile.IsUnique() && int64_t{10} * table_.num_rows > found_.rows) {
         ids.push_back(name);
       } else if (is_category || column.type() == ColumnSchema::LIST) {
         categories.push_back(name);
-        for (int id = 0; id < profile.values.size(); ++id) found_.category_values += profile.values.count(id) > 1 || table_.num_rows < found_.rows ? 1 : 0;
+        for (int id = 0; id < profile.values.size(); ++id)
+          found_.category_values +=
+              profile.values.count(id) > 1 || table_.num_rows < found_.rows ? 1 : 0;
       } else {
         (column.type() == ColumnSchema::TIME ? times : numbers).push_back(name);
         found_.numbers += column.type() == ColumnSchema::TIME ? kPartsOfTime : 1;
-        found_.has_long_tails |= column.type() == ColumnSchema::NUMBER && profile.values.size() > 2 && profile.farthest > kFarOut;
+        found_.has_long_tails |= column.type() == ColumnSchema::NUMBER &&
+                                 profile.values.size() > 2 && profile.farthest > kFarOut;
       }
     }
     found_.categories = static_cast<int>(categories.size());
     if (found_.numbers + found_.categories + found_.matrix_width == 0 && found_.texts.empty()) {
-      Fail(table_.path, ": besides the label, it has no column that varies and is not an id. Check "
-           "that its cells were told apart, with --set=separator=...; the columns are: ", NamesOf(table_.names), ".");
+      Fail(table_.path,
+           ": besides the label, it has no column that varies and is not an id. Check "
+           "that its cells were told apart, with --set=separator=...; the columns are: ",
+           NamesOf(table_.names), ".");
     }
     if (!table_.user_named) return;
-    const auto list = [&](std::string_view start, const std::vector<std::string>& names, std::string_view end = "") {
+    const auto list = [&](std::string_view start, const std::vector<std::string>& names,
+                          std::string_view end = "") {
       if (!names.empty()) Remark(start, NamesOf(names), ".", end);
     };
     list("Numbers: ", numbers);
-    list("Times: ", times, found_.data.has_time_column() ? "" : " To validate on the latest rows, give --time_column.");
+    list("Times: ", times,
+         found_.data.has_time_column() ? ""
+                                       : " To validate on the latest rows, give --time_column.");
     list("Categories: ", categories);
     list("Text: ", found_.texts);
     list("Left out, as they never vary: ", constants);
@@ -308,13 +352,17 @@ Source OpenForInit(Config& config, const CpuDevice& host) {
   reading.proto.mutable_data_config()->set_format("csv");
   const DataFiles files(reading, name);
   if (!files.CanStream()) {
-    if (files.path(0) != kStandardInput && !std::filesystem::is_fifo(files.path(0))) ReadTable(reading, name);
-    Fail(name, ": the config has to name a file that training can read again. Save the rows in one.");
+    if (files.path(0) != kStandardInput && !std::filesystem::is_fifo(files.path(0)))
+      ReadTable(reading, name);
+    Fail(name,
+         ": the config has to name a file that training can read again. Save the rows in one.");
   }
   if (!data.has_format()) data.set_format(FormatOf(files.path(0), data.encoding()));
   if (!ReaderOf(config).is_table && data.format() != "libsvm" && data.format() != "fasttext")
-    Fail("init reads tables, libsvm and fastText's lines. For ", data.format(), ", start from a file in configs/.");
-  Source source = OpenSource(config, /*whole_queries=*/false, name, Hold::kIfItFits, host, Ranks::Alone());
+    Fail("init reads tables, libsvm and fastText's lines. For ", data.format(),
+         ", start from a file in configs/.");
+  Source source =
+      OpenSource(config, /*whole_queries=*/false, name, Hold::kIfItFits, host, Ranks::Alone());
   if (!config.proto.has_save_dir()) {
     const std::string file = std::filesystem::path(files.path(0)).filename();
     config.proto.set_save_dir("output/" + file.substr(0, file.find('.', 1)));

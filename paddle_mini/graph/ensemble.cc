@@ -123,7 +123,8 @@ class EnsembleBuilder {
       for (int i = 0; i < originals.size(); ++i) {
         config_.source.Copy(Cat("model_config.parameters[", i, "]"),
                             Cat("model_config.parameters[", parameters.size(), "]"));
-        (*parameters.Add() = originals[i]).set_name(NameInMember(member, originals[i].name(), true));
+        (*parameters.Add() = originals[i])
+            .set_name(NameInMember(member, originals[i].name(), true));
       }
     }
   }

@@ -48,8 +48,9 @@ class NodeReader {
 
   void RefuseIgnoredFields() const {
     const LayerSpec& spec = *node_.spec;
-    std::set<std::string> read = {"name",   "type",      "size",   "options", "input",
-                                  "inputs", "parameter", "height", "width",   "weights_name", "stands_in_for"};
+    std::set<std::string> read = {"name",  "type",         "size",         "options",
+                                  "input", "inputs",       "parameter",    "height",
+                                  "width", "weights_name", "stands_in_for"};
     for (const OptionSpec& option : spec.options) read.insert(option.name);
     read.insert(spec.fields.begin(), spec.fields.end());
     if (spec.has_bias) read.insert({"bias", "bias_parameter_name"});

@@ -71,7 +71,8 @@ std::optional<std::string> AddRowWeights(
   std::string name = weights.name();
   model.set_row_weights_layer(name);
   if (model.input_layer_names_size() > 0) model.add_input_layer_names(name);
-  for (const int cost : graph.WithStandIns(graph.objective_nodes())) WeighCost(graph, graph.node(cost), name, model);
+  for (const int cost : graph.WithStandIns(graph.objective_nodes()))
+    WeighCost(graph, graph.node(cost), name, model);
   return name;
 }
 

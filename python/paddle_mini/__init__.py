@@ -6,7 +6,7 @@ from pathlib import Path
 from . import _core
 from ._core import Error, Index
 from ._data import Data
-from ._model import DataWarning, Hits, Model
+from ._model import DataWarning, Evaluation, Hits, Model
 from ._pretrained import import_model
 from ._training import Callback, GradientCheck, TrainingWarning, TrainState, check_gradients, train
 
@@ -17,6 +17,7 @@ __all__ = [
     "Data",
     "DataWarning",
     "Error",
+    "Evaluation",
     "GradientCheck",
     "Hits",
     "Index",

@@ -37,6 +37,8 @@ Table: TypeAlias = Columns | ArrowStream
 Values: TypeAlias = ArrayLike | Sparse
 Data: TypeAlias = FilePath | Table | Values
 """A file in the config's format, columns by name, or all of a model's inputs in one array."""
+LabelledData: TypeAlias = FilePath | Table | tuple[Values | Table, Values]
+"""A file, columns by name, or a pair of inputs and labels."""
 
 Floats: TypeAlias = NDArray[np.float32]
 Contents: TypeAlias = list[str] | NDArray[Any] | tuple[Any, ...]
@@ -206,16 +208,18 @@ def _holds_lists(rows: Sequence[Any]) -> bool:
     )
 
 
-def training_columns(data: Table | tuple[Values | Table, Values], as_table: bool) -> list[Column]:
+def training_columns(
+    data: Table | tuple[Values | Table, Values], as_table: bool, label: str = "label"
+) -> list[Column]:
     """Gives a pair of inputs and labels the names that they would have in a file."""
     if not isinstance(data, tuple):
         if not _has_names(data) and (
             hasattr(data, "dtype") or not hasattr(data, "__arrow_c_stream__")
         ):
-            raise Error("data to train on is a path, a pair (inputs, labels), or columns by name.")
+            raise Error("data with labels is a path, a pair (inputs, labels), or columns by name.")
         return Reader().columns(data)
     if len(data) != 2:
-        raise Error("a tuple to train on is (inputs, labels). For weights, give columns by name.")
+        raise Error("a tuple of data is (inputs, labels). For weights, give columns by name.")
     inputs, labels = data
     named: list[Column] = []
     for name, values in Reader(None if as_table else []).columns(inputs):
@@ -230,4 +234,4 @@ def training_columns(data: Table | tuple[Values | Table, Values], as_table: bool
         else:
             named.append(("features", values))
     is_frame = hasattr(labels, "columns")
-    return [*named, ("label", Reader().contents(np.asarray(labels) if is_frame else labels, True))]
+    return [*named, (label, Reader().contents(np.asarray(labels) if is_frame else labels, True))]

@@ -1,16 +1,19 @@
 """Predicts with a saved model."""
 
 import glob
+import math
 import os
+import tempfile
 import warnings
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _data
-from ._data import Data, FilePath, Floats, Table
+from ._data import Data, FilePath, Floats, LabelledData, Table
 
 Items = Iterable[str | int]
 
@@ -44,6 +47,19 @@ class Hits(NamedTuple):
     """The documents' places in the corpus, from 0."""
 
 
+class Evaluation(dict[str, float]):
+    """The metrics by name, as `paddle_mini test` prints them. An undefined one is NaN."""
+
+    intervals: dict[str, tuple[float, float]]
+    """Each metric's 95% bootstrap interval."""
+    baselines: dict[str, float]
+    """What each metric comes to with no model."""
+    ids: list[str]
+    """Of the queries or the users or, if there are none, of the rows."""
+    per_query: dict[str, Floats]
+    """A metric's value on each of those. It is NaN for one that the metric leaves out."""
+
+
 class Model:
     """A model file, or the save_dir of a run. Threads may share one, and then run at once."""
 
@@ -52,8 +68,28 @@ class Model:
 
         A large request is shared among `threads`, where 0 takes every core.
         """
-        self._service = _core.Service(os.fspath(path), output_layer, threads)
+        self._open(os.fspath(path), output_layer, threads)
+
+    def _open(self, path: str, output_layer: str, threads: int) -> None:
+        self._service = _core.Service(path, output_layer, threads)
         self._reader = _data.Reader(self._service.columns(), self._service.untyped())
+        self._path, self._settings = path, (output_layer, threads)
+
+    def __getstate__(self) -> tuple[bytes, tuple[str, int]]:
+        """A pickle holds a model file, and so opens in every later release."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(file := Path(folder, "model.pmodel"))
+            return file.read_bytes(), self._settings
+
+    def __setstate__(self, state: tuple[bytes, tuple[str, int]]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "model.pmodel")).write_bytes(state[0])
+            self._open(str(file), *state[1])
+        self._path = ""
+
+    def save(self, file: FilePath) -> None:
+        """Writes a model file, which the program and the C interface read too."""
+        self._service.save(os.fspath(file))
 
     @property
     def columns(self) -> list[str]:
@@ -75,6 +111,42 @@ class Model:
         scores, notes = self._service.scores(self._reader.source(data))
         _warn(notes)
         return scores
+
+    def evaluate(
+        self, data: LabelledData, metrics: str | Iterable[str] = (), report: FilePath | None = None
+    ) -> Evaluation:
+        """Does what `paddle_mini test` does, on data in any form that `train` takes.
+
+        `metrics`, such as ["ndcg@5", "map"], replace the model's own. `report` is an HTML file to
+        write.
+        """
+        names = metrics.split(",") if isinstance(metrics, str) else metrics
+        estimates, ids, notes = self._service.evaluate(
+            self._labelled(data), [name.strip() for name in names], os.fspath(report or ""), self._path
+        )
+        _warn(notes)
+        found = Evaluation()
+        found.intervals, found.baselines, found.ids, found.per_query = {}, {}, ids, {}
+        for name, value, low, high, baseline, of_samples in estimates:
+            found[name] = value
+            if not math.isnan(low):
+                found.intervals[name] = (low, high)
+            if not math.isnan(baseline):
+                found.baselines[name] = baseline
+            if len(of_samples):
+                found.per_query[name] = of_samples[:, 0]
+        return found
+
+    def _labelled(self, data: LabelledData) -> str | list[_data.Column]:
+        if isinstance(data, str | os.PathLike):
+            return os.fspath(data)
+        as_table = self._service.reads_tables()
+        if isinstance(data, tuple) and len(data) == 2 and isinstance(data[0], np.ndarray):
+            # As in `predict`, a matrix has the model's columns in their order.
+            matrix, labels = data
+            if as_table and matrix.shape[1:] == (len(self.columns),):
+                data = dict(zip(self.columns, matrix.T, strict=True)), labels
+        return _data.training_columns(data, as_table, self._service.label_column() or "label")
 
     def top_labels(self, data: Data, k: int = 1) -> tuple[NDArray[np.str_], Floats]:
         """Each row's `k` best labels, best first, and their scores."""

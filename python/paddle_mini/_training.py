@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from . import _core, _data
-from ._data import FilePath, Table, Values
+from ._data import FilePath, LabelledData
 from ._pretrained import folder_of
 
-TrainingData: TypeAlias = FilePath | Table | tuple[Values | Table, Values]
 Setting: TypeAlias = FilePath | int | float | bool | list[str] | tuple[str, ...]
 
 
@@ -105,10 +104,10 @@ def _write(text: str) -> None:
 
 def train(
     config: FilePath,
-    train_data: TrainingData | None = None,
+    train_data: LabelledData | None = None,
     *,
-    valid_data: TrainingData | None = None,
-    test_data: TrainingData | None = None,
+    valid_data: LabelledData | None = None,
+    test_data: LabelledData | None = None,
     callbacks: Iterable[Callback] = (),
     overwrite: bool = False,
     resume: bool = False,

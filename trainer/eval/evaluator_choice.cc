@@ -81,7 +81,8 @@ EvaluatorChoice Choose(const Graph& graph, EvaluatorConfig config, const std::st
 // Such as the gain of NDCG, which a model's metrics should agree on.
 void ShareOptions(const Options& from, const EvaluatorSpec& spec, EvaluatorConfig& config) {
   for (const OptionSpec& option : spec.options) {
-    if (option.name == "top_k" || !from.Has(option.name) || from.Text(option.name).empty()) continue;
+    if (option.name == "top_k" || !from.Has(option.name) || from.Text(option.name).empty())
+      continue;
     Option& shared = *config.add_options();
     shared.set_key(option.name);
     shared.set_value(from.Text(option.name));

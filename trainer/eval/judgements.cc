@@ -37,7 +37,9 @@ Estimate MeanOfQueries(const std::string& name, const std::vector<double>& value
   std::vector<double> means;
   sums.Resample([&](std::span<const double> own) { means.push_back(own[0] / own[1]); });
   return {{name, total / static_cast<double>(values.size()), Metric::Better::kHigher},
-          Interval::Of(std::move(means)), std::nullopt, values};
+          Interval::Of(std::move(means)),
+          std::nullopt,
+          values};
 }
 
 // Where a line has the query, the document and the grade.
@@ -118,7 +120,7 @@ Table Judgements::JudgedOf(const Table& queries, Notes& notes) const {
 }
 
 TestResult Judgements::Measure(Table& judged, Embedder& queries, const Index& index,
-                            const CpuDevice& host, Notes& notes) const {
+                               const CpuDevice& host, Notes& notes) const {
   constexpr int kTop = 10, kRecalled = 100;
   const std::vector<std::string> ids = IdsOf(judged);
   const std::vector<Hit> hits = index.Search(queries.ForSearch(judged), kRecalled, host);
@@ -146,9 +148,10 @@ TestResult Judgements::Measure(Table& judged, Embedder& queries, const Index& in
     const auto is_relevant = [&](const Hit& hit) { return grades.contains(hit.document); };
     const auto first = static_cast<size_t>(std::ranges::find_if(own, is_relevant) - own.begin());
     ndcg.push_back(NdcgOfHits(own, grades, kTop));
-    reciprocal.push_back(first < std::min<size_t>(kTop, depth) ? 1 / static_cast<double>(first + 1) : 0);
+    reciprocal.push_back(first < std::min<size_t>(kTop, depth) ? 1 / static_cast<double>(first + 1)
+                                                               : 0);
     recall.push_back(static_cast<double>(std::ranges::count_if(own, is_relevant)) /
-              static_cast<double>(std::max<size_t>(grades.size(), 1)));
+                     static_cast<double>(std::max<size_t>(grades.size(), 1)));
   }
   if (present == 0) {
     Fail(path_, ": none of its relevant documents is in the corpus, whose first id is ",
@@ -156,10 +159,12 @@ TestResult Judgements::Measure(Table& judged, Embedder& queries, const Index& in
   }
   notes.AddCount(path_ + ": counted ", absent, "relevant document",
                  " that the corpus lacks as not found.");
-  return {{MeanOfQueries("ndcg@10", ndcg), MeanOfQueries("mrr@10", reciprocal),
+  return {{MeanOfQueries("ndcg@10", ndcg),
+           MeanOfQueries("mrr@10", reciprocal),
            MeanOfQueries("recall@100", recall),
            {{"queries", static_cast<double>(ids.size()), Metric::Better::kNeither}}},
-          "query", ids};
+          "query",
+          ids};
 }
 
 }  // namespace paddle_mini

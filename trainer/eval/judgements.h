@@ -15,7 +15,7 @@ class Judgements {
   Table JudgedOf(const Table& queries, Notes& notes) const;
   // NDCG@10, MRR@10 and recall@100 for those, as trec_eval gives them.
   TestResult Measure(Table& judged, Embedder& queries, const Index& index, const CpuDevice& host,
-                  Notes& notes) const;
+                     Notes& notes) const;
 
  private:
   std::string path_;

@@ -1,8 +1,8 @@
 #include "trainer/eval/test_set.h"
 
 #include "model/row_weighing.h"
-#include "paddle_mini/base/progress.h"
 #include "model/search/text_preprocessor.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 
@@ -39,8 +39,10 @@ bool HasClassWeightedMetrics(const Model& model) {
 
 }  // namespace
 
-TestSet::TestSet(const Model& model, Source source, Purpose purpose, CpuDevice& host, Ranks& ranks, TestRequest request)
-    : request_(std::move(request)), weighed_(WithRowWeights(model, source.table)),
+TestSet::TestSet(const Model& model, Source source, Purpose purpose, CpuDevice& host, Ranks& ranks,
+                 TestRequest request)
+    : request_(std::move(request)),
+      weighed_(WithRowWeights(model, source.table)),
       model_(weighed_ ? *weighed_ : model),
       host_(host),
       ranks_(ranks),
@@ -68,7 +70,8 @@ Dataset TestSet::Encode(Table table) const {
   const int dropped = DropWeightless(weighing_, table);
   NoteWeightless(path_, dropped, table.notes);
   const bool names_samples = request_.names_samples && !model_.interactions;
-  std::vector<std::string> names = names_samples ? NamesOfSamples(table) : std::vector<std::string>();
+  std::vector<std::string> names =
+      names_samples ? NamesOfSamples(table) : std::vector<std::string>();
   Dataset data = table.num_rows > 0 ? preprocessor_->Encode(std::move(table), host_)
                                     : Dataset{.notes = table.notes};
   if (names_samples) data.sample_names = std::move(names);
@@ -110,7 +113,8 @@ Metrics TestSet::Measure() {
       rows += data.num_rows;
       has_known_labels |= data.num_rows > 0 && data.has_known_labels;
       if (request_.names_samples)
-        sample_names_.insert(sample_names_.end(), data.sample_names.begin(), data.sample_names.end());
+        sample_names_.insert(sample_names_.end(), data.sample_names.begin(),
+                             data.sample_names.end());
       tester_.Add(data, is_own);
     });
   } catch (const Cancelled&) {

@@ -46,7 +46,8 @@ double ScoredWeight(const Network& network, const Dataset& data) {
 
 }  // namespace
 
-Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host, Ranks& ranks, std::span<const std::string> metrics)
+Tester::Tester(const Network& network, const Weights& weights, CpuDevice& host, Ranks& ranks,
+               std::span<const std::string> metrics)
     : weights_(weights),
       host_(host),
       ranks_(ranks),

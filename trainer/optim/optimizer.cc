@@ -61,7 +61,8 @@ void CheckOptimizerConfig(const Config& config) {
   require(RuleOf(config).takes_momentum || opt.momentum() == 0, "momentum", opt.momentum(),
           Cat("0, as ", opt.learning_method(), " has momentum of its own"));
   not_negative("average_window", opt.average_window());
-  require(opt.max_average_window() > 0, "max_average_window", opt.max_average_window(), "1 or more");
+  require(opt.max_average_window() > 0, "max_average_window", opt.max_average_window(),
+          "1 or more");
   require(opt.algorithm().ends_with("sgd"), "algorithm", Quote(opt.algorithm()),
           "\"sgd\" or left out");
   ReadSchedule(config);
@@ -78,7 +79,7 @@ void RequireTrainingMemory(const Config& config, const Network& network) {
         return parameter.momentum.value_or(config.proto.opt_config().momentum()) > 0;
       });
   const int states = RuleOf(config).num_states + (has_velocity ? 1 : 0) +
- (config.proto.opt_config().average_window() > 0 ? 1 : 0);
+                     (config.proto.opt_config().average_window() > 0 ? 1 : 0);
   RequireParameterRoom(network.device(), network.parameters(), 2 + states);
 }
 

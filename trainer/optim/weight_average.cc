@@ -38,7 +38,8 @@ WeightAverage::WeightAverage(Model& model, std::deque<Matrix>& states)
   }
 }
 
-// Neighbouring steps differ little, so a few a pass will do. A large table is then seldom read whole.
+// Neighbouring steps differ little, so a few a pass will do. A large table is then seldom read
+// whole.
 void WeightAverage::Follow(int batch, int batches_in_pass, int64_t batches) {
   constexpr int kMostInPass = 16;
   const int stride = (batches_in_pass - 1) / kMostInPass + 1;

@@ -50,8 +50,8 @@ std::string TableCell(std::string_view tag, std::string_view text, std::string_v
   size_t end = std::min(text.size(), kLongest);
   while (end > 0 && end < text.size() && (text[end] & 0xc0) == 0x80) --end;
   const std::string html = Escaped(text.substr(0, end)) + (end < text.size() ? "…" : "");
-  return Cat("<", tag, style, end > kAlwaysFits ? Cat(" title=\"", html, "\"") : "", ">", html, "</",
-             tag, ">");
+  return Cat("<", tag, style, end > kAlwaysFits ? Cat(" title=\"", html, "\"") : "", ">", html,
+             "</", tag, ">");
 }
 
 // It runs between round numbers, with a tick at each step.
@@ -71,7 +71,8 @@ struct Axis {
     if (low > high) low = high = 0;
     if (high - low <= 1e-6 * std::abs(high)) high = low + std::max(std::abs(low) / 10, 1.0);
     const double least = (high - low) / 5, power = std::pow(10, std::floor(std::log10(least)));
-    for (const double factor : {10, 5, 2, 1}) step = factor * power >= least ? factor * power : step;
+    for (const double factor : {10, 5, 2, 1})
+      step = factor * power >= least ? factor * power : step;
     if (is_whole && high - low > 1) step = std::max(step, 1.0);
     low = std::floor(low / step) * step;
     high = std::ceil(high / step) * step;
@@ -130,8 +131,8 @@ std::string SvgPath(const Page::Series& series, const Axis& across, const Axis& 
     dots += Cat("M", place, "h0");
   }
   const auto path = [&](const std::string& steps, std::string_view more) {
-    return Cat("<path d=\"", steps, R"(" fill="none" stroke-linecap="round" stroke=")", color, "\" ",
-               more, "/>");
+    return Cat("<path d=\"", steps, R"(" fill="none" stroke-linecap="round" stroke=")", color,
+               "\" ", more, "/>");
   };
   if (series.style == Style::kDots) return path(dots, R"(stroke-width="3" opacity=".6")");
   if (series.style == Style::kGuide) return path(line, R"(stroke-dasharray="4 4")");
@@ -146,8 +147,8 @@ Page::Page(const std::string& title, const std::string& subtitle)
                 "</h1><p>", Escaped(subtitle), "</p>\n<main>\n")) {}
 
 void Page::BeginSection(const std::string& title, const std::string& explanation, bool is_wide) {
-  html_ += Cat(in_section_ ? "</section>\n" : "", is_wide ? "<section class=\"wide\">" : "<section>",
-               "<h2>", Escaped(title), "</h2>");
+  html_ += Cat(in_section_ ? "</section>\n" : "",
+               is_wide ? "<section class=\"wide\">" : "<section>", "<h2>", Escaped(title), "</h2>");
   in_section_ = true;
   AddParagraph(explanation);
 }
@@ -174,9 +175,10 @@ void Page::AddBars(const std::vector<Bar>& bars) {
   for (const Bar& bar : bars) longest = std::max(longest, bar.value);
   html_ += "<table class=\"bars\">";
   for (const Bar& bar : bars) {
-    html_ += Cat("<tr>", TableCell("td", bar.name), TableCell("td", Short(bar.value, 3)),
-                 "<td><div style=\"width:", bar.value > 0 ? std::lround(100 * bar.value / longest) : 0,
-                 "%\"></div></td></tr>\n");
+    html_ +=
+        Cat("<tr>", TableCell("td", bar.name), TableCell("td", Short(bar.value, 3)),
+            "<td><div style=\"width:", bar.value > 0 ? std::lround(100 * bar.value / longest) : 0,
+            "%\"></div></td></tr>\n");
   }
   html_ += "</table>\n";
 }
@@ -192,17 +194,18 @@ void Page::AddChart(const Chart& chart) {
   }
   across.Round();
   up.Round();
-  html_ += Cat(R"(<svg viewBox="0 0 400 290" role="img" aria-label=")",
-               Escaped(Cat(chart.y_label, " by ", chart.x_label)), "\">", SvgFrame(chart, across, up));
+  html_ +=
+      Cat(R"(<svg viewBox="0 0 400 290" role="img" aria-label=")",
+          Escaped(Cat(chart.y_label, " by ", chart.x_label)), "\">", SvgFrame(chart, across, up));
   std::string legend;
   size_t colored = 0;
   for (const Series& series : chart.series) {
-    const char* color = series.style == Series::Style::kGuide
-                            ? "#8a94a6"
-                            : kColors[colored++ % std::size(kColors)];
+    const char* color =
+        series.style == Series::Style::kGuide ? "#8a94a6" : kColors[colored++ % std::size(kColors)];
     html_ += SvgPath(series, across, up, color);
     if (!series.name.empty())
-      legend += Cat(R"(<tspan dx="12" style="fill:)", color, "\">", Escaped(series.name), "</tspan>");
+      legend +=
+          Cat(R"(<tspan dx="12" style="fill:)", color, "\">", Escaped(series.name), "</tspan>");
   }
   html_ += Cat("<text x=\"", kLeft - 12, R"(" y="14">)", legend, "</text></svg>\n");
 }

@@ -24,7 +24,8 @@ std::vector<ShuffledPart> FeaturesOf(const Model& model, const Table& table) {
     const std::optional<int> column = table.IndexOf(schema.name());
     if (schema.role() != ColumnSchema::FEATURE || !column) continue;
     const auto* matrix = std::get_if<Rows>(&table.columns[*column]);
-    const std::set<int> ids = matrix ? std::set(matrix->ids.begin(), matrix->ids.end()) : std::set<int>();
+    const std::set<int> ids =
+        matrix ? std::set(matrix->ids.begin(), matrix->ids.end()) : std::set<int>();
     if (ids.empty() || ids.size() > kMostSparseFeatures) {
       parts.push_back({schema.name(), *column});
       continue;
@@ -80,8 +81,10 @@ Importances MeasureImportances(const Model& model, const Table& table, const Tes
 
   const Phase phase("shuffling each column");
   const auto measure = [&](Table own) {
-    TestSet data(model, {std::move(own)}, Purpose::kTesting, host, Ranks::Alone(), {request.metrics});
-    return ValueOf(data.Measure(), metric.name) * (metric.better == Metric::Better::kLower ? -1 : 1);
+    TestSet data(model, {std::move(own)}, Purpose::kTesting, host, Ranks::Alone(),
+                 {request.metrics});
+    return ValueOf(data.Measure(), metric.name) *
+           (metric.better == Metric::Better::kLower ? -1 : 1);
   };
   const double whole = measure(sample);
   if (std::isnan(whole)) return {};

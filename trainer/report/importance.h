@@ -7,7 +7,7 @@ namespace paddle_mini {
 // Permutation importance (Breiman, 2001): how much worse a metric gets when one column's cells are
 // shuffled among the rows.
 struct Importances {
-  int rows = 0;  // Those that it was measured on.
+  int rows = 0;                                                 // Those that it was measured on.
   std::vector<std::pair<std::string, double>> of_columns = {};  // The most important first.
 };
 

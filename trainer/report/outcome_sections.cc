@@ -57,8 +57,9 @@ void AddConfusion(const Outcomes& task, const std::string& suffix, Page& page) {
       shades.back().push_back(1.0 * count / std::max(total, 1));
     }
   }
-  page.BeginSection("Confusion" + suffix,
-                    "Each row is a label, and each column counts the rows predicted as that class.");
+  page.BeginSection(
+      "Confusion" + suffix,
+      "Each row is a label, and each column counts the rows predicted as that class.");
   page.AddTable(rows, shades);
 }
 
@@ -120,11 +121,14 @@ void AddResiduals(const Outcomes& task, const std::string& suffix, Page& page) {
   }
   const auto [lowest, highest] = std::ranges::minmax(pairs.points);
   const double low = lowest.first, high = highest.first;
-  const std::string dots = step == 1 ? "Each dot is a row." : Cat("One row in ", step, " has a dot.");
+  const std::string dots =
+      step == 1 ? "Each dot is a row." : Cat("One row in ", step, " has a dot.");
   page.BeginSection("Predictions" + suffix, dots + " A perfect model has all on the line.");
-  page.AddChart({"prediction", "label", {pairs, {"", {{low, low}, {high, high}}, SeriesStyle::kGuide}}});
-  page.BeginSection("Residuals" + suffix,
-                    "A curve means that the model is biased there, and a fan that its errors grow.");
+  page.AddChart(
+      {"prediction", "label", {pairs, {"", {{low, low}, {high, high}}, SeriesStyle::kGuide}}});
+  page.BeginSection(
+      "Residuals" + suffix,
+      "A curve means that the model is biased there, and a fan that its errors grow.");
   page.AddChart({"prediction",
                  "label minus prediction",
                  {residuals, {"", {{low, 0}, {high, 0}}, SeriesStyle::kGuide}}});
@@ -154,8 +158,9 @@ void AddWorstRows(const Outcomes& task, const Table& table, const std::string& s
   worst.resize(std::min(worst.size(), kMostRows));
   page.BeginSection("Worst rows" + suffix,
                     worst.empty() ? "The model got every row right."
-                    : are_numbers ? "The largest errors. A wrong label often shows up here."
-                                  : "The most confident mistakes. A wrong label often shows up here.",
+                    : are_numbers
+                        ? "The largest errors. A wrong label often shows up here."
+                        : "The most confident mistakes. A wrong label often shows up here.",
                     /*is_wide=*/true);
   if (worst.empty()) return;
 
@@ -166,13 +171,16 @@ void AddWorstRows(const Outcomes& task, const Table& table, const std::string& s
   Page::Cells rows = {{table.LineOf(0) > 0 ? "line" : "row", "label", "predicted"}};
   if (shows_chance) rows[0].emplace_back("probability");
   for (const Outcomes::Row& row : worst) {
-    const std::string file = table.files.empty() ? "" : table.file_paths[table.files[row.row]] + ":";
-    rows.push_back({Cat(file, std::abs(table.LineOf(row.row))), spell(row.label), spell(row.predicted)});
+    const std::string file =
+        table.files.empty() ? "" : table.file_paths[table.files[row.row]] + ":";
+    rows.push_back(
+        {Cat(file, std::abs(table.LineOf(row.row))), spell(row.label), spell(row.predicted)});
     if (shows_chance) rows.back().push_back(Short(confidence(row), 3));
   }
   std::string room;
   for (size_t col = 0; col < table.names.size() && rows[0].size() < kMostColumns; ++col) {
-    const bool is_shown = table.names[col] == task.column && task.kind != Outcomes::Kind::kLabelSets;
+    const bool is_shown =
+        table.names[col] == task.column && task.kind != Outcomes::Kind::kLabelSets;
     if (is_shown || !HasCells(table.columns[col])) continue;
     rows[0].push_back(table.names[col]);
     for (size_t i = 0; i < worst.size(); ++i)

@@ -21,7 +21,8 @@ std::optional<OutcomeKind> KindOfOutcomes(const Prediction& prediction, InputKin
   }
   if (prediction.labels_per_row() == 0 && prediction.width() <= 2 && PositiveClassOf(label, kind))
     return OutcomeKind::kTwoClasses;
-  if (label.form() == FittedFeed::IDS && (prediction.width() > 1 || prediction.labels_per_row() > 0))
+  if (label.form() == FittedFeed::IDS &&
+      (prediction.width() > 1 || prediction.labels_per_row() > 0))
     return OutcomeKind::kClasses;
   const bool is_number = label.form() == FittedFeed::DENSE && label.width() == 1;
   return is_number && prediction.width() == 1 ? std::optional(OutcomeKind::kNumbers) : std::nullopt;
@@ -96,9 +97,11 @@ std::optional<Outcomes> FindOutcomes(const Model& model, int node, Table table, 
       Outcomes::Row& row = rows[i];
       row.row = places[i];
       row.label = LabelOfRow(feed, batch.feed[slot], i, task, row.predicted);
-      const bool has_name = *kind == OutcomeKind::kNumbers ||
-                            std::max(row.label, row.predicted) < static_cast<float>(task.classes.size());
-      if (std::isfinite(row.label) && std::isfinite(row.score) && has_name) task.rows.push_back(row);
+      const bool has_name =
+          *kind == OutcomeKind::kNumbers ||
+          std::max(row.label, row.predicted) < static_cast<float>(task.classes.size());
+      if (std::isfinite(row.label) && std::isfinite(row.score) && has_name)
+        task.rows.push_back(row);
     }
   }
   return task.rows.empty() ? std::nullopt : std::optional(std::move(task));

@@ -16,8 +16,8 @@ struct Outcomes {
   };
 
   Kind kind;
-  std::string column;         // The label's.
-  bool gives_probabilities;   // Otherwise the scores are margins, or there are none.
+  std::string column;        // The label's.
+  bool gives_probabilities;  // Otherwise the scores are margins, or there are none.
   std::vector<std::string> classes = {};
   std::vector<Row> rows = {};  // Those that have a label that the model knows.
 };

@@ -41,7 +41,8 @@ void AddLearningCurves(const ReportSubject& subject, Page& page) {
   }
   const auto chart_of = [&](const std::string& metric) {
     Page::Chart chart{"pass", metric, {}};
-    for (const auto& [key, name] : {std::pair("train", "training"), {"valid", "validation"}, {"test", "test"}}) {
+    for (const auto& [key, name] :
+         {std::pair("train", "training"), {"valid", "validation"}, {"test", "test"}}) {
       Page::Series series{name, {}};
       for (const JsonNode& pass : passes) {
         if (pass[key] && pass[key][metric])
@@ -64,16 +65,18 @@ void AddLearningCurves(const ReportSubject& subject, Page& page) {
 Page BeginReport(const ReportSubject& subject) {
   const TestResult& result = subject.result;
   const std::string& noun = result.sample_noun;
-  Page page(Cat(subject.model_path.empty() ? "A model" : subject.model_path, " on ", subject.data_path),
-            Cat("Tested on ", Count(result.sample_names.size(), noun, noun == "query" ? "queries" : ""),
-                " by paddle_mini."));
+  Page page(
+      Cat(subject.model_path.empty() ? "A model" : subject.model_path, " on ", subject.data_path),
+      Cat("Tested on ", Count(result.sample_names.size(), noun, noun == "query" ? "queries" : ""),
+          " by paddle_mini."));
   page.BeginSection("Metrics",
                     "The interval shows how far a value may move on other data of this size. The "
                     "baseline is what the metric comes to with no model.",
                     /*is_wide=*/true);
   page.AddTable(result.Rows());
   Metrics counts = result.metrics();
-  std::erase_if(counts, [](const Metric& metric) { return metric.better != Metric::Better::kNeither; });
+  std::erase_if(counts,
+                [](const Metric& metric) { return metric.better != Metric::Better::kNeither; });
   if (!counts.empty()) page.AddParagraph(Cat("Counts: ", ToText(counts), "."));
   for (const std::string& note : result.notes.Lines()) page.AddParagraph("Note: " + note);
   AddLearningCurves(subject, page);
@@ -95,9 +98,10 @@ void AddWorstSamples(const TestResult& result, Page& page) {
   order.resize(std::min(order.size(), kMostSamples));
   Page::Cells rows = {{result.sample_noun, headline.metric.name}};
   for (const size_t i : order) rows.push_back({result.sample_names[i], Short(values[i])});
-  page.BeginSection(result.sample_noun == "query" ? "Worst queries" : Cat("Worst ", result.sample_noun, "s"),
-                    Cat(tied > 1 ? Cat("The worst value is shared by ", tied, ". ") : "",
-                        "--per_query writes the values of all."));
+  page.BeginSection(
+      result.sample_noun == "query" ? "Worst queries" : Cat("Worst ", result.sample_noun, "s"),
+      Cat(tied > 1 ? Cat("The worst value is shared by ", tied, ". ") : "",
+          "--per_query writes the values of all."));
   page.AddTable(rows);
 }
 
@@ -117,7 +121,8 @@ void AddCutOffs(const Model& model, const Source& data, CpuDevice& host, Page& p
     plain.name = found->baseline->method;
     plain.points.emplace_back(k, found->baseline->value);
   }
-  page.BeginSection("NDCG by cut-off", "How good the lists are when only their first places count.");
+  page.BeginSection("NDCG by cut-off",
+                    "How good the lists are when only their first places count.");
   page.AddChart({"cut-off", "NDCG", {own, plain}});
 }
 
@@ -128,9 +133,10 @@ void AddImportances(const Importances& found, const Metric& metric, Page& page) 
   for (const auto& [name, loss] : found.of_columns) {
     if (bars.size() < kMostBars) bars.push_back({name, loss});
   }
-  page.BeginSection("Permutation importance",
-                    Cat("How much worse ", metric.name, " gets when a column is shuffled, on ",
-                        Count(found.rows, "row"), ". Columns that repeat each other all look weak."));
+  page.BeginSection(
+      "Permutation importance",
+      Cat("How much worse ", metric.name, " gets when a column is shuffled, on ",
+          Count(found.rows, "row"), ". Columns that repeat each other all look weak."));
   page.AddBars(bars);
   if (const size_t rest = found.of_columns.size() - bars.size(); rest > 0)
     page.AddParagraph(Cat("Not shown: ", Count(rest, "weaker column"), "."));

@@ -49,7 +49,8 @@ class EditDistance final : public Evaluator {
       : setup_(setup),
         decoder_(*DecoderOf(setup.network, setup.inputs[0])),
         decoded_(setup.network.device()),
-        room_(setup.network.device()), totals_(setup.network.device(), 2) {}
+        room_(setup.network.device()),
+        totals_(setup.network.device(), 2) {}
 
   bool SkipMissing(RowFlags missing) override {
     missing_ = missing;

@@ -62,7 +62,10 @@ class EntityF1 final : public Evaluator {
   }
 
   explicit EntityF1(const EvaluatorSetup& setup)
-      : setup_(setup), chosen_(setup.network.device()), room_(setup.network.device()), totals_(setup.network.device(), kNumCounts) {
+      : setup_(setup),
+        chosen_(setup.network.device()),
+        room_(setup.network.device()),
+        totals_(setup.network.device(), kNumCounts) {
     for (const std::string& name : setup_.shape(1).tags) tags_.push_back(EntityTag::Of(name));
   }
 
@@ -93,7 +96,8 @@ class EntityF1 final : public Evaluator {
         }
         return own;
       };
-      CountEntities(labelled(found), labelled(wanted), labelled(weights), counts.data() + size_t{kNumCounts} * label.host_starts[i]);
+      CountEntities(labelled(found), labelled(wanted), labelled(weights),
+                    counts.data() + size_t{kNumCounts} * label.host_starts[i]);
     }
     totals_.Add(counts);
   }
@@ -134,7 +138,7 @@ class EntityF1 final : public Evaluator {
 
   // An entity weighs what its first word does.
   static void CountEntities(std::span<const EntityTag> found, std::span<const EntityTag> wanted,
-                     std::span<const float> weights, float* counts) {
+                            std::span<const float> weights, float* counts) {
     for (size_t first = 0; first < found.size(); ++first) {
       const int length = EntityLengthAt(found, first),
                 wanted_length = EntityLengthAt(wanted, first);

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "math/launch.h"
-#include "paddle_mini/distributed/wire.h"
 #include "math/random.h"
+#include "paddle_mini/distributed/wire.h"
 #include "trainer/eval/bootstrap.h"
 
 namespace paddle_mini {

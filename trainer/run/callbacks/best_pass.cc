@@ -5,7 +5,8 @@ namespace paddle_mini {
 const Metric& BestPass::Judged(const PassReport& report) const {
   const std::string& name = config_.proto.early_stopping().metric();
   // Clicks favour the order that was shown, which only the cost allows for.
-  if (name.empty() && !config_.proto.data_config().position_column().empty()) return report.valid[0];
+  if (name.empty() && !config_.proto.data_config().position_column().empty())
+    return report.valid[0];
   if (name.empty()) return Headline(report.valid);
   std::vector<std::string> names;
   for (const Metric& metric : report.valid) {
