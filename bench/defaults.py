@@ -71,7 +71,7 @@ def tasks(folder: Path, data_dir: Path | None) -> Iterator[Task]:
     ):
         yield Task(name, kind, load(as_frame=True).frame, "target")
     # The two counts add up to the label.
-    bikes = read(UCI + "Bike_Sharing.csv", "instant", "dteday", "casual", "registered")
+    bikes = read(UCI + "Bike_Sharing.csv", "casual", "registered")
     yield Task("Bike sharing", "number", bikes, "count")
     if data_dir:
         train, test = (pd.read_csv(data_dir / f"housing/{part}.csv") for part in ("train", "test"))

@@ -49,8 +49,6 @@ void FeedPositions(Config& config) {
     RequireOneScore(graph, cost, where);
     // An ensemble's members share the biases, and each task has its own.
     const std::string biases = Cat("_", graph.node(cost).name, ".position_bias");
-    ParameterConfig& parameter = *model.add_parameters();
-    parameter.set_name(biases);
     for (const int own : graph.WithStandIns({cost})) {
       const Graph::Node& score = graph.node(graph.node(own).inputs[0].node);
       LayerConfig& shown = append(score.name + "_as_shown", "position_bias");

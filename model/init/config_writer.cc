@@ -233,6 +233,30 @@ class ConfigWriter {
         std::clamp(std::min(by_time, by_room), 1.0, found_.rows < 5000 ? 8.0 : 4.0));
   }
 
+  // `weights` are those of the first hidden layer.
+  void SparseUpdates(const std::vector<std::string>& weights, int batch_size) {
+    // Adam scales the noise of a batch's gradient to 1, and that of all the rows is then this.
+    const double noise =
+        std::sqrt(std::min(1.0 * batch_size / static_cast<double>(found_.samples), 0.25));
+    Put(model_, "# L1 decay holds a weight at 0 unless the evidence for it stands out from the noise.");
+    for (const std::string& name : weights) {
+      Put(model_, "parameters { name: \"", name, "\" learning_rate: 0.4 decay_rate_l1: ", Short(0.55 * noise, 2),
+          name.starts_with("categories") ? " initial_std: 0.1" : name.starts_with("text") ? " initial_std: 0.03" : "", " }");
+    }
+    Put(optimizer_, R"(learning_method: "adam" learning_rate: 0.01 learning_rate_schedule: "cosine")");
+    Put(optimizer_, "adam_beta2: 0.95 adam_epsilon: 0.0001");
+  }
+
+  // Noisy clicks make larger steps kill units, which leaves a query's scores tied.
+  void RankerUpdates(const std::vector<std::string>& weights) {
+    for (const std::string& name : weights) {
+      if (name.starts_with("categories") || name.starts_with("text"))
+        Put(model_, "parameters { name: \"", name, "\" learning_rate: 0.4 initial_std: 0.01 }");
+    }
+    Put(optimizer_, R"(learning_method: "adam" learning_rate: 0.005 learning_rate_schedule: "cosine")");
+    Put(optimizer_, "adam_epsilon: 0.01 weight_decay: 0.001");
+  }
+
   void Perceptron() {
     const bool ranks = found_.task == Task::kRanking;
     const int64_t rows = found_.rows;
@@ -254,22 +278,10 @@ class ConfigWriter {
     Layer("hidden2", "fc", " input: \"hidden1\" size: ", second, hidden);
     OutputAndCost("\"hidden2\"");
 
-    // Adam scales the noise of a batch's gradient to 1, and that of all the rows is then this.
-    const double noise =
-        std::sqrt(std::min(1.0 * batch_size / static_cast<double>(found_.samples), 0.25));
-    Put(model_,
-        "# L1 decay holds a weight at 0 unless the evidence for it stands out from the noise.");
-    for (const std::string& name : weights) {
-      Put(model_, "parameters { name: \"", name,
-          "\" learning_rate: 0.4 decay_rate_l1: ", Short(0.55 * noise, 2),
-          name.starts_with("categories") ? " initial_std: 0.1" : name.starts_with("text") ? " initial_std: 0.03" : "", " }");
-    }
+    ranks ? RankerUpdates(weights) : SparseUpdates(weights, batch_size);
     if (const int members = Members(width, first); members > 1)
       Put(model_, "ensemble: ", members,
           "  # So many copies train side by side, and are averaged. 1 is quickest.");
-    Put(optimizer_,
-        R"(learning_method: "adam" learning_rate: 0.01 learning_rate_schedule: "cosine")");
-    Put(optimizer_, "adam_beta2: 0.95 adam_epsilon: 0.0001");
     Put(optimizer_, "batch_size: ", batch_size, ranks ? "  # Whole queries." : "");
     Put(optimizer_,
         "average_window: 0.1  # The model is the average of the latest tenth of the steps.");
