@@ -3,6 +3,21 @@
 #include "math/random.h"
 
 namespace paddle_mini {
+namespace {
+
+std::vector<double> QuantilesOf(std::span<const std::pair<double, int64_t>> sorted, int parts) {
+  int64_t total = 0, passed = 0;
+  for (const auto& [value, times] : sorted) total += times;
+  std::vector<double> quantiles;
+  for (const auto& [value, times] : sorted) {
+    passed += times;
+    while (std::ssize(quantiles) <= parts && (total - 1) * std::ssize(quantiles) / parts < passed)
+      quantiles.push_back(value);
+  }
+  return quantiles;
+}
+
+}  // namespace
 
 void ValueSample::Thin() {
   for (;; mask_ = 2 * mask_ + 1) {
@@ -26,20 +41,33 @@ void ValueSample::Merge(const ValueSample& more) {
   Thin();
 }
 
-std::vector<double> ValueSample::Quantiles(int parts) const {
-  std::vector<std::pair<double, int64_t>> sorted;
+std::vector<std::pair<double, int64_t>> ValueSample::DistinctValues() const {
+  std::vector<std::pair<double, int64_t>> sorted, distinct;
   sorted.reserve(kept_.size());
-  int64_t total = 0;
-  for (const Entry& entry : kept_) total += sorted.emplace_back(entry.value, entry.times).second;
+  for (const Entry& entry : kept_) sorted.emplace_back(entry.value, entry.times);
   std::ranges::sort(sorted, {}, &std::pair<double, int64_t>::first);
-  std::vector<double> quantiles;
-  int64_t passed = 0;
   for (const auto& [value, times] : sorted) {
-    passed += times;
-    while (std::ssize(quantiles) <= parts && (total - 1) * std::ssize(quantiles) / parts < passed)
-      quantiles.push_back(value);
+    if (distinct.empty() || distinct.back().first != value) distinct.emplace_back(value, 0);
+    distinct.back().second += times;
   }
-  return quantiles;
+  return distinct;
+}
+
+std::vector<double> ValueSample::Quantiles(int parts) const {
+  return QuantilesOf(DistinctValues(), parts);
+}
+
+std::vector<double> ValueSample::CutPoints(int parts) const {
+  std::vector<std::pair<double, int64_t>> values = DistinctValues();
+  // Capping the common values makes a part smaller, so that others may then be too common.
+  for (bool is_capped = true; is_capped && parts > 0;) {
+    int64_t total = 0;
+    for (const auto& [value, times] : values) total += times;
+    const int64_t most = (total - 1) / parts + 1;
+    is_capped = false;
+    for (auto& [value, times] : values) is_capped |= std::exchange(times, std::min(times, most)) > most;
+  }
+  return QuantilesOf(values, parts);
 }
 
 Moments ValueSample::MomentsWithin(double lowest, double highest) const {

@@ -16,6 +16,9 @@ class ValueSample {
 
   // The lowest value, the highest, and those that cut the rest into equal parts; or none at all.
   std::vector<double> Quantiles(int parts) const;
+  // The same, but a very common value takes up only one part. A column that is mostly 0 then has
+  // its other values cut finely.
+  std::vector<double> CutPoints(int parts) const;
 
   Moments MomentsWithin(double lowest, double highest) const;
 
@@ -31,6 +34,7 @@ class ValueSample {
   };
 
   void Thin();
+  std::vector<std::pair<double, int64_t>> DistinctValues() const;  // In order, with their counts.
 
   std::vector<Entry> kept_;  // Those whose draw has none of the mask's bits.
   uint64_t seen_ = 0;

@@ -162,10 +162,12 @@ class ConfigWriter {
     }
   }
 
-  // A model of many classes grows too sure of itself long before its accuracy stops rising.
+  // A model of many classes grows too sure of itself before its accuracy stops rising. On a few
+  // rows, though, accuracy is too coarse to choose by.
   std::string StoppingMetric() const {
-    return found_.task == Task::kTwoClasses || found_.task == Task::kNumber ? R"( metric: "cost")"
-                                                                            : "";
+    const bool is_by_cost = found_.task == Task::kTwoClasses || found_.task == Task::kNumber ||
+                            (found_.task != Task::kRanking && found_.rows < 1000);
+    return is_by_cost ? R"( metric: "cost")" : "";
   }
 
   void BagOfWords() {
@@ -198,7 +200,7 @@ class ConfigWriter {
     constexpr int kMostDenseFeatures = 1000, kMostValues = 200'000, kRampsOfRow = 1600;
     const int numbers = found_.numbers + found_.matrix_width;
     const int bins =
-        numbers > kRampsOfRow / 2 ? 0 : std::min(kRampsOfRow / std::max(numbers, 1), 48);
+        numbers > kRampsOfRow / 2 ? 0 : std::min(kRampsOfRow / std::max(numbers, 1), 96);
     const std::string scaling = found_.has_long_tails ? "log_standard" : "standard";
     const std::string ramps =
         Cat(" scaling: \"", scaling, "\"", bins > 0 ? Cat(" bins: ", bins) : "");

@@ -126,7 +126,7 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   RowRanges(call.host, fitted.numbers_size(), bytes)
       .ForEach([&](int /*range*/, int begin, int end) {
         for (int i = begin; i < end; ++i)
-          SetKnots(tally.samples[i].Quantiles(call.config.bins()), *fitted.mutable_numbers(i));
+          SetKnots(tally.samples[i].CutPoints(call.config.bins()), *fitted.mutable_numbers(i));
       });
   int width = 0;
   for (const FittedNumber& number : fitted.numbers()) width += WidthOf(number);
