@@ -59,10 +59,12 @@ def simulate(judged: pd.DataFrame, sessions: int, decay: float, seed: int) -> pd
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench clicks", description=__doc__)
     parser.add_argument("--data_dir", type=Path, required=True, help="a folder that holds yandex/")
-    parser.add_argument("--sessions", type=int, default=20, help="how often each query is asked")
+    parser.add_argument("--sessions", type=int, default=100, help="how often each query is asked")
     parser.add_argument("--decay", type=float, default=1, help="how strong the bias is")
-    parser.add_argument("--runs", type=int, default=3, help="how many logs to simulate")
-    parser.add_argument("--validate", action="store_true", help="score a quarter of the training queries")
+    parser.add_argument("--runs", type=int, default=1, help="how many logs to simulate")
+    parser.add_argument(
+        "--validate", action="store_true", help="score a quarter of the training queries"
+    )
     options, flags = parser.parse_known_args()
     train, test = (read(options.data_dir / f"yandex/{part}.txt.gz") for part in ("train", "test"))
     if options.validate:
@@ -78,7 +80,11 @@ def main() -> None:
         found.append([score(rows, seed) for rows in (train, log.drop(columns="position"), log)])
     judged, raw, corrected = np.mean(found, axis=0)
     print(f"{describe_cpu()}\n\n| Trained on | `rank_table` | LightGBM |\n| --- | --- | --- |")
-    for name, (own, other) in (("The judgements", judged), ("Clicks", raw), ("Clicks and positions", corrected)):
+    for name, (own, other) in (
+        ("The judgements", judged),
+        ("Clicks", raw),
+        ("Clicks and positions", corrected),
+    ):
         print(f"| {name} | {own:.4f} | {other:.4f} |")
     own, other = (corrected - raw) / (judged - raw)
     print(f"| Share of the loss that is recovered | {own:.0%} | {other:.0%} |")

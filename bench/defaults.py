@@ -86,7 +86,9 @@ def ours(task: Task, train: NDArray[np.int64], test: NDArray[np.int64]) -> NDArr
         flags = [f"--data={folder}/train.csv", f"--label_column={task.label}"]
         Path(folder, "config").write_text(run_child([PROGRAM, "init", *flags])[0])
         run_child([PROGRAM, "train", f"--config={folder}/config", f"--save_dir={folder}/run"])
-        lines = run_child([PROGRAM, "predict", f"--model={folder}/run", f"--data={folder}/test.csv"])
+        lines = run_child(
+            [PROGRAM, "predict", f"--model={folder}/run", f"--data={folder}/test.csv"]
+        )
     return np.loadtxt(io.StringIO(lines[0]), ndmin=2)
 
 

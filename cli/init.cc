@@ -6,6 +6,7 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
+#include "model/init/opening.h"
 
 namespace paddle_mini {
 

@@ -68,13 +68,17 @@ int SearchVerb(const Arguments& arguments) {
 }
 
 int TestSearch(const Arguments& arguments) {
+  std::vector<std::string> names = AskedMetrics(arguments);
+  if (names.empty()) names = {"ndcg@10", "mrr@10", "recall@100"};
+  const std::vector<SearchMetric> metrics(names.begin(), names.end());
   const Judgements judgements(Required("qrels"));
   const VerbProgress progress(/*prints_meanwhile=*/false);
   SearchJob job(arguments, Required("test_data"));
   Table judged = judgements.JudgedOf(job.table, job.notes);
   const Index index = job.OpenIndex();
   const Phase phase("testing");
-  const TestResult result = judgements.Measure(judged, job.queries, index, job.host(), job.notes);
+  const TestResult result =
+      judgements.Measure(metrics, judged, job.queries, index, job.host(), job.notes);
   job.PrintAllNotes();
   PrintTestResult(result);
   if (!FLAGS_report.empty())

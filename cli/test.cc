@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 
@@ -53,6 +54,16 @@ std::string LinesOfSamples(const TestResult& result) {
 
 }  // namespace
 
+std::vector<std::string> AskedMetrics(const Arguments& arguments) {
+  std::vector<std::string> names;
+  for (const std::string& list : arguments.All("metrics")) {
+    for (const std::string_view name : Split(list, ',')) {
+      if (std::ranges::count(names, Trim(name)) == 0) names.emplace_back(Trim(name));
+    }
+  }
+  return names;
+}
+
 void PrintTestResult(const TestResult& result) {
   PrintNotes(result.notes.Lines());
   std::cerr << Align(result.Rows());
@@ -79,10 +90,8 @@ int TestVerb(const Arguments& arguments) {
   OpenedModel opened(arguments, data_path);
   const Model& model = opened.model;
   CpuDevice& host = opened.devices.host();
-  TestRequest request{.names_samples = !FLAGS_per_query.empty() || !FLAGS_report.empty()};
-  for (const std::string& list : arguments.All("metrics")) {
-    for (const std::string_view name : Split(list, ',')) request.metrics.emplace_back(Trim(name));
-  }
+  const TestRequest request{.metrics = AskedMetrics(arguments),
+                            .names_samples = !FLAGS_per_query.empty() || !FLAGS_report.empty()};
   ChooseEvaluators(model.network.graph(), request.metrics);  // A typo need not wait for the data.
 
   Source data = OpenTestData(model, data_path, host);

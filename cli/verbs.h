@@ -26,6 +26,8 @@ int LayersVerb(const Arguments& arguments);
 
 // What `test` does with --qrels.
 int TestSearch(const Arguments& arguments);
+// The names that --metrics lists, each once.
+std::vector<std::string> AskedMetrics(const Arguments& arguments);
 // Prints it, and writes the file that --per_query names.
 void PrintTestResult(const TestResult& result);
 

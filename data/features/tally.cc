@@ -65,7 +65,8 @@ std::vector<double> ValueSample::CutPoints(int parts) const {
     for (const auto& [value, times] : values) total += times;
     const int64_t most = (total - 1) / parts + 1;
     is_capped = false;
-    for (auto& [value, times] : values) is_capped |= std::exchange(times, std::min(times, most)) > most;
+    for (auto& [value, times] : values)
+      is_capped |= std::exchange(times, std::min(times, most)) > most;
   }
   return QuantilesOf(values, parts);
 }

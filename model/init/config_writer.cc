@@ -120,7 +120,8 @@ class ConfigWriter {
     std::vector<std::string> names;
     for (const std::string& column : found_.texts) {
       names.push_back(found_.texts.size() == 1 ? "text" : Cat("text", names.size() + 1));
-      Input(names.back(), R"( encoder: "text")", column.empty() ? "" : " column: " + Literal(column), settings);
+      Input(names.back(), R"( encoder: "text")",
+            column.empty() ? "" : " column: " + Literal(column), settings);
     }
     return names;
   }
@@ -129,7 +130,8 @@ class ConfigWriter {
   std::vector<std::string> Bags(const std::string& settings, std::string_view fields) {
     std::vector<std::string> bags;
     for (const std::string& text : TextInputs(settings))
-      Layer(bags.emplace_back(text + "_bag"), "embedding", " input: \"", text, "\" size: 64", fields);
+      Layer(bags.emplace_back(text + "_bag"), "embedding", " input: \"", text, "\" size: 64",
+            fields);
     return bags;
   }
 
@@ -155,7 +157,7 @@ class ConfigWriter {
     } else if (found_.task == Task::kLabelSets) {
       Input("label");
       output("probs", R"( active_type: "sigmoid")", "multi_binary_label_cross_entropy");
-      Evaluators({"precision@1", "f1"});
+      Evaluators({"f1", "precision@1"});
     } else {
       Input("label");
       output("probs", R"( active_type: "softmax")", "multi-class-cross-entropy");
@@ -240,12 +242,17 @@ class ConfigWriter {
     // Adam scales the noise of a batch's gradient to 1, and that of all the rows is then this.
     const double noise =
         std::sqrt(std::min(1.0 * batch_size / static_cast<double>(found_.samples), 0.25));
-    Put(model_, "# L1 decay holds a weight at 0 unless the evidence for it stands out from the noise.");
+    Put(model_,
+        "# L1 decay holds a weight at 0 unless the evidence for it stands out from the noise.");
     for (const std::string& name : weights) {
-      Put(model_, "parameters { name: \"", name, "\" learning_rate: 0.4 decay_rate_l1: ", Short(0.55 * noise, 2),
-          name.starts_with("categories") ? " initial_std: 0.1" : name.starts_with("text") ? " initial_std: 0.03" : "", " }");
+      const char* start = name.starts_with("categories") ? " initial_std: 0.1"
+                          : name.starts_with("text")     ? " initial_std: 0.03"
+                                                         : "";
+      Put(model_, "parameters { name: \"", name,
+          "\" learning_rate: 0.4 decay_rate_l1: ", Short(0.55 * noise, 2), start, " }");
     }
-    Put(optimizer_, R"(learning_method: "adam" learning_rate: 0.01 learning_rate_schedule: "cosine")");
+    Put(optimizer_,
+        R"(learning_method: "adam" learning_rate: 0.01 learning_rate_schedule: "cosine")");
     Put(optimizer_, "adam_beta2: 0.95 adam_epsilon: 0.0001");
   }
 
@@ -255,7 +262,8 @@ class ConfigWriter {
       if (name.starts_with("categories") || name.starts_with("text"))
         Put(model_, "parameters { name: \"", name, "\" learning_rate: 0.4 initial_std: 0.01 }");
     }
-    Put(optimizer_, R"(learning_method: "adam" learning_rate: 0.005 learning_rate_schedule: "cosine")");
+    Put(optimizer_,
+        R"(learning_method: "adam" learning_rate: 0.005 learning_rate_schedule: "cosine")");
     Put(optimizer_, "adam_epsilon: 0.01 weight_decay: 0.001");
   }
 

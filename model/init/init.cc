@@ -1,10 +1,8 @@
 #include "model/init/init.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "data/features/column_survey.h"
-#include "data/io/input_file.h"
 #include "data/io/side_files.h"
 #include "model/init/column_profile.h"
 #include "model/init/findings.h"
@@ -17,55 +15,12 @@ namespace {
 
 using FoundTask = Findings::Task;
 
-// A feature such as 3:0.5, which the time in "2024-01-31 18:30" is not.
-bool IsLibsvmLine(std::string_view line) {
-  line = line.substr(0, line.find('#'));
-  if (const std::string_view label = NextWord(line);
-      label.find_first_of("/;\"") != label.npos || label.find('-', 1) != label.npos)
-    return false;
-  int features = 0;
-  for (std::string_view word; !(word = NextWord(line)).empty(); ++features) {
-    const std::vector<std::string_view> parts = Split(word, ':');
-    if (parts.size() != 2 ||
-        (parts[0] != "qid" && !(Parse<int>(parts[0]) && Parse<double>(parts[1]))))
-      return false;
-  }
-  return features > 0;
-}
-
-// The reader of csv knows JSON Lines and Parquet by itself.
-std::string FormatOf(const std::string& path, const std::string& encoding) {
-  constexpr int kLines = 20;
-  InputFile file(path, encoding);
-  if (encoding.empty()) file.TakeAnyBytes();
-  int lines = 0, labelled = 0, sparse = 0;
-  for (std::optional<std::string_view> line; lines < kLines && (line = file.NextLine());) {
-    if (Trim(*line).empty() || line->starts_with('#')) continue;
-    ++lines;
-    labelled += WithoutByteOrderMark(*line).starts_with("__label__") ||
-                        line->find(" __label__") != line->npos
-                    ? 1
-                    : 0;
-    sparse += IsLibsvmLine(*line) ? 1 : 0;
-  }
-  return 2 * labelled > lines ? "fasttext" : 2 * sparse >= std::max(lines, 1) ? "libsvm" : "csv";
-}
-
-std::string FromAnywhere(const std::string& files) {
-  std::vector<std::string> paths;
-  for (const std::string_view file :
-       IsFileList(files) ? Split(files, ',') : std::vector<std::string_view>{files})
-    paths.push_back(std::filesystem::absolute(Trim(file)).lexically_normal());
-  return Join(paths, ",");
-}
-
 std::string NamesOf(const std::vector<std::string>& columns) {
-  constexpr size_t kMostNamed = 8;
+  const size_t named = columns.size() <= 10 ? columns.size() : 8;
   std::vector<std::string> names;
-  for (size_t i = 0; i < std::min(columns.size(), kMostNamed); ++i)
-    names.push_back(Quote(columns[i]));
+  for (size_t i = 0; i < named; ++i) names.push_back(Quote(columns[i]));
   return Join(names, ", ") +
-         (columns.size() > kMostNamed ? Cat(" and ", columns.size() - kMostNamed, " more") : "");
+         (named < columns.size() ? Cat(" and ", columns.size() - named, " more") : "");
 }
 
 class Inspection {
@@ -170,8 +125,13 @@ class Inspection {
            table_.IndexOf("query_id");
   }
 
+  struct Draft {
+    Reading reading;
+    int64_t samples;
+  };
+
   // A plain config gives the columns the types and the roles that training will.
-  Blueprint DrawDraft(bool ranks, Source& rows) const {
+  Draft DrawDraft(bool ranks) const {
     Findings plain{ranks ? FoundTask::kRanking : FoundTask::kClasses, found_.data};
     plain.data.clear_position_column();
     if (found_.data.has_position_column())
@@ -184,25 +144,32 @@ class Inspection {
     } else {
       plain.matrix_width = 1;
     }
-    rows = {table_};
-    return DrawBlueprint(ConfigOf(WriteConfig(plain)), rows, nullptr, host_);
+    Source rows{table_};
+    Reading reading = DrawBlueprint(ConfigOf(WriteConfig(plain)), rows, nullptr, host_).reading;
+    return {std::move(reading), rows.table.NumSamples()};
+  }
+
+  // Unless the query was named, ranking takes numeric labels and a query of several rows.
+  std::optional<Draft> DraftOfRanker(const ColumnProfile& label) const {
+    const bool is_told = found_.data.has_query_column();
+    if (!task_.empty() || !HasQueries() || !(is_told || label.numbers == label.cells)) return {};
+    Draft draft = DrawDraft(/*ranks=*/true);
+    if (!is_told && draft.samples == table_.num_rows) return {};
+    return draft;
   }
 
   void FindLabelsAndFeatures() {
-    Source rows;
-    bool ranks = task_.empty() && HasQueries();
-    Reading reading = DrawDraft(/*ranks=*/false, rows).reading;
-    const std::string name = reading.schema.ColumnOf(ColumnSchema::LABEL);
+    const Draft plain = DrawDraft(/*ranks=*/false);
+    const std::string name = plain.reading.schema.ColumnOf(ColumnSchema::LABEL);
     const ColumnProfile label = ProfileOf(name, "the label", /*is_label=*/true);
-    ranks &= found_.data.has_query_column() || label.numbers == label.cells;
-    if (ranks) reading = DrawDraft(ranks, rows).reading;
-    ranks &= found_.data.has_query_column() || rows.table.NumSamples() < rows.table.num_rows;
-    if (!ranks) reading = DrawDraft(ranks, rows).reading;
+    const std::optional<Draft> ranker = DraftOfRanker(label);
+    const Reading& reading = ranker ? ranker->reading : plain.reading;
     const std::string what = table_.user_named ? Quote(name) : "the label";
-    ranks ? FindQueries(what, label, reading.schema, rows.table) : FindTask(what, label);
+    ranker ? FindQueries(what, label, *ranker) : FindTask(what, label);
     if (table_.user_named && !found_.data.has_label_column()) {
       found_.data.set_label_column(name);
-      if (!SameName(name, "label")) Remark("No label was named, so it is ", what, ". --label_column chooses another.");
+      if (!SameName(name, "label"))
+        Remark("No label was named, so it is ", what, ". --label_column chooses another.");
     }
     FindFeatures(reading.schema);
     for (const std::string& note : reading.notes.Lines())
@@ -210,13 +177,12 @@ class Inspection {
              note.substr(note.starts_with(table_.path + ": ") ? table_.path.size() + 2 : 0));
   }
 
-  void FindQueries(const std::string& what, const ColumnProfile& label, const Schema& schema,
-                   const Table& grouped) {
+  void FindQueries(const std::string& what, const ColumnProfile& label, const Draft& draft) {
     constexpr double kMostGrade = 10;
     found_.task = FoundTask::kRanking;
-    found_.samples = std::max<int64_t>(grouped.NumSamples() * found_.rows / table_.num_rows, 1);
+    found_.samples = std::max<int64_t>(draft.samples * found_.rows / table_.num_rows, 1);
     found_.has_large_grades = label.highest > kMostGrade;
-    const std::string& query = schema.ColumnOf(ColumnSchema::QUERY);
+    const std::string& query = draft.reading.schema.ColumnOf(ColumnSchema::QUERY);
     if (table_.user_named && query != kQueryFileColumn) found_.data.set_query_column(query);
     Remark("Ranks the rows of each query by ", what, ", from ", Count(found_.rows, "row"), " in ",
            Count(found_.samples, "query", "queries"), ".",
@@ -228,13 +194,14 @@ class Inspection {
   void FindTask(const std::string& what, const ColumnProfile& label) {
     // A softmax draws one of a line's labels for each pass, as fastText does.
     const bool is_fasttext = found_.data.format() == "fasttext";
-    const bool are_numbers = label.cells > 0 && 10 * label.numbers >= 9 * label.cells &&
-                             !is_fasttext;
+    const bool are_numbers =
+        label.cells > 0 && 10 * label.numbers >= 9 * label.cells && !is_fasttext;
     const std::string from = Cat(", from ", Count(found_.rows, "row"), ".");
     if (task_ == "multilabel" || (task_.empty() && label.HasSets() && !is_fasttext)) {
       found_.task = FoundTask::kLabelSets;
       found_.classes = label.items.size();
-      return Remark("Predicts ", what, ", which is any number of ", Count(found_.classes, "class", "classes"), from);
+      return Remark("Predicts ", what, ", which is any number of ",
+                    Count(found_.classes, "class", "classes"), from);
     }
     if (task_ == "regression" || (task_.empty() && are_numbers && !label.NumbersNameClasses())) {
       found_.task = FoundTask::kNumber;
@@ -249,13 +216,12 @@ class Inspection {
            NamesOf(table_.names), ".");
     }
     const bool has_gap_classes = !are_numbers && label.num_items == label.cells;
-    found_.classes = has_gap_classes || is_fasttext ? label.items.size()
-                                                                           : label.values.size();
+    found_.classes = has_gap_classes || is_fasttext ? label.items.size() : label.values.size();
     found_.task = found_.classes == 2 && !is_fasttext && label.fractions == 0
                       ? FoundTask::kTwoClasses
                       : FoundTask::kClasses;
     Remark("Predicts ", what, ", which is one of ", Count(found_.classes, "class", "classes"), from,
-are_numbers && found_.classes > 2 && task_.empty()
+           are_numbers && found_.classes > 2 && task_.empty()
                ? " If its numbers are amounts, give --task=regression."
                : "");
   }
@@ -264,8 +230,7 @@ are_numbers && found_.classes > 2 && task_.empty()
     constexpr float kLargeCount = 1000;
     const auto* sparse = std::get_if<Rows>(&table_.columns[table_.Find(column.name(), "")]);
     if (table_.user_named || !sparse) {
-      found_.numbers += column.width();
-      found_.matrix_width += table_.user_named ? 0 : std::exchange(found_.numbers, 0);
+      (table_.user_named ? found_.numbers : found_.matrix_width) += column.width();
       return;
     }
     found_.matrix_width = sparse->ids.empty() ? 1 : std::ranges::max(sparse->ids) + 1;
@@ -344,34 +309,6 @@ are_numbers && found_.classes > 2 && task_.empty()
 };
 
 }  // namespace
-
-Source OpenForInit(Config& config, const CpuDevice& host) {
-  DataConfig& data = *config.proto.mutable_data_config();
-  const std::string name = data.train_data();
-  Config reading = config;
-  reading.proto.mutable_data_config()->set_format("csv");
-  const DataFiles files(reading, name);
-  if (!files.CanStream()) {
-    if (files.path(0) != kStandardInput && !std::filesystem::is_fifo(files.path(0)))
-      ReadTable(reading, name);
-    Fail(name,
-         ": the config has to name a file that training can read again. Save the rows in one.");
-  }
-  if (!data.has_format()) data.set_format(FormatOf(files.path(0), data.encoding()));
-  if (!ReaderOf(config).is_table && data.format() != "libsvm" && data.format() != "fasttext")
-    Fail("init reads tables, libsvm and fastText's lines. For ", data.format(),
-         ", start from a file in configs/.");
-  Source source =
-      OpenSource(config, /*whole_queries=*/false, name, Hold::kIfItFits, host, Ranks::Alone());
-  if (!config.proto.has_save_dir()) {
-    const std::string file = std::filesystem::path(files.path(0)).filename();
-    config.proto.set_save_dir("output/" + file.substr(0, file.find('.', 1)));
-  }
-  data.set_train_data(FromAnywhere(name));
-  if (data.has_valid_data()) data.set_valid_data(FromAnywhere(data.valid_data()));
-  if (data.has_test_data()) data.set_test_data(FromAnywhere(data.test_data()));
-  return source;
-}
 
 std::string SuggestConfig(const Config& given, const Source& data, const std::string& task,
                           CpuDevice& host) {

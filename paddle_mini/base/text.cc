@@ -41,6 +41,8 @@ std::string CatParts(std::initializer_list<TextPart> parts) {
 }
 
 std::string Short(double number, int digits) {
+  const bool is_whole = std::abs(number) >= std::pow(10, digits - 1) && std::abs(number) < 1e9;
+  if (is_whole) return Cat(std::llround(number));
   char text[32];
   return {text,
           std::to_chars(text, text + sizeof text, number, std::chars_format::general, digits).ptr};

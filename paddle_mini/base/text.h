@@ -52,7 +52,7 @@ std::string Cat(const Parts&... parts) {
   return CatParts({TextPart(parts)...});
 }
 
-// To so many significant digits, for people to read.
+// To so many significant digits, for people to read. Below a billion it keeps every whole digit.
 std::string Short(double number, int digits = 4);
 
 // As JSON: a string, or a number, which is null unless it is finite.

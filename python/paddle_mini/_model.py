@@ -122,7 +122,10 @@ class Model:
         """
         names = metrics.split(",") if isinstance(metrics, str) else metrics
         estimates, ids, notes = self._service.evaluate(
-            self._labelled(data), [name.strip() for name in names], os.fspath(report or ""), self._path
+            self._labelled(data),
+            [name.strip() for name in names],
+            os.fspath(report or ""),
+            self._path,
         )
         _warn(notes)
         found = Evaluation()

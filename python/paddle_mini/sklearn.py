@@ -138,7 +138,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _labels(self, y: ArrayLike | None) -> NDArray[Any]:
         if y is None:
-            raise DataError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+            raise DataError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
         labels: NDArray[Any] = column_or_1d(
             check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True
         )
@@ -210,7 +212,9 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def _names(self) -> list[str]:
         """What the model calls the classes: their numbers, if it could misread any of them."""
         names = [_data.cell(label) for label in self.classes_]
-        plain = r"-?[1-9]\d{0,14}|0|(?!(nan?|nat|null|none|inf(inity)?|true|false)$)[a-z]([\w -]*\w)?"
+        plain = (
+            r"-?[1-9]\d{0,14}|0|(?!(nan?|nat|null|none|inf(inity)?|true|false)$)[a-z]([\w -]*\w)?"
+        )
         if all(re.fullmatch(plain, name, re.IGNORECASE) for name in names):
             return names
         return [str(place) for place in range(len(names))]

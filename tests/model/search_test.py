@@ -155,6 +155,13 @@ class SearchTest(EncoderTest):
                 [found[name] for name in ("ndcg@10", "mrr@10", "recall@100")], [ndcg, 1 / 2, 2 / 3]
             )
             self.assert_logged("1 relevant document that the corpus lacks")
+        asked = {"map": 1 / 3, "map@2": 1 / 4, "precision@4": 1 / 2, "hit_rate@1": 0, "mrr": 1 / 2}
+        found = self.run_program(*command, f"--metrics={','.join(asked)}", "--per_query=each")
+        self.assert_near(list(json.loads(found).values()), [*asked.values(), 1])
+        self.assertEqual((self.folder / "each").read_text(), "q1\t0.33333334\t0.25\t0.5\t0\t0.5\n")
+        for metric, phrase in (("auc", "does not judge a search"), ("ndcg", "as in ndcg@10")):
+            self.run_program(*command, f"--metrics={metric}", status=1)
+            self.assert_logged(phrase)
         self.write("corpus.jsonl", json_lines([{"_id": "d1", "text": "soup"}] * 2))
         for judgements, phrase in (
             ("1 d1 1", "it judges none of the queries"),

@@ -119,11 +119,12 @@ Table Judgements::JudgedOf(const Table& queries, Notes& notes) const {
   return judged;
 }
 
-TestResult Judgements::Measure(Table& judged, Embedder& queries, const Index& index,
-                               const CpuDevice& host, Notes& notes) const {
-  constexpr int kTop = 10, kRecalled = 100;
+TestResult Judgements::Measure(std::span<const SearchMetric> metrics, Table& judged,
+                               Embedder& queries, const Index& index, const CpuDevice& host,
+                               Notes& notes) const {
+  const int top_k = std::ranges::max(metrics, {}, &SearchMetric::top_k).top_k();
   const std::vector<std::string> ids = IdsOf(judged);
-  const std::vector<Hit> hits = index.Search(queries.ForSearch(judged), kRecalled, host);
+  const std::vector<Hit> hits = index.Search(queries.ForSearch(judged), top_k, host);
   const size_t depth = hits.size() / ids.size();
   std::unordered_map<std::string_view, int> places;
   constexpr int kRepeated = -1;
@@ -131,7 +132,7 @@ TestResult Judgements::Measure(Table& judged, Embedder& queries, const Index& in
     if (!places.emplace(index.ids[row], row).second) places[index.ids[row]] = kRepeated;
   }
 
-  std::vector<double> ndcg, reciprocal, recall;
+  std::vector<std::vector<double>> values(metrics.size());
   int absent = 0, present = 0;
   for (size_t query = 0; query < ids.size(); ++query) {
     std::map<int, double> grades;
@@ -145,13 +146,7 @@ TestResult Judgements::Measure(Table& judged, Embedder& queries, const Index& in
       present += found == places.end() ? 0 : 1;
     }
     const std::span<const Hit> own(&hits[query * depth], depth);
-    const auto is_relevant = [&](const Hit& hit) { return grades.contains(hit.document); };
-    const auto first = static_cast<size_t>(std::ranges::find_if(own, is_relevant) - own.begin());
-    ndcg.push_back(NdcgOfHits(own, grades, kTop));
-    reciprocal.push_back(first < std::min<size_t>(kTop, depth) ? 1 / static_cast<double>(first + 1)
-                                                               : 0);
-    recall.push_back(static_cast<double>(std::ranges::count_if(own, is_relevant)) /
-                     static_cast<double>(std::max<size_t>(grades.size(), 1)));
+    for (size_t i = 0; i < metrics.size(); ++i) values[i].push_back(metrics[i].Of(own, grades));
   }
   if (present == 0) {
     Fail(path_, ": none of its relevant documents is in the corpus, whose first id is ",
@@ -159,12 +154,12 @@ TestResult Judgements::Measure(Table& judged, Embedder& queries, const Index& in
   }
   notes.AddCount(path_ + ": counted ", absent, "relevant document",
                  " that the corpus lacks as not found.");
-  return {{MeanOfQueries("ndcg@10", ndcg),
-           MeanOfQueries("mrr@10", reciprocal),
-           MeanOfQueries("recall@100", recall),
-           {{"queries", static_cast<double>(ids.size()), Metric::Better::kNeither}}},
-          "query",
-          ids};
+  TestResult result{{}, "query", ids};
+  for (size_t i = 0; i < metrics.size(); ++i)
+    result.estimates.push_back(MeanOfQueries(metrics[i].name(), values[i]));
+  result.estimates.push_back(
+      {{"queries", static_cast<double>(ids.size()), Metric::Better::kNeither}});
+  return result;
 }
 
 }  // namespace paddle_mini

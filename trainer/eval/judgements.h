@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/search/index.h"
+#include "trainer/eval/search_metric.h"
 #include "trainer/eval/test_result.h"
 
 namespace paddle_mini {
@@ -13,9 +14,8 @@ class Judgements {
 
   // The rows of `queries` that are judged. It fails if there are none.
   Table JudgedOf(const Table& queries, Notes& notes) const;
-  // NDCG@10, MRR@10 and recall@100 for those, as trec_eval gives them.
-  TestResult Measure(Table& judged, Embedder& queries, const Index& index, const CpuDevice& host,
-                     Notes& notes) const;
+  TestResult Measure(std::span<const SearchMetric> metrics, Table& judged, Embedder& queries,
+                     const Index& index, const CpuDevice& host, Notes& notes) const;
 
  private:
   std::string path_;

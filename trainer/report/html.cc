@@ -25,13 +25,13 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; width: 10
 th, td { text-align: left; padding: 3px 8px; border-bottom: 1px solid var(--rule); white-space: nowrap; max-width: 22em; overflow: hidden; text-overflow: ellipsis; unicode-bidi: isolate }
 .wide td:last-child { max-width: 60em }
 .bars td { border: 0; padding: 2px 8px 2px 0; max-width: 12em } .bars td:last-child { width: 55% }
-.bars div { height: 12px; background: #2f6fdf; border-radius: 2px }
+.scrolls { max-height: 310px; overflow-y: auto } .bars div { height: 12px; background: #2f6fdf; border-radius: 2px }
 svg { width: 100%; display: block } svg text { fill: var(--faint); font-size: 12px } svg line { stroke: var(--rule) }
 </style>
 )";
 
 // The plot's edges, in a drawing of 400 by 290.
-constexpr int kLeft = 62, kRight = 386, kTop = 26, kBottom = 248;
+constexpr int kLeft = 62, kRight = 378, kTop = 26, kBottom = 248;
 constexpr const char* kColors[] = {"#2f6fdf", "#e07b1a", "#2a9d6a"};
 
 std::string Escaped(std::string_view text) {
@@ -82,6 +82,15 @@ struct Axis {
     return Short(from + (value - low) / (high - low) * (to - from));
   }
 
+  std::string Label(double tick) const {
+    const double largest = std::max(std::abs(low), std::abs(high));
+    for (const auto& [unit, suffix] : {std::pair(1e9, "B"), {1e6, "M"}, {1e3, "k"}}) {
+      if (tick != 0 && largest >= 5 * unit && largest < 1e13 && step >= unit / 100)
+        return Short(tick / unit, 7) + suffix;
+    }
+    return Short(tick, 7);
+  }
+
   std::vector<double> Ticks() const {
     std::vector<double> ticks;
     for (int64_t i = std::llround(low / step); i <= std::llround(high / step); ++i)
@@ -103,11 +112,11 @@ std::string SvgFrame(const Page::Chart& chart, const Axis& across, const Axis& u
   std::string svg;
   for (const double tick : across.Ticks()) {
     const std::string x = across.Place(tick, kLeft, kRight);
-    svg += line(x, kTop, x, kBottom) + SvgText(x, kBottom + 16, "middle", Short(tick, 7));
+    svg += line(x, kTop, x, kBottom) + SvgText(x, kBottom + 16, "middle", across.Label(tick));
   }
   for (const double tick : up.Ticks()) {
     const std::string y = up.Place(tick, kBottom, kTop);
-    svg += line(kLeft, y, kRight, y) + SvgText(kLeft - 5, y, "end", Short(tick, 7), " dy=\"4\"");
+    svg += line(kLeft, y, kRight, y) + SvgText(kLeft - 5, y, "end", up.Label(tick), " dy=\"4\"");
   }
   return svg + SvgText((kLeft + kRight) / 2, kBottom + 36, "middle", chart.x_label) +
          SvgText(-(kTop + kBottom) / 2, 10, "middle", chart.y_label, " transform=\"rotate(-90)\"");
@@ -173,14 +182,14 @@ void Page::AddTable(const Cells& rows, const std::vector<std::vector<double>>& s
 void Page::AddBars(const std::vector<Bar>& bars) {
   double longest = 0;
   for (const Bar& bar : bars) longest = std::max(longest, bar.value);
-  html_ += "<table class=\"bars\">";
+  html_ += R"(<div class="scrolls"><table class="bars">)";
   for (const Bar& bar : bars) {
     html_ +=
         Cat("<tr>", TableCell("td", bar.name), TableCell("td", Short(bar.value, 3)),
             "<td><div style=\"width:", bar.value > 0 ? std::lround(100 * bar.value / longest) : 0,
             "%\"></div></td></tr>\n");
   }
-  html_ += "</table>\n";
+  html_ += "</table></div>\n";
 }
 
 void Page::AddChart(const Chart& chart) {
@@ -203,7 +212,7 @@ void Page::AddChart(const Chart& chart) {
     const char* color =
         series.style == Series::Style::kGuide ? "#8a94a6" : kColors[colored++ % std::size(kColors)];
     html_ += SvgPath(series, across, up, color);
-    if (!series.name.empty())
+    if (!series.name.empty() && !series.points.empty())
       legend +=
           Cat(R"(<tspan dx="12" style="fill:)", color, "\">", Escaped(series.name), "</tspan>");
   }

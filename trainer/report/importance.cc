@@ -92,7 +92,8 @@ Importances MeasureImportances(const Model& model, const Table& table, const Tes
   for (const ShuffledPart& part : parts) {
     double loss = 0;
     for (int key = 0; key < shuffles; ++key) loss += whole - measure(Shuffled(sample, part, key));
-    found.of_columns.emplace_back(part.name, std::isnan(loss) ? 0 : loss / shuffles);
+    const bool is_rounding = std::abs(loss) < 1e-9 * std::abs(whole);
+    found.of_columns.emplace_back(part.name, std::isnan(loss) || is_rounding ? 0 : loss / shuffles);
   }
   std::ranges::stable_sort(found.of_columns, std::greater(),
                            [](const auto& column) { return column.second; });

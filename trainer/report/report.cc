@@ -48,7 +48,7 @@ void AddLearningCurves(const ReportSubject& subject, Page& page) {
         if (pass[key] && pass[key][metric])
           series.points.emplace_back(pass["pass"].Number(), pass[key][metric].Number());
       }
-      if (!series.points.empty()) chart.series.push_back(std::move(series));
+      chart.series.push_back(std::move(series));  // Even if empty, so that each keeps its colour.
     }
     return chart;
   };
@@ -56,10 +56,11 @@ void AddLearningCurves(const ReportSubject& subject, Page& page) {
                     "The model overfits once validation gets worse while training improves.");
   page.AddChart(chart_of("cost"));
   const std::string& headline = subject.result.headline().metric.name;
-  if (const Page::Chart chart = chart_of(headline); headline != "cost" && !chart.series.empty()) {
-    page.BeginSection("Learning curve: " + headline, "As it was measured after each pass.");
-    page.AddChart(chart);
-  }
+  const Page::Chart chart = chart_of(headline);
+  const auto is_empty = [](const Page::Series& series) { return series.points.empty(); };
+  if (headline == "cost" || std::ranges::all_of(chart.series, is_empty)) return;
+  page.BeginSection("Learning curve: " + headline, "As it was measured after each pass.");
+  page.AddChart(chart);
 }
 
 Page BeginReport(const ReportSubject& subject) {
@@ -127,19 +128,14 @@ void AddCutOffs(const Model& model, const Source& data, CpuDevice& host, Page& p
 }
 
 void AddImportances(const Importances& found, const Metric& metric, Page& page) {
-  constexpr size_t kMostBars = 15;
   if (found.of_columns.empty()) return;
   std::vector<Page::Bar> bars;
-  for (const auto& [name, loss] : found.of_columns) {
-    if (bars.size() < kMostBars) bars.push_back({name, loss});
-  }
+  for (const auto& [name, loss] : found.of_columns) bars.push_back({name, loss});
   page.BeginSection(
       "Permutation importance",
       Cat("How much worse ", metric.name, " gets when a column is shuffled, on ",
           Count(found.rows, "row"), ". Columns that repeat each other all look weak."));
   page.AddBars(bars);
-  if (const size_t rest = found.of_columns.size() - bars.size(); rest > 0)
-    page.AddParagraph(Cat("Not shown: ", Count(rest, "weaker column"), "."));
 }
 
 bool RanksLists(const Model& model) {
