@@ -21,6 +21,18 @@ void RequireOneScore(const Graph& graph, int cost, const std::string& where) {
        "under soft_binary_class_cross_entropy.");
 }
 
+// The biases have to settle before the features take the credit for them. Adam moves a weight by
+// about its rate in a step, so they get a rate at which a few dozen steps will do.
+void HastenBiases(const std::string& name, TrainerConfig& config) {
+  constexpr double kRate = 0.1;
+  const OptimizationConfig& optimizer = config.opt_config();
+  ParameterConfig& biases = *config.mutable_model_config()->add_parameters();
+  biases.set_name(name);
+  biases.set_decay_rate(0);
+  if (optimizer.learning_method().starts_with("adam") && optimizer.learning_rate() > 0)
+    biases.set_learning_rate(std::max(kRate / optimizer.learning_rate(), 1.0));
+}
+
 }  // namespace
 
 void FeedPositions(Config& config) {
@@ -49,6 +61,7 @@ void FeedPositions(Config& config) {
     RequireOneScore(graph, cost, where);
     // An ensemble's members share the biases, and each task has its own.
     const std::string biases = Cat("_", graph.node(cost).name, ".position_bias");
+    HastenBiases(biases, config.proto);
     for (const int own : graph.WithStandIns({cost})) {
       const Graph::Node& score = graph.node(graph.node(own).inputs[0].node);
       LayerConfig& shown = append(score.name + "_as_shown", "position_bias");

@@ -161,6 +161,8 @@ class ConfigWriter {
     } else {
       Input("label");
       output("probs", R"( active_type: "softmax")", "multi-class-cross-entropy");
+      // A line may have several labels, which accuracy cannot judge.
+      if (found_.data.format() == "fasttext") Evaluators({"precision@1"});
     }
   }
 

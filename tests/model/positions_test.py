@@ -9,7 +9,7 @@ from tables import TableTest, csv_text
 def clicks():
     """Adverts are less appealing, but are mostly shown at the top, and so get more clicks."""
     draw, rows = random.Random(1), []
-    for query in range(400):
+    for query in range(3000):
         results = [(draw.random(), kind) for kind in ["advert", "article"] * 2]
         results.sort(key=lambda result: draw.random() - 0.5 * (result[1] == "advert"))
         for position, (noise, kind) in enumerate(results, 1):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from math import exp, log, log2
 
@@ -120,7 +121,8 @@ class RecommenderTest(ProgramTest):
         names = "--metrics=ndcg@2,hit_rate@1,coverage@1,mrr@1"
         found = json.loads(self.run_program("test", "--model=run", f"--test_data={test}", names))
         self.assert_near(list(found.values())[1:], [(1 / log2(3) + 1) / 2, 0.5, 2 / 3, 0.5])
-        self.assert_logged("popular items gives ndcg@2 1, hit_rate@1 1, coverage@1 0.6667")
+        popular = re.findall(r"(\S+) by recommending the most popular items", self.log)
+        self.assertEqual(popular, ["1", "1", "0.6667", "1"])
         self.run_program("test", "--model=run", f"--test_data={test}", "--metrics=ndgc", status=1)
         self.assert_logged("--metrics", "ndcg")
         self.run_program("test", "--model=run", f"--test_data={test}", "--metrics=auc", status=1)

@@ -56,7 +56,7 @@ class EstimatorTest(unittest.TestCase):
                 model = Classifier(ensemble=1).fit(frame, labels)
                 self.assertEqual(model.predict(frame).dtype, labels.dtype)
                 self.assertGreater(model.score(frame, labels), 0.9)
-                self.assertEqual(model.model_.columns, ["weight", "label", "town"])
+                self.assertEqual(model.model_.columns, list(frame))
 
     def test_a_pickle_and_a_polars_frame_predict_the_same(self):
         frame, amount = shops()

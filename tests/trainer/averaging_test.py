@@ -1,6 +1,7 @@
 """Ensembles, averaged weights, and the other aids to training on little data."""
 
 import json
+from math import log
 
 from program import ROOT, data, layer, main
 from tables import NUMBERS, REGRESSION, TableTest, csv_text
@@ -11,14 +12,14 @@ PLAIN_STEPS = 'learning_method: "momentum" learning_rate: 0.1 batch_size: 2'
 
 
 class EnsembleTest(TableTest):
-    def scores(self, *flags):
-        return [float(cell) for row in self.predict(PLANS, *flags)[:5] for cell in row]
+    def odds(self, *flags):
+        return [log(float(row[0]) / float(row[1])) for row in self.predict(PLANS, *flags)[:5]]
 
-    def test_it_predicts_the_mean_of_members_that_differ(self):
+    def test_it_averages_the_logits_of_members_that_differ(self):
         self.train_shipped("classify_table", PLANS, "--set=ensemble=3", "--num_passes=2")
-        members = [self.scores(f"--output_layer=member{i}.probs") for i in (1, 2, 3)]
+        members = [self.odds(f"--output_layer=member{i}.probs") for i in (1, 2, 3)]
         self.assertNotEqual(members[0], members[1])
-        self.assert_near(self.scores(), [sum(own) / 3 for own in zip(*members, strict=True)])
+        self.assert_near(self.odds(), [sum(own) / 3 for own in zip(*members, strict=True)])
 
     def test_each_member_learns_from_its_own_error_alone(self):
         weights = {"_member1.p.w0": [1], "_member2.p.w0": [5]}
