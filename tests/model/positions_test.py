@@ -20,7 +20,7 @@ def clicks():
 
 class PositionTest(TableTest):
     def advantage_of_articles(self, config, flag):
-        self.train_shipped(config, clicks(), flag, "--num_passes=8", "--set=refit=false")
+        self.train_shipped(config, clicks(), flag, "--set=refit=false")
         rows = self.predict("noise,kind\n0,advert\n1,advert\n0,article\n1,article\n")
         scores = [float(cells[0]) for cells in rows]
         return sum(scores[2:]) - sum(scores[:2])
@@ -30,7 +30,7 @@ class PositionTest(TableTest):
             with self.subTest(config):
                 self.assertLess(self.advantage_of_articles(config, "--ignore_columns=position"), 0)
                 self.assertGreater(
-                    self.advantage_of_articles(config, "--position_column=position"), 0
+                    self.advantage_of_articles(config, "--position_column=position"), 0.1
                 )
 
     def test_metrics_judge_the_score_that_is_served(self):
