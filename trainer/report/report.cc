@@ -53,7 +53,7 @@ void AddLearningCurves(const ReportSubject& subject, Page& page) {
     return chart;
   };
   page.BeginSection("Learning curve: cost",
-                    "The model overfits once validation gets worse while training improves.");
+                    "Validation gets worse once the model overfits, so a run keeps its best pass.");
   page.AddChart(chart_of("cost"));
   const std::string& headline = subject.result.headline().metric.name;
   const Page::Chart chart = chart_of(headline);
