@@ -1,4 +1,4 @@
-"""Cross-validates a classifier, and a ranker whose queries stay whole. The samples are synthetic."""
+"""Cross-validates a classifier, and a ranker whose queries stay whole, on synthetic samples."""
 
 import pandas as pd
 from sklearn.model_selection import GroupKFold, cross_val_score

@@ -146,7 +146,7 @@ class Model:
         as_table = self._service.reads_tables()
         if isinstance(data, tuple) and len(data) == 2 and isinstance(data[0], np.ndarray):
             # As in `predict`, a matrix has the model's columns in their order.
-            matrix, labels = data
+            matrix, labels = np.asanyarray(data[0]), data[1]
             if as_table and matrix.shape[1:] == (len(self.columns),):
                 data = dict(zip(self.columns, matrix.T, strict=True)), labels
         return _data.training_columns(data, as_table, self._service.label_column() or "label")

@@ -60,7 +60,7 @@ def _weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.float64] 
     return weights
 
 
-class _Estimator(BaseEstimator):  # type: ignore[misc]
+class _Estimator(BaseEstimator):
     model_: Model
     """The trained model, which can also `evaluate` and `save`."""
     config_: str
@@ -175,8 +175,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         with _as_value_errors(), tempfile.TemporaryDirectory() as folder:
             hints = _config("data_config {}", False, given | {"threads": threads})
             self.config_ = _core.suggest_config(hints, _data.Reader().columns(columns), task)
-            fields: dict[str, Any] = self._overrides() | dict(self.settings or {})
-            fields = {"save_dir": folder, "threads": threads} | fields
+            fields: dict[str, Any] = {"save_dir": folder, "threads": threads}
+            fields.update(self._overrides(), **(self.settings or {}))
             train(self.config_, columns, callbacks=callbacks, verbose=self.verbose, **fields)
             self.model_ = Model(fields["save_dir"], threads=threads)
         return self
@@ -187,7 +187,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             return self.model_.predict(columns).astype(np.float64)
 
 
-class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+class Classifier(ClassifierMixin, _Estimator):
     """Sorts rows into two classes or more."""
 
     classes_: NDArray[Any]
@@ -235,7 +235,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return np.take(self.classes_, best)
 
 
-class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+class Regressor(RegressorMixin, _Estimator):
     """Predicts the mean of a number."""
 
     def fit(
