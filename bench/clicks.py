@@ -87,7 +87,7 @@ def main() -> None:
     ):
         print(f"| {name} | {own:.4f} | {other:.4f} |")
     own, other = (corrected - raw) / (judged - raw)
-    print(f"| Share of the loss that is recovered | {own:.0%} | {other:.0%} |")
+    print(f"| Share of the lost NDCG that is recovered | {own:.0%} | {other:.0%} |")
 
 
 if __name__ == "__main__":

@@ -83,6 +83,7 @@ int TestSearch(const Arguments& arguments) {
   PrintTestResult(result);
   if (!FLAGS_report.empty())
     WriteTextFile(FLAGS_report, DrawReport({FLAGS_model, FLAGS_test_data, result}));
+  WritePerQuery(result);
   return 0;
 }
 

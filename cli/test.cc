@@ -11,13 +11,24 @@
 namespace paddle_mini {
 namespace {
 
+std::vector<std::filesystem::path> FilesThatAreRead() {
+  std::vector<std::filesystem::path> paths = {FLAGS_index, FLAGS_qrels, FLAGS_model, FLAGS_config};
+  for (const char* name : {kModelFileName, kCheckpointFileName, "metrics.jsonl"})
+    paths.emplace_back(Cat(FLAGS_model, "/", name));
+  for (const std::string& list : {FLAGS_test_data, FLAGS_corpus}) {
+    if (list.empty()) continue;
+    for (const std::string& file : ExpandFileList(list)) paths.emplace_back(file);
+  }
+  return paths;
+}
+
 void RequireNewOutput(const std::string& flag, const std::string& path) {
   namespace fs = std::filesystem;
+  if (path.empty()) return;
   std::error_code ignored;
-  for (const fs::path input : {FLAGS_test_data, FLAGS_corpus, FLAGS_index, FLAGS_qrels, FLAGS_model,
-                               Cat(FLAGS_model, "/", kModelFileName)}) {
-    if (!path.empty() && fs::equivalent(path, input, ignored))
-      Fail("--", flag, " would overwrite ", path, ", which the test reads. Give another name.");
+  for (const fs::path& input : FilesThatAreRead()) {
+    if (fs::equivalent(path, input, ignored))
+      Fail("--", flag, " would overwrite ", path, ", which the test needs. Give another name.");
   }
   const fs::path folder = fs::path(path).parent_path();
   if (!folder.empty() && !fs::is_directory(folder, ignored))
@@ -78,6 +89,9 @@ void PrintTestResult(const TestResult& result) {
     if (baseline) metrics.push_back({metric.name + "_baseline", baseline->value, metric.better});
   }
   std::cout << ToJson(metrics) << std::endl;
+}
+
+void WritePerQuery(const TestResult& result) {
   if (!FLAGS_per_query.empty()) WriteTextFile(FLAGS_per_query, LinesOfSamples(result));
 }
 
@@ -104,6 +118,7 @@ int TestVerb(const Arguments& arguments) {
     WriteTextFile(FLAGS_report,
                   DrawReport({FLAGS_model, data_path, result}, model, for_report, request, host));
   }
+  WritePerQuery(result);
   return 0;
 }
 

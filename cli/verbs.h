@@ -28,7 +28,7 @@ int LayersVerb(const Arguments& arguments);
 int TestSearch(const Arguments& arguments);
 // The names that --metrics lists, each once.
 std::vector<std::string> AskedMetrics(const Arguments& arguments);
-// Prints it, and writes the file that --per_query names.
 void PrintTestResult(const TestResult& result);
+void WritePerQuery(const TestResult& result);
 
 }  // namespace paddle_mini

@@ -164,7 +164,9 @@ std::vector<std::string> StartFrom(const Model& earlier, Model& model) {
       afresh.push_back(parameters[i].name);
   }
   if (afresh.size() == parameters.size())
-    Fail(from, "it has none of this model's weights. Give the layers their earlier names.");
+    Fail(from,
+         "it has none of this model's weights. Give the layers their earlier names, and `ensemble` "
+         "its earlier value.");
   if (!afresh.empty())
     notes.push_back(Cat(from, "it has nothing for ", Join(afresh, ", "), ", which start afresh."));
   return notes;

@@ -26,7 +26,9 @@ void RequireOneScore(const Graph& graph, int cost, const std::string& where) {
 void HastenBiases(const std::string& name, TrainerConfig& config) {
   constexpr double kRate = 0.1;
   const OptimizationConfig& optimizer = config.opt_config();
-  ParameterConfig& biases = *config.mutable_model_config()->add_parameters();
+  auto& parameters = *config.mutable_model_config()->mutable_parameters();
+  if (std::ranges::count(parameters, name, &ParameterConfig::name) > 0) return;
+  ParameterConfig& biases = *parameters.Add();
   biases.set_name(name);
   biases.set_decay_rate(0);
   if (optimizer.learning_method().starts_with("adam") && optimizer.learning_rate() > 0)

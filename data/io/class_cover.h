@@ -12,7 +12,7 @@ class ClassCover {
              std::span<const int> groups);
 
   // Reorders shuffled groups so that any first part of them has each class in its usual share. A
-  // group goes by its first class.
+  // group goes by one of its classes.
   void Stratify(uint64_t seed, std::span<int> order) const;
   // Takes the group out of training, and returns true, unless it has the last rows of some class.
   bool Spare(int group);

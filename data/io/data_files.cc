@@ -33,8 +33,19 @@ std::vector<std::string> Matches(const std::string& pattern) {
   return paths;
 }
 
-std::vector<std::string> PathsOf(const ReaderSpec& reader, const std::string& name) {
-  if (reader.takes_file_pairs) return {name};
+// The last format that knows the file has it, so JSON or Parquet in a file named .csv is read too.
+const ReaderSpec& ReaderFor(const std::string& path, const ReaderSpec& configured) {
+  const ReaderSpec* found = &configured;
+  for (const std::string& type : ReaderRegistry::Types()) {
+    const ReaderSpec& other = ReaderRegistry::Find(type, "");
+    if (configured.is_table && other.recognizes && other.recognizes(path)) found = &other;
+  }
+  return *found;
+}
+
+}  // namespace
+
+std::vector<std::string> ExpandFileList(const std::string& name) {
   if (!IsFileList(name)) return Matches(name);
   if (name.find('{') < name.find(',') && name.find(',') < name.find('}') &&
       name.find('}') != name.npos)
@@ -51,23 +62,11 @@ std::vector<std::string> PathsOf(const ReaderSpec& reader, const std::string& na
   return paths.empty() ? std::vector{name} : paths;
 }
 
-// The last format that knows the file has it, so JSON or Parquet in a file named .csv is read too.
-const ReaderSpec& ReaderFor(const std::string& path, const ReaderSpec& configured) {
-  const ReaderSpec* found = &configured;
-  for (const std::string& type : ReaderRegistry::Types()) {
-    const ReaderSpec& other = ReaderRegistry::Find(type, "");
-    if (configured.is_table && other.recognizes && other.recognizes(path)) found = &other;
-  }
-  return *found;
-}
-
-}  // namespace
-
 DataFiles::DataFiles(const Config& config, std::string name, bool like_training_data)
     : config_(config.proto.data_config()),
       name_(std::move(name)),
       like_training_data_(like_training_data),
-      paths_(PathsOf(ReaderOf(config), name_)) {
+      paths_(ReaderOf(config).takes_file_pairs ? std::vector{name_} : ExpandFileList(name_)) {
   const ReaderSpec& configured = ReaderOf(config);
   for (const std::string& path : paths_) readers_.push_back(&ReaderFor(path, configured));
   for (const LayerConfig& layer : config.proto.model_config().layers()) {

@@ -8,6 +8,9 @@
 
 namespace paddle_mini {
 
+// The paths in a list that is separated by commas, in which each may be a glob.
+std::vector<std::string> ExpandFileList(const std::string& name);
+
 // The files that a field such as train_data names: one, or a list parted by commas, in which each
 // may be a glob.
 class DataFiles {

@@ -28,27 +28,32 @@ void CountItems(std::string_view cell, char separator, ColumnProfile& profile) {
 
 }  // namespace
 
-ColumnProfile ColumnProfile::Of(const Column& column, int rows, bool counts_items) {
+ColumnProfile ColumnProfile::Of(const Table& table, const std::string& name,
+                                std::string_view reader, bool is_label) {
+  const Column& column = table.columns[table.Find(name, reader)];
+  if (!HasCells(column)) table.Text(name, reader);  // It says why that cannot be.
   const auto* text = std::get_if<TextColumn>(&column);
   const char separator = text && text->separator() != '\0' ? text->separator() : ',';
   ColumnProfile profile;
   Moments moments;
   std::string room;
-  for (int row = 0; row < rows; ++row) {
+  for (int row = 0; row < table.num_rows; ++row) {
     const std::string_view cell = Trim(SpellCell(column, row, room));
     if (IsMissing(cell)) {
       ++profile.gaps;
       // Among words, a label such as "None" is a class.
-      if (counts_items && !cell.empty()) profile.items.Add(cell);
+      if (is_label && !cell.empty()) profile.items.Add(cell);
       continue;
     }
     ++profile.cells;
     profile.words += WordsIn(cell);
     std::optional<double> number = ParseNumber(cell);
     profile.values.Add(number ? NameByValue(cell) : cell);
-    if (const std::optional<Quantity> quantity = number ? std::nullopt : ParseQuantity(cell))
+    if (const std::optional<Quantity> quantity = number ? std::nullopt : ParseQuantity(cell)) {
       number = quantity->value;
-    if (counts_items) CountItems(cell, separator, profile);
+      ++profile.quantities;
+    }
+    if (is_label) CountItems(cell, separator, profile);
     if (!number || !std::isfinite(*number)) continue;
     ++profile.numbers;
     profile.fractions += *number == std::floor(*number) ? 0 : 1;
@@ -69,6 +74,11 @@ bool ColumnProfile::IsUnique() const {
 bool ColumnProfile::IsFreeText() const {
   const bool seldom_repeats = values.size() >= 0.3 * static_cast<double>(cells);
   return values.size() >= 20 && words >= (seldom_repeats ? 2 : 8) * cells;
+}
+
+bool ColumnProfile::IsScaleWithWords(int64_t gap_words) const {
+  const int64_t stray_units = 2 * quantities < numbers ? quantities : 0;
+  return numbers - stray_units + gap_words < cells && fractions == 0 && values.size() <= 12;
 }
 
 // In sets, the parts come back in other combinations. In "Paris, France" they seldom do.

@@ -16,18 +16,22 @@ struct ColumnProfile {
   int64_t words = 0;
 
   int64_t numbers = 0;
+  int64_t quantities = 0;  // Those of the numbers that have a unit.
   int64_t fractions = 0;
   double lowest = INFINITY;
   double highest = -INFINITY;
   double farthest = 0;  // From the mean, in standard deviations.
 
-  // The column has to have cells. Only a label needs its `items`.
-  static ColumnProfile Of(const Column& column, int rows, bool counts_items = false);
+  // A message names the `reader`. Only a label has its `items` counted.
+  static ColumnProfile Of(const Table& table, const std::string& name, std::string_view reader,
+                          bool is_label = false);
 
   bool IsConstant() const { return values.size() + (gaps > 0 ? 1 : 0) <= 1; }
   // Whether nearly every row has a value of its own.
   bool IsUnique() const;
   bool IsFreeText() const;
+  // Whether it is a short scale of numbers and a few words, as 0, 1, 2 and "3+" are.
+  bool IsScaleWithWords(int64_t gap_words) const;
   bool HasSets() const;
   // Whether numbers are more likely the names of classes than amounts.
   bool NumbersNameClasses() const;

@@ -30,6 +30,10 @@ std::string Literals(const auto& texts) {
   return literals.size() == 1 ? literals[0] : Cat("[", Join(literals, ", "), "]");
 }
 
+std::string ColumnField(const std::vector<std::string>& columns) {
+  return columns.empty() ? "" : "\n          column: " + Literals(columns);
+}
+
 std::string Comment(std::string_view text) {
   constexpr size_t kWidth = 100;
   std::string lines, line = "#";
@@ -213,16 +217,19 @@ class ConfigWriter {
     std::vector<std::string> inputs;
     if (numbers > 0 && bins > 0)
       Put(data_,
-          "# Bins cut each number at its quantiles, so that the model can bend there as a tree "
-          "does.");
+          "# Bins cut each number at its quantiles, so that its effect can vary from range to "
+          "range.");
     if (found_.matrix_width > 0)
       Input(inputs.emplace_back("features"), is_sparse ? R"( scaling: "max_abs")" : ramps);
-    if (found_.numbers > 0) Input(inputs.emplace_back("numbers"), R"( encoder: "numbers")", ramps);
+    if (found_.numbers > 0)
+      Input(inputs.emplace_back("numbers"), R"( encoder: "numbers")", ramps,
+            ColumnField(found_.number_columns));
     if (found_.categories > 0) {
       Input(inputs.emplace_back("categories"), R"( encoder: "categories")",
             found_.category_values > kMostValues ? " buckets: 262144"
             : found_.rows < 100                  ? ""
-                                                 : " min_count: 2");
+                                                 : " min_count: 2",
+            ColumnField(found_.category_columns));
     }
     for (std::string& text : TextInputs(" min_count: 3")) inputs.push_back(std::move(text));
     return inputs;

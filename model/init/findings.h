@@ -28,6 +28,10 @@ struct Findings {
   std::vector<std::string> texts = {};  // Columns; an empty name is the format's own text.
   int64_t category_values = 0;          // Categories and words that come more than once.
   bool has_long_tails = false;
+
+  // A feed's columns, where it would not find them all by their types and roles.
+  std::vector<std::string> number_columns = {};
+  std::vector<std::string> category_columns = {};
 };
 
 // A commented config. bench/defaults.py measures its settings for tables.

@@ -4,7 +4,9 @@
 
 #include "data/features/column_survey.h"
 #include "data/io/side_files.h"
+#include "data/io/split.h"
 #include "model/init/column_profile.h"
+#include "model/init/features.h"
 #include "model/init/findings.h"
 #include "model/model.h"
 #include "paddle_mini/base/error.h"
@@ -14,14 +16,6 @@ namespace paddle_mini {
 namespace {
 
 using FoundTask = Findings::Task;
-
-std::string NamesOf(const std::vector<std::string>& columns) {
-  const size_t named = columns.size() <= 10 ? columns.size() : 8;
-  std::vector<std::string> names;
-  for (size_t i = 0; i < named; ++i) names.push_back(Quote(columns[i]));
-  return Join(names, ", ") +
-         (named < columns.size() ? Cat(" and ", columns.size() - named, " more") : "");
-}
 
 class Inspection {
  public:
@@ -43,7 +37,11 @@ class Inspection {
     std::string text = WriteConfig(found_);
     // Whatever would stop the training is said now.
     Source rows{table_};
-    const Model model = FitModel(ConfigOf(text), rows, host_, host_);
+    Config trial = ConfigOf(text);
+    trial.proto.mutable_model_config()->clear_ensemble();
+    const Model model = FitModel(trial, rows, host_, host_);
+    if (!found_.data.time_column().empty())
+      ReadTimes(rows.table, model.schema, found_.data.time_column());
     const std::vector<int>& costs = model.network.graph().objective_nodes();
     PreprocessorOf(model, costs, Purpose::kTraining)->Encode(std::move(rows.table), host_);
     return text;
@@ -54,13 +52,6 @@ class Inspection {
 
   Config ConfigOf(const std::string& text) const {
     return {ParseConfig(text).proto, SourceMap(table_.path)};
-  }
-
-  ColumnProfile ProfileOf(const std::string& name, std::string_view reader,
-                          bool is_label = false) const {
-    const Column& column = table_.columns[table_.Find(name, reader)];
-    if (!HasCells(column)) table_.Text(name, reader);  // It says why that cannot be.
-    return ColumnProfile::Of(column, table_.num_rows, is_label);
   }
 
   bool Recommends() const {
@@ -80,9 +71,13 @@ class Inspection {
       std::string doubt;
       const ColumnSchema type = survey.Infer(name, found_.data, doubt);
       const bool is_named = SameName(name, "time") || SameName(name, "timestamp");
-      if (type.gaps() == 0 &&
-          (type.type() == ColumnSchema::TIME || (is_named && type.type() == ColumnSchema::NUMBER)))
+      if (type.type() != ColumnSchema::TIME && !(is_named && type.type() == ColumnSchema::NUMBER))
+        continue;
+      if (type.gaps() == 0)
         found_.data.set_time_column(name);
+      else
+        Remark("Note: ", Quote(name), " cannot order the rows, as it has ",
+               Count(type.gaps(), "gap"), ".");
     }
     if (found_.data.time_column().empty()) found_.data.clear_time_column();
   }
@@ -98,8 +93,8 @@ class Inspection {
     found_.task = FoundTask::kRecommending;
     FindUsualColumns(table_, data);
     FindTimeColumn();
-    found_.samples = ProfileOf(data.user_column(), "user_column").values.size();
-    found_.classes = ProfileOf(data.item_column(), "item_column").values.size();
+    found_.samples = ColumnProfile::Of(table_, data.user_column(), "user_column").values.size();
+    found_.classes = ColumnProfile::Of(table_, data.item_column(), "item_column").values.size();
     Remark("Recommends ", Quote(data.item_column()), " to ", Quote(data.user_column()), ", from ",
            Count(found_.rows, "row"), " of ", Count(found_.samples, "user"), " and ",
            Count(found_.classes, "item"), ".",
@@ -161,7 +156,7 @@ class Inspection {
   void FindLabelsAndFeatures() {
     const Draft plain = DrawDraft(/*ranks=*/false);
     const std::string name = plain.reading.schema.ColumnOf(ColumnSchema::LABEL);
-    const ColumnProfile label = ProfileOf(name, "the label", /*is_label=*/true);
+    const ColumnProfile label = ColumnProfile::Of(table_, name, "the label", /*is_label=*/true);
     const std::optional<Draft> ranker = DraftOfRanker(label);
     const Reading& reading = ranker ? ranker->reading : plain.reading;
     const std::string what = table_.user_named ? Quote(name) : "the label";
@@ -171,7 +166,7 @@ class Inspection {
       if (!SameName(name, "label"))
         Remark("No label was named, so it is ", what, ". --label_column chooses another.");
     }
-    FindFeatures(reading.schema);
+    FindFeatures(table_, reading.schema, found_);
     for (const std::string& note : reading.notes.Lines())
       Remark("Note: ",
              note.substr(note.starts_with(table_.path + ": ") ? table_.path.size() + 2 : 0));
@@ -217,89 +212,14 @@ class Inspection {
     }
     const bool has_gap_classes = !are_numbers && label.num_items == label.cells;
     found_.classes = has_gap_classes || is_fasttext ? label.items.size() : label.values.size();
-    found_.task = found_.classes == 2 && !is_fasttext && label.fractions == 0
-                      ? FoundTask::kTwoClasses
-                      : FoundTask::kClasses;
+    // Training may tell 7 from 007, and a softmax suits any number of classes.
+    const bool are_two = found_.classes == 2 && (!are_numbers || label.items.size() == 2);
+    found_.task = are_two && !is_fasttext && label.fractions == 0 ? FoundTask::kTwoClasses
+                                                                  : FoundTask::kClasses;
     Remark("Predicts ", what, ", which is one of ", Count(found_.classes, "class", "classes"), from,
            are_numbers && found_.classes > 2 && task_.empty()
                ? " If its numbers are amounts, give --task=regression."
                : "");
-  }
-
-  void AddMatrix(const ColumnSchema& column) {
-    constexpr float kLargeCount = 1000;
-    const auto* sparse = std::get_if<Rows>(&table_.columns[table_.Find(column.name(), "")]);
-    if (table_.user_named || !sparse) {
-      (table_.user_named ? found_.numbers : found_.matrix_width) += column.width();
-      return;
-    }
-    found_.matrix_width = sparse->ids.empty() ? 1 : std::ranges::max(sparse->ids) + 1;
-    found_.has_long_tails = std::ranges::any_of(
-        sparse->values, [](float value) { return std::abs(value) > kLargeCount; });
-  }
-
-  void FindFeatures(const Schema& schema) {
-    constexpr double kFarOut = 20;  // Standard deviations.
-    constexpr int kPartsOfTime = 5;
-    std::vector<std::string> constants, ids, times, numbers, categories;
-    const auto num_features =
-        std::ranges::count(schema.stored().columns(), ColumnSchema::FEATURE, &ColumnSchema::role);
-    for (const ColumnSchema& column : schema.stored().columns()) {
-      const std::string& name = column.name();
-      if (column.role() != ColumnSchema::FEATURE) continue;
-      if (column.type() == ColumnSchema::VECTOR) {
-        AddMatrix(column);
-        numbers.push_back(name);
-        continue;
-      }
-      const ColumnProfile profile = ProfileOf(name, "init");
-      const bool is_category = column.type() == ColumnSchema::CATEGORY;
-      const bool is_lone_text = num_features == 1 && !column.by_value() &&
-                                3 * int64_t{profile.values.size()} > profile.cells;
-      if (!table_.user_named) {
-        found_.texts.emplace_back();
-      } else if (profile.IsConstant() && table_.num_rows == found_.rows) {
-        constants.push_back(name);
-      } else if (is_category && (profile.IsFreeText() || is_lone_text)) {
-        found_.texts.push_back(name);
-        // Heaps's law: a vocabulary grows about as the root of the text.
-        found_.category_values += std::llround(20 * std::sqrt(static_cast<double>(profile.words)));
-      } else if (is_category && profile.IsUnique() && int64_t{10} * table_.num_rows > found_.rows) {
-        ids.push_back(name);
-      } else if (is_category || column.type() == ColumnSchema::LIST) {
-        categories.push_back(name);
-        for (int id = 0; id < profile.values.size(); ++id)
-          found_.category_values +=
-              profile.values.count(id) > 1 || table_.num_rows < found_.rows ? 1 : 0;
-      } else {
-        (column.type() == ColumnSchema::TIME ? times : numbers).push_back(name);
-        found_.numbers += column.type() == ColumnSchema::TIME ? kPartsOfTime : 1;
-        found_.has_long_tails |= column.type() == ColumnSchema::NUMBER &&
-                                 profile.values.size() > 2 && profile.farthest > kFarOut;
-      }
-    }
-    found_.categories = static_cast<int>(categories.size());
-    if (found_.numbers + found_.categories + found_.matrix_width == 0 && found_.texts.empty()) {
-      Fail(table_.path,
-           ": besides the label, it has no column that varies and is not an id. Check "
-           "that its cells were told apart, with --set=separator=...; the columns are: ",
-           NamesOf(table_.names), ".");
-    }
-    if (!table_.user_named) return;
-    const auto list = [&](std::string_view start, const std::vector<std::string>& names,
-                          std::string_view end = "") {
-      if (!names.empty()) Remark(start, NamesOf(names), ".", end);
-    };
-    list("Numbers: ", numbers);
-    list("Times: ", times,
-         found_.data.has_time_column() ? ""
-                                       : " To validate on the latest rows, give --time_column.");
-    list("Categories: ", categories);
-    list("Text: ", found_.texts);
-    list("Left out, as they never vary: ", constants);
-    list("Left out, as nearly every row has its own value: ", ids);
-    for (const std::vector<std::string>* names : {&constants, &ids})
-      found_.data.mutable_ignore_columns()->Add(names->begin(), names->end());
   }
 
   const std::string& task_;

@@ -115,17 +115,43 @@ class EnsembleBuilder {
     return layer;
   }
 
+  bool IsOfMembers(const std::string& parameter) const {
+    for (int index = 0; index < graph_.num_nodes(); ++index) {
+      if (!is_copied_[index]) continue;
+      const Graph::Node& node = graph_.node(index);
+      const LayerConfig& layer = graph_.config().layers(node.config_index);
+      if (parameter.starts_with(Cat("_", node.weights_name, ".")) ||
+          parameter == layer.bias_parameter_name() ||
+          std::ranges::count(layer.parameter(), parameter) > 0 ||
+          std::ranges::count(layer.inputs(), parameter, &LayerInputConfig::input_parameter_name) >
+              0)
+        return true;
+    }
+    return false;
+  }
+
+  // Settings under a member's own name are laid over those that all the members have.
   void CopyParameters() {
     const auto& originals = graph_.config().parameters();
     auto& parameters = *config_.proto.mutable_model_config()->mutable_parameters();
     parameters.Clear();
-    for (int member = 1; member <= members_; ++member) {
-      for (int i = 0; i < originals.size(); ++i) {
-        config_.source.Copy(Cat("model_config.parameters[", i, "]"),
-                            Cat("model_config.parameters[", parameters.size(), "]"));
-        (*parameters.Add() = originals[i])
-            .set_name(NameInMember(member, originals[i].name(), true));
+    const auto add = [&](int original, const std::string& name) {
+      config_.source.Copy(Cat("model_config.parameters[", original, "]"),
+                          Cat("model_config.parameters[", parameters.size(), "]"));
+      (*parameters.Add() = originals[original]).set_name(name);
+    };
+    std::vector<int> others;
+    for (int i = 0; i < originals.size(); ++i) {
+      if (!IsOfMembers(originals[i].name())) {
+        others.push_back(i);
+        continue;
       }
+      for (int member = 1; member <= members_; ++member)
+        add(i, NameInMember(member, originals[i].name(), true));
+    }
+    for (const int i : others) {
+      const auto copy = std::ranges::find(parameters, originals[i].name(), &ParameterConfig::name);
+      copy == parameters.end() ? add(i, originals[i].name()) : copy->MergeFrom(originals[i]);
     }
   }
 

@@ -39,9 +39,20 @@ def _as_value_errors() -> Iterator[None]:
 
 def _free_name(name: str, columns: Iterable[str]) -> str:
     taken = {column.lower() for column in columns}
-    while name in taken:
+    while name.lower() in taken:
         name += "_"
     return name
+
+
+def _keeps_spelling(name: str) -> bool:
+    """Whether a label is read as it stands, and not as a gap, a list or another spelling."""
+    gap = r"[-#<]?(n/?a[nt]?|null|none)>?|\?|\\n|"
+    if re.fullmatch(rf"{gap}|(c?\(|[\[{{]|__label__).*", name, re.IGNORECASE | re.DOTALL):
+        return False
+    try:
+        return name == str(int(float(name)))
+    except (ValueError, OverflowError):
+        return name == name.strip()
 
 
 def _numbers(values: ArrayLike, name: str) -> NDArray[np.float64]:
@@ -163,14 +174,18 @@ class _Estimator(BaseEstimator):
         task: str,
         roles: dict[str, Any],
         callbacks: Iterable[Callback],
+        y: ArrayLike,
     ) -> _Self:
         """`roles` has the values of the label, and of any other column that is not a feature."""
         threads = max(self.n_jobs or 0, 0)
         given: dict[str, Setting] = {"format": "libsvm" if self._is_sparse else "csv"}
+        # The saved model can then be tested on the file that y came from.
+        own = getattr(y, "name", None)
+        names = {"label": own} if isinstance(own, str) and own and not self._is_sparse else {}
         for role, values in roles.items():
             if values is not None:
                 check_consistent_length(next(iter(columns.values())), values)
-                name = "qid" if role == "query" else _free_name(role, columns)
+                name = "qid" if role == "query" else _free_name(names.get(role, role), columns)
                 columns[name], given[f"{role}_column"] = values, name
         with _as_value_errors(), tempfile.TemporaryDirectory() as folder:
             hints = _config("data_config {}", False, given | {"threads": threads})
@@ -207,17 +222,14 @@ class Classifier(ClassifierMixin, _Estimator):
         if len(np.unique(codes if weights is None else codes[weights > 0])) < 2:
             raise DataError("the rows that count are all of one class, but two classes are needed.")
         roles = {"label": np.array(self._names())[codes].tolist(), "weight": weights}
-        return self._fit(columns, "classification", roles, callbacks)
+        return self._fit(columns, "classification", roles, callbacks, y)
 
     def _names(self) -> list[str]:
-        """What the model calls the classes: their numbers, if it could misread any of them."""
+        """What the model calls the classes. If it could misread one, all get made-up names."""
         names = [_data.cell(label) for label in self.classes_]
-        plain = (
-            r"-?[1-9]\d{0,14}|0|(?!(nan?|nat|null|none|inf(inity)?|true|false)$)[a-z]([\w -]*\w)?"
-        )
-        if all(re.fullmatch(plain, name, re.IGNORECASE) for name in names):
+        if all(map(_keeps_spelling, names)):
             return names
-        return [str(place) for place in range(len(names))]
+        return [f"class_{place}" for place in range(len(names))]
 
     def predict_proba(self, X: Features) -> NDArray[np.float64]:
         """A row of probabilities for each row, in the order of `classes_`."""
@@ -248,7 +260,7 @@ class Regressor(RegressorMixin, _Estimator):
     ) -> "Regressor":
         columns, targets = self._columns(X, fits=True), _numbers(self._labels(y), "y")
         roles = {"label": targets, "weight": _weights(sample_weight, len(targets))}
-        return self._fit(columns, "regression", roles, callbacks)
+        return self._fit(columns, "regression", roles, callbacks, y)
 
     def predict(self, X: Features) -> NDArray[np.float64]:
         return self._scores(X)[:, 0]
@@ -279,7 +291,7 @@ class Ranker(_Estimator):
             "query": self._queries(columns, qid, len(grades)),
             "position": position,
         }
-        return self._fit(columns, "", roles, callbacks)
+        return self._fit(columns, "", roles, callbacks, y)
 
     @staticmethod
     def _queries(columns: dict[str, Any], qid: ArrayLike | None, rows: int) -> Any:  # noqa: ANN401
@@ -296,5 +308,6 @@ class Ranker(_Estimator):
         """NDCG@10, as a mean over the queries that have a relevant row."""
         columns, grades = self._columns(X), _numbers(self._labels(y), "y")
         columns["qid"] = self._queries(columns, qid, len(grades))
-        with _as_value_errors():
+        with _as_value_errors(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*it has no weights")
             return self.model_.evaluate((columns, grades), "ndcg@10")["ndcg@10"]

@@ -85,6 +85,27 @@ class InitTest(TableTest):
                 self.task_of(labels, *flags)
                 self.assert_logged(said)
 
+    def test_a_short_scale_with_a_word_is_a_category(self):
+        rows = [("3+" if i % 20 == 0 else i % 3, "pq"[i % 2], i % 7, i % 2) for i in range(60)]
+        self.init(self.write("rows.csv", csv_text(["children", "town", "x", "y"], rows)))
+        self.assert_logged('Numbers: "x".', 'Categories: "children", "town".')
+        self.fit(*QUICKLY)
+
+    def test_codes_that_differ_only_in_zeros_train(self):
+        self.task_of(["007", "7", "8"] * 20)
+        self.fit(*QUICKLY)
+        self.assert_logged("has 3 classes")
+
+    def test_the_time_that_orders_the_rows_is_still_a_feature(self):
+        rows = [(f"{1950 + i}-01-01", i % 3, i + 0.5) for i in range(60)]
+        self.init(self.write("rows.csv", csv_text(["day", "x", "y"], rows)), "--time_column=day")
+        self.fit(*QUICKLY)
+        early, late = self.predict("day,x\n1950-01-01,0\n2000-01-01,0\n")
+        self.assertNotEqual(early, late)
+        self.write("rows.csv", csv_text(["day", "x", "y"], [*rows, ("", 0, 1)]))
+        self.init("rows.csv", "--time_column=day", status=1)
+        self.assert_logged("rows.csv:62")
+
     def test_an_order_in_time_may_be_ignored(self):
         sessions = SAMPLES / "synthetic_sessions.csv"
         self.assertIn("transformer", self.init(sessions))

@@ -85,10 +85,26 @@ class IntervalTest(TableTest):
         low, high = stats.bootstrap([ours], np.mean, method="percentile", rng=1).confidence_interval
         np.testing.assert_allclose(found.intervals["ndcg@3"], (low, high), atol=(high - low) / 8)
 
+    def test_rows_of_several_files_have_different_ids(self):
+        self.write("more.txt", clicks(2, 1).to_csv(index=False))
+        found = self.model.evaluate(f"{self.folder}/train.txt,{self.folder}/more.txt", "accuracy")
+        self.assertEqual(found.ids[-1], f"{self.folder}/more.txt:3")
+
+    def test_a_metric_of_classes_is_refused_for_a_number(self):
+        self.train_shipped(
+            "regression_huber", clicks(50, 1).to_csv(index=False), "--label_column=x"
+        )
+        with self.assertRaisesRegex(pm.Error, "predicts a number"):
+            pm.Model(self.folder / "run").evaluate(self.folder / "train.txt", "auc")
+
     def test_an_output_never_replaces_an_input(self):
         for flag in ("per_query", "report"):
-            for name, phrase in (("train.txt", "would overwrite"), ("no/such", "no folder")):
-                command = ["test", "--model=run", "--test_data=train.txt", f"--{flag}={name}"]
+            for name, phrase in (
+                ("train.txt", "would overwrite"),
+                ("run/checkpoint.pmodel", "would overwrite"),
+                ("no/such", "no folder"),
+            ):
+                command = ["test", "--model=run", "--test_data=tr*.txt", f"--{flag}={name}"]
                 self.run_program(*command, status=1)
                 self.assert_logged(phrase)
 

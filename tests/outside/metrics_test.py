@@ -161,7 +161,9 @@ class OneTruthTest(JobTest):
         self.for_each_job(check)
 
     def test_weighted_metrics_are_scikit_learns(self):
-        job = with_evaluators(job_named("click_through"), ["accuracy", "f1", "mae", "rmse"])
+        job = with_evaluators(
+            job_named("click_through"), ["accuracy", "f1", "mae", "rmse", "average_precision"]
+        )
         self.fit(job, "--num_passes=3")
         weights = np.random.default_rng(1).uniform(0, 3, len(job.test)).round(2).tolist()
         wanted = [int(row[job.label]) for row in rows_of(job.test)]
@@ -172,6 +174,9 @@ class OneTruthTest(JobTest):
             ("auc", metrics.roc_auc_score, found),
             ("accuracy", metrics.accuracy_score, found > 0.5),
             ("f1", metrics.f1_score, found > 0.5),
+            ("precision", metrics.precision_score, found > 0.5),
+            ("recall", metrics.recall_score, found > 0.5),
+            ("average_precision", metrics.average_precision_score, found),
             ("mae", metrics.mean_absolute_error, found),
             ("rmse", metrics.root_mean_squared_error, found),
         ):

@@ -58,6 +58,15 @@ class EstimatorTest(unittest.TestCase):
                 self.assertGreater(model.score(frame, labels), 0.9)
                 self.assertEqual(model.model_.columns, list(frame))
 
+    def test_the_model_inside_knows_the_labels_by_their_own_names(self):
+        frame, amount = shops()
+        frame["size"] = np.array(["1", ">50K", "é, 中"])[np.digitize(amount, [-1, 1])]
+        model = Classifier(ensemble=1).fit(x := frame.drop(columns="size"), frame["size"])
+        self.assertEqual(model.model_.classes, list(model.classes_))
+        self.assertAlmostEqual(
+            model.model_.evaluate(frame)["accuracy"], model.score(x, frame["size"])
+        )
+
     def test_a_pickle_and_a_polars_frame_predict_the_same(self):
         frame, amount = shops()
         model = Regressor(ensemble=2).fit(frame, amount)

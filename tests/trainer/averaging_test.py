@@ -32,6 +32,20 @@ class EnsembleTest(TableTest):
         self.assertEqual(gradients["_member2.p.w0"], alone["_p.w0"])
         self.assertEqual(gradients["_member1.p.w0"], [-alone["_p.w0"][0]])
 
+    def test_settings_reach_all_members_or_the_one_that_they_name(self):
+        model = (
+            REGRESSION + 'ensemble: 2 parameters { name: "_p.w0" initial_mean: 7 initial_std: 0 }'
+        )
+        model += ' parameters { name: "_member2.p.w0" is_static: true }'
+        model += ' parameters { name: "_side.w0" initial_mean: 3 initial_std: 0 }' + layer(
+            "side", "fc", "x", size=1
+        )
+        model = model.replace(data("x"), data("x", 1))
+        _, outputs, gradients = self.probe(model, {"x": {"value": [1]}, "y": {"value": [3]}})
+        self.assertEqual((outputs["p"], outputs["side"]), ([7], [3]))
+        self.assertIn("_member1.p.w0", gradients)
+        self.assertNotIn("_member2.p.w0", gradients)
+
     def test_gradients_and_refusals(self):
         def check(config, members, status=0):
             path = f"--config={ROOT}/configs/{config}.pbtxt"

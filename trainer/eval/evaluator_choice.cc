@@ -105,6 +105,16 @@ EvaluatorConfig ConfigLike(const Graph& graph, const EvaluatorChoice* model,
   return config;
 }
 
+// A threshold on an amount gives figures that look good and mean nothing.
+void RefuseClassesOfNumbers(const Graph& graph, const EvaluatorChoice& choice) {
+  if (choice.inputs.size() < 2 || choice.spec->inputs[1] != "label" ||
+      choice.spec->judges_rankings ||
+      std::ranges::count(graph.data_nodes(), choice.inputs[1]) == 0 ||
+      graph.KindOf(choice.inputs[1]) != InputKind::kTarget)
+    return;
+  Fail(choice.where, "it judges classes, but the model predicts a number. Try rmse or mae.");
+}
+
 void ChooseForCost(const Graph& graph, int cost, std::vector<EvaluatorChoice>& choices) {
   const Graph::Node& node = graph.node(cost);
   const auto has_metrics = [&](int other) { return !graph.node(other).spec->metrics.empty(); };
@@ -159,6 +169,8 @@ std::vector<EvaluatorChoice> ChooseEvaluators(const Graph& graph,
       EvaluatorChoice choice = Choose(graph, ConfigLike(graph, task, metric), kAskedFor);
       if (graph.matcher() && !choice.spec->judges_rankings)
         Fail(choice.where, "it does not judge a recommender's lists. Try recall@20 or ndcg@10.");
+      if (tasks.size() == 1 && std::ranges::count(own, choice.spec, &EvaluatorChoice::spec) == 0)
+        RefuseClassesOfNumbers(graph, choice);
       if (tasks.size() > 1) {
         const size_t dot = task->name.rfind('.');
         choice.name = Cat(dot == std::string::npos ? task->name : task->name.substr(0, dot), ".",

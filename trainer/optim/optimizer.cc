@@ -61,8 +61,8 @@ void CheckOptimizerConfig(const Config& config) {
   require(RuleOf(config).takes_momentum || opt.momentum() == 0, "momentum", opt.momentum(),
           Cat("0, as ", opt.learning_method(), " has momentum of its own"));
   not_negative("average_window", opt.average_window());
-  require(opt.max_average_window() > 0, "max_average_window", opt.max_average_window(),
-          "1 or more");
+  require(opt.max_average_window() > 0 || opt.average_window() == 0, "max_average_window",
+          opt.max_average_window(), "1 or more");
   require(opt.algorithm().ends_with("sgd"), "algorithm", Quote(opt.algorithm()),
           "\"sgd\" or left out");
   ReadSchedule(config);

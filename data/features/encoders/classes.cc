@@ -63,7 +63,8 @@ struct Labels {
       if (found > 0 || kind == InputKind::kLabelSet) continue;
       if (!may_lack) {
         Fail(call.table.At(row), "the label is missing, but ", call.consumer, " needs one.",
-             separator == ' ' ? " A label starts with __label__." : "",
+             separator == ' ' ? " A label starts with __label__."
+                              : " Fill it in, or remove the row.",
              row == 0 ? " If this is a title, give --set=skip_rows=1." : "",
              call.table.advice.empty() ? "" : " ", call.table.advice);
       }
@@ -281,9 +282,9 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
       }
     }
   }
-  call.data.notes.AddCount(" is a class that training never saw. There are ", unknown, "such label",
-                           ": left out of the cost, and misses in accuracy and precision.",
-                           example);
+  call.data.notes.AddCount(
+      " is a class that training never saw. The data has ", unknown, "such label",
+      ": left out of the cost, and misses in accuracy and precision.", example);
   return ids;
 }
 

@@ -27,8 +27,14 @@ void ForEachValue(const FeedColumns& call, int width, const auto& visit) {
   for (int row = 0; row < values.count; ++row) {
     for (int col = 0; col < width; ++col) {
       const double value = values(row, col);
-      if (!FitsFloat(value) && !(may_lack && std::isnan(value) && std::isnan(values(row))))
-        call.column().Reject(row, Count(width, "finite number"), advice);
+      if (!FitsFloat(value) && !(may_lack && std::isnan(value) && std::isnan(values(row)))) {
+        const bool lacks_label = std::isnan(value) && width == 1 && call.table.user_named &&
+                                 call.type().role() == ColumnSchema::LABEL;
+        call.column().Reject(
+            row, Count(width, "finite number"),
+            lacks_label ? "Fill it in, remove the row, or name another column with --label_column."
+                        : advice);
+      }
       visit(row, value);
     }
   }

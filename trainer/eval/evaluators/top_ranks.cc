@@ -152,7 +152,8 @@ class TopRanks final : public Evaluator {
     if (setup.IsDense(0, 1))
       return setup.IsGrouped(0) && setup.IsColumn(1)
                  ? ""
-                 : "a score for each class, or rows grouped into queries";
+                 : "a score for each class, or rows grouped into queries (for a yes or no, f1 "
+                   "gives the precision and the recall)";
     const bool suits =
         setup.shape(0).form == Form::kDense &&
         (setup.shape(1).form == Form::kIds || setup.shape(1).width == setup.shape(0).width);

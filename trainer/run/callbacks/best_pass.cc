@@ -32,7 +32,8 @@ bool BestPass::IsBeatenBy(const PassReport& report) const {
   const Metric& metric = same == report.valid.end() ? Judged(report) : *same;
   if (metric.Beats(before)) return true;
   // While the positions' biases outweigh the scores, a ranking cost does not see those improve.
-  if (!config_.proto.data_config().position_column().empty()) return metric.value == before.value;
+  if (metric.name == "cost" && !config_.proto.data_config().position_column().empty())
+    return metric.value == before.value;
   // A metric such as accuracy can reach its ceiling long before the model is done.
   return metric.value == before.value && report.valid[0].Beats(best_.valid[0]);
 }
