@@ -98,21 +98,25 @@ class ConfigWriter {
 
   int64_t StepsOfPass(int batch_size) const { return (found_.samples - 1) / batch_size + 1; }
 
-  void Passes(int64_t passes, const std::string& stopping, double share = 0) {
-    constexpr int64_t kLeastToSplit = 40;
+  bool IsToldHowToValidate() const {
     const DataConfig& data = found_.data;
-    const bool is_told =
-        data.has_valid_data() || data.held_out_case() != DataConfig::HELD_OUT_NOT_SET;
-    const bool can_split = found_.samples >= (found_.task == Task::kRanking ? 10 : kLeastToSplit);
+    return data.has_valid_data() || data.held_out_case() != DataConfig::HELD_OUT_NOT_SET;
+  }
+
+  bool Validates() const {
+    return IsToldHowToValidate() || found_.samples >= (found_.task == Task::kRanking ? 10 : 40);
+  }
+
+  void Passes(int64_t passes, const std::string& stopping, double share = 0) {
     run_ = Cat("num_passes: ", passes, "\n");
-    if (!is_told && !can_split) {
+    if (!Validates()) {
       run_ += "# There is too little data to hold any out, so the last pass is kept.\n";
       return;
     }
     if (share == 0) share = found_.rows < 10'000 ? 0.2 : found_.rows < 500'000 ? 0.1 : 0.02;
-    if (!is_told) Put(data_, share < 1 ? "valid_share: " : "valid_per_user: ", share);
+    if (!IsToldHowToValidate()) Put(data_, share < 1 ? "valid_share: " : "valid_per_user: ", share);
     run_ +=
-        data.has_valid_data()
+        found_.data.has_valid_data()
             ? Cat("early_stopping {", stopping, " }  # The best pass is kept.\n")
             : Cat("# The held-out rows choose the best pass. A refit then trains as long on all "
                   "the rows.\nearly_stopping {",
@@ -305,12 +309,13 @@ class ConfigWriter {
     Put(optimizer_,
         "average_window: 0.1  # The model is the average of the latest tenth of the steps.");
 
-    constexpr int64_t kLeastSteps = 40;
     const int64_t steps = StepsOfPass(batch_size);
-    const int64_t passes =
-        ranks ? (steps < 50 ? 30 : 15) : std::clamp<int64_t>(8000 / steps, 8, 40);
-    const int64_t least = kLeastSteps / steps;
-    Passes(std::max(passes, 5 * least),
+    // With no validation, nothing would stop a few rows from being learnt by heart.
+    const int64_t passes = ranks          ? (steps < 50 ? 30 : 15)
+                           : !Validates() ? 12
+                                          : std::clamp<int64_t>(8000 / steps, 8, 40);
+    const int64_t least = std::min<int64_t>(40 / steps, 8);
+    Passes(passes,
            Cat(StoppingMetric(), least > 1 ? Cat(" min_passes: ", least) : "",
                rows < 5000 || ranks ? "" : " patience: 12"));
   }
