@@ -211,8 +211,9 @@ class ConfigWriter {
   std::vector<std::string> TableInputs(int64_t& width) {
     constexpr int kMostDenseFeatures = 1000, kMostValues = 200'000, kRampsOfRow = 1600;
     const int numbers = found_.numbers + found_.matrix_width;
-    const int bins =
-        numbers > kRampsOfRow / 2 ? 0 : std::min(kRampsOfRow / std::max(numbers, 1), 96);
+    const int bins = numbers > kRampsOfRow / 2
+                         ? 0
+                         : std::min(kRampsOfRow / std::max(numbers, 1), found_.rows_recur ? 8 : 96);
     const std::string scaling = found_.has_long_tails ? "log_standard" : "standard";
     const std::string ramps =
         Cat(" scaling: \"", scaling, "\"", bins > 0 ? Cat(" bins: ", bins) : "");
@@ -255,14 +256,15 @@ class ConfigWriter {
     // Adam scales the noise of a batch's gradient to 1, and that of all the rows is then this.
     const double noise =
         std::sqrt(std::min(1.0 * batch_size / static_cast<double>(found_.samples), 0.25));
-    Put(model_,
-        "# L1 decay holds a weight at 0 unless the evidence for it stands out from the noise.");
+    if (!found_.rows_recur)
+      Put(model_,
+          "# L1 decay holds a weight at 0 unless the evidence for it stands out from the noise.");
     for (const std::string& name : weights) {
       const char* start = name.starts_with("categories") ? " initial_std: 0.1"
                           : name.starts_with("text")     ? " initial_std: 0.03"
                                                          : "";
-      Put(model_, "parameters { name: \"", name,
-          "\" learning_rate: 0.4 decay_rate_l1: ", Short(0.55 * noise, 2), start, " }");
+      Put(model_, "parameters { name: \"", name, "\" learning_rate: 0.4",
+          found_.rows_recur ? "" : " decay_rate_l1: " + Short(0.55 * noise, 2), start, " }");
     }
     Put(optimizer_,
         R"(learning_method: "adam" learning_rate: 0.01 learning_rate_schedule: "cosine")");
@@ -292,10 +294,12 @@ class ConfigWriter {
     int64_t width = 0;
     std::vector<std::string> inputs = TableInputs(width), weights;
     for (const std::string& input : inputs) weights.push_back(input + "_weights");
-    // Dropout before a sum of numbers would shrink the predictions.
+    // Dropout before a sum of numbers shrinks the predictions, which pays only in a long run.
+    const double dropped = ranks || found_.rows_recur     ? 0.2
+                           : found_.task == Task::kNumber ? 0
+                                                          : 0.1;
     const std::string hidden =
-        Cat(R"( active_type: "relu")",
-            found_.task == Task::kNumber ? "" : Cat(" drop_rate: ", ranks ? 0.2 : 0.1));
+        Cat(R"( active_type: "relu")", dropped > 0 ? Cat(" drop_rate: ", dropped) : "");
     Layer("hidden1", "fc", " size: ", first, hidden, "\n           input: ", Literals(inputs),
           " parameter: ", Literals(weights));
     Layer("hidden2", "fc", " input: \"hidden1\" size: ", second, hidden);
@@ -309,15 +313,16 @@ class ConfigWriter {
     Put(optimizer_,
         "average_window: 0.1  # The model is the average of the latest tenth of the steps.");
 
+    // Validation gets worse before it gets better, so it must not choose an early pass.
+    if (found_.rows_recur) return Passes(100, " min_passes: 100");
     const int64_t steps = StepsOfPass(batch_size);
     // With no validation, nothing would stop a few rows from being learnt by heart.
     const int64_t passes = ranks          ? (steps < 50 ? 30 : 15)
                            : !Validates() ? 12
                                           : std::clamp<int64_t>(8000 / steps, 8, 40);
     const int64_t least = std::min<int64_t>(40 / steps, 8);
-    Passes(passes,
-           Cat(StoppingMetric(), least > 1 ? Cat(" min_passes: ", least) : "",
-               rows < 5000 || ranks ? "" : " patience: 12"));
+    Passes(passes, Cat(StoppingMetric(), least > 1 ? Cat(" min_passes: ", least) : "",
+                       rows < 5000 || ranks ? "" : " patience: 12"));
   }
 
   void Towers(int most_negatives, int size) {

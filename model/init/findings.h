@@ -20,6 +20,7 @@ struct Findings {
   int64_t samples = 0;  // Rows, queries or users.
   int classes = 0;      // Or a recommender's items.
   bool has_large_grades = false;
+  bool rows_recur = false;  // With the same labels, so it pays to remember them.
 
   // How many values a row has in each kind of input.
   int numbers = 0;

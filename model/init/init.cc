@@ -8,6 +8,7 @@
 #include "model/init/column_profile.h"
 #include "model/init/features.h"
 #include "model/init/findings.h"
+#include "model/init/recurrence.h"
 #include "model/model.h"
 #include "paddle_mini/base/error.h"
 #include "paddle_mini/base/progress.h"
@@ -167,9 +168,22 @@ class Inspection {
         Remark("No label was named, so it is ", what, ". --label_column chooses another.");
     }
     FindFeatures(table_, reading.schema, found_);
+    if (!ranker) FindRecurrence(reading.schema);
     for (const std::string& note : reading.notes.Lines())
       Remark("Note: ",
              note.substr(note.starts_with(table_.path + ": ") ? table_.path.size() + 2 : 0));
+  }
+
+  // A large table takes enough steps to remember its rows anyway.
+  void FindRecurrence(const Schema& schema) {
+    constexpr int64_t kMostRows = 15'000;
+    if (found_.rows >= kMostRows || found_.numbers + found_.categories == 0) return;
+    const int64_t repeats = CountRecurringRows(table_, schema);
+    found_.rows_recur = repeats > 0;
+    if (!found_.rows_recur) return;
+    Remark(repeats,
+           " rows repeat an earlier one, label and all, so the model is set to fit the rows "
+           "closely. If they are copies by mistake, remove them, as they also flatter validation.");
   }
 
   void FindQueries(const std::string& what, const ColumnProfile& label, const Draft& draft) {

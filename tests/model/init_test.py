@@ -91,6 +91,17 @@ class InitTest(TableTest):
         self.assert_logged('Numbers: "x".', 'Categories: "children", "town".')
         self.fit(*QUICKLY)
 
+    def test_rows_are_fitted_closely_only_if_they_recur_with_their_labels(self):
+        draw = random.Random(1)
+        rows = [(draw.random(), draw.choice("ab")) for _ in range(200)]
+        self.init(self.write("rows.csv", csv_text(["x", "y"], rows * 2)))
+        self.assert_logged("200 rows repeat")
+        self.fit(*QUICKLY)
+        noisy = [(x, draw.choice("ab")) for x, _ in rows]
+        self.assertNotIn(
+            "repeat", self.init(self.write("rows.csv", csv_text(["x", "y"], rows + noisy)))
+        )
+
     def test_codes_that_differ_only_in_zeros_train(self):
         self.task_of(["007", "7", "8"] * 20)
         self.fit(*QUICKLY)
