@@ -320,7 +320,7 @@ class ConfigWriter {
     const int64_t passes = ranks          ? (steps < 50 ? 30 : 15)
                            : !Validates() ? 12
                                           : std::clamp<int64_t>(8000 / steps, 8, 40);
-    const int64_t least = std::min<int64_t>(40 / steps, 8);
+    const int64_t least = std::min<int64_t>(40 / steps, found_.task == Task::kClasses ? 20 : 8);
     Passes(passes, Cat(StoppingMetric(), least > 1 ? Cat(" min_passes: ", least) : "",
                        rows < 5000 || ranks ? "" : " patience: 12"));
   }
