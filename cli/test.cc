@@ -13,7 +13,7 @@ namespace {
 
 std::vector<std::filesystem::path> FilesThatAreRead() {
   std::vector<std::filesystem::path> paths = {FLAGS_index, FLAGS_qrels, FLAGS_model, FLAGS_config};
-  for (const char* name : {kModelFileName, kCheckpointFileName, "metrics.jsonl"})
+  for (const char* name : {kModelFileName, kCheckpointFileName, kMetricsFileName})
     paths.emplace_back(Cat(FLAGS_model, "/", name));
   for (const std::string& list : {FLAGS_test_data, FLAGS_corpus}) {
     if (list.empty()) continue;

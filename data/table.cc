@@ -72,6 +72,10 @@ std::string Table::At(int row) const {
   return line < 0 ? Cat(file, ": row ", -line, ": ") : Cat(file, ":", line, ": ");
 }
 
+std::string Table::PlaceOf(int row) const {
+  return Cat(files.empty() ? "" : file_paths[files[row]] + ":", std::abs(LineOf(row)));
+}
+
 void Table::CopyHeading(const Table& other) {
   path = other.path;
   names = other.names;

@@ -49,6 +49,8 @@ struct Table {
   // Starts a message about a row.
   std::string At(int row) const;
   int64_t LineOf(int row) const { return lines.empty() ? -row - 1 : lines[row]; }
+  // Names a row in a list of results: by its line, after its file if there are several.
+  std::string PlaceOf(int row) const;
 
   Table Take(std::span<const int> rows) const;
 

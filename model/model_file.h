@@ -11,6 +11,7 @@ namespace paddle_mini {
 
 constexpr const char* kModelFileName = "model.pmodel";
 constexpr const char* kCheckpointFileName = "checkpoint.pmodel";
+constexpr const char* kMetricsFileName = "metrics.jsonl";
 
 // Replaces the file in one step, so a failure leaves the earlier one whole.
 void SaveModel(const Model& model, const std::string& path);

@@ -82,9 +82,12 @@ class EnsembleBuilder {
     return *model.add_layers();
   }
 
-  LayerConfig CopyFor(int member, const Graph::Node& node) const {
+  LayerConfig CopyFor(int member, const Graph::Node& node) {
     LayerConfig layer = graph_.config().layers(node.config_index);
-    const auto rename = [&](std::string* name) { *name = NameInMember(member, *name, true); };
+    const auto rename = [&](std::string* name) {
+      renamed_.insert(*name);
+      *name = NameInMember(member, *name, true);
+    };
     layer.set_name(NameInMember(member, node.name));
     if (layer.has_weights_name()) layer.set_weights_name(NameInMember(member, node.weights_name));
     if (layer.has_bias_parameter_name()) rename(layer.mutable_bias_parameter_name());
@@ -115,16 +118,12 @@ class EnsembleBuilder {
     return layer;
   }
 
+  // A parameter is either named by a copied layer, or named after one.
   bool IsOfMembers(const std::string& parameter) const {
+    if (renamed_.contains(parameter)) return true;
     for (int index = 0; index < graph_.num_nodes(); ++index) {
-      if (!is_copied_[index]) continue;
-      const Graph::Node& node = graph_.node(index);
-      const LayerConfig& layer = graph_.config().layers(node.config_index);
-      if (parameter.starts_with(Cat("_", node.weights_name, ".")) ||
-          parameter == layer.bias_parameter_name() ||
-          std::ranges::count(layer.parameter(), parameter) > 0 ||
-          std::ranges::count(layer.inputs(), parameter, &LayerInputConfig::input_parameter_name) >
-              0)
+      if (is_copied_[index] &&
+          parameter.starts_with(Cat("_", graph_.node(index).weights_name, ".")))
         return true;
     }
     return false;
@@ -158,7 +157,8 @@ class EnsembleBuilder {
   Config& config_;
   const Graph& graph_;
   const int members_;
-  std::vector<bool> is_copied_;  // For each node. The costs are copied too.
+  std::vector<bool> is_copied_;    // For each node. The costs are copied too.
+  std::set<std::string> renamed_;  // The parameters that the copies name.
 };
 
 }  // namespace

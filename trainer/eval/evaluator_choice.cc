@@ -169,13 +169,13 @@ std::vector<EvaluatorChoice> ChooseEvaluators(const Graph& graph,
       EvaluatorChoice choice = Choose(graph, ConfigLike(graph, task, metric), kAskedFor);
       if (graph.matcher() && !choice.spec->judges_rankings)
         Fail(choice.where, "it does not judge a recommender's lists. Try recall@20 or ndcg@10.");
-      if (tasks.size() == 1 && std::ranges::count(own, choice.spec, &EvaluatorChoice::spec) == 0)
-        RefuseClassesOfNumbers(graph, choice);
       if (tasks.size() > 1) {
         const size_t dot = task->name.rfind('.');
         choice.name = Cat(dot == std::string::npos ? task->name : task->name.substr(0, dot), ".",
                           choice.name);
         choice.where.clear();
+      } else if (std::ranges::count(own, choice.spec, &EvaluatorChoice::spec) == 0) {
+        RefuseClassesOfNumbers(graph, choice);
       }
       if (std::ranges::count(choices, choice.name, &EvaluatorChoice::name) == 0)
         choices.push_back(std::move(choice));

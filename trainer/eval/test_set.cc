@@ -18,10 +18,9 @@ std::vector<std::string> NamesOfSamples(const Table& table) {
   std::string room;
   for (int row = 0; row < table.num_rows; ++row) {
     if (!table.queries.empty() && table.queries[row] < std::ssize(names)) continue;
-    const std::string file = table.files.empty() ? "" : table.file_paths[table.files[row]] + ":";
     names.push_back(column && HasCells(table.columns[*column])
                         ? Cat(SpellCell(table.columns[*column], row, room))
-                        : Cat(file, std::abs(table.LineOf(row))));
+                        : table.PlaceOf(row));
   }
   return names;
 }

@@ -171,10 +171,7 @@ void AddWorstRows(const Outcomes& task, const Table& table, const std::string& s
   Page::Cells rows = {{table.LineOf(0) > 0 ? "line" : "row", "label", "predicted"}};
   if (shows_chance) rows[0].emplace_back("probability");
   for (const Outcomes::Row& row : worst) {
-    const std::string file =
-        table.files.empty() ? "" : table.file_paths[table.files[row.row]] + ":";
-    rows.push_back(
-        {Cat(file, std::abs(table.LineOf(row.row))), spell(row.label), spell(row.predicted)});
+    rows.push_back({table.PlaceOf(row.row), spell(row.label), spell(row.predicted)});
     if (shows_chance) rows.back().push_back(Short(confidence(row), 3));
   }
   std::string room;

@@ -20,7 +20,7 @@ namespace {
 // The lines of metrics.jsonl. A refit has no validation, so its passes are left out.
 std::vector<JsonNode> ReadPasses(const std::filesystem::path& model) {
   const bool is_in_run = model.filename() == kModelFileName;
-  const std::string path = (is_in_run ? model.parent_path() : model) / "metrics.jsonl";
+  const std::string path = (is_in_run ? model.parent_path() : model) / kMetricsFileName;
   std::ifstream file(model.empty() ? "" : path);
   std::vector<JsonNode> passes;
   try {

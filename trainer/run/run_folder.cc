@@ -46,6 +46,7 @@ RunFolder::~RunFolder() {
 std::string RunFolder::model() const { return In(kModelFileName); }
 
 std::string RunFolder::checkpoint() const { return In(kCheckpointFileName); }
+std::string RunFolder::metrics() const { return In(kMetricsFileName); }
 
 // Only making a file shows for certain that one can be made.
 void RunFolder::RequireWritable() const {

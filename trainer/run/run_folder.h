@@ -24,7 +24,7 @@ class RunFolder {
   std::string checkpoint() const;
   // Holds the checkpoint's model for as long as model() holds another.
   std::string staged_model() const { return In("checkpoint.best.pmodel"); }
-  std::string metrics() const { return In("metrics.jsonl"); }
+  std::string metrics() const;
   // Holds an earlier run's model from this one's first checkpoint until it has a model of its own.
   std::string replaced_model() const { return In("replaced.pmodel"); }
 
