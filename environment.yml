@@ -4,6 +4,7 @@ channels: [conda-forge]
 dependencies:
   - cxx-compiler
   - cmake
+  - cpp-httplib
   - ninja
   - gflags
   - glog
@@ -13,6 +14,7 @@ dependencies:
   - libprotobuf
   - libutf8proc
   - onednn=*=omp*
+  - onnx
   - openmpi
   - simdjson
   - xxhash

@@ -4,7 +4,7 @@ pm_add_folder(pm_api pm_trainer ${CMAKE_DL_LIBS})
 # registries, and need no special flags to keep the built-in layers.
 file(CONFIGURE OUTPUT empty.cc CONTENT "") # CMake wants a source.
 add_library(pm_library SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
-pm_link_whole(pm_library pm_api pm_trainer pm_model pm_data pm_layers pm_core pm_math pm_proto)
+pm_link_whole(pm_library pm_serve pm_api pm_trainer pm_model pm_data pm_layers pm_core pm_math pm_proto)
 target_link_options(pm_library PRIVATE -Wl,-Bsymbolic-functions)
 target_compile_features(pm_library INTERFACE cxx_std_20)
 target_include_directories(pm_library INTERFACE

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "model/classes.h"
 #include "model/model_file.h"
 
 namespace paddle_mini {
@@ -41,7 +40,8 @@ struct Service::Session {
         loop(service.model_, {service.node_}, service.preprocessor_, settings()) {}
 
   PredictionLoop::Settings settings() const {
-    return {service.device_, service.team_, /*serves_requests=*/true};
+    return {service.device_, service.shares_requests_ ? service.team_ : service.device_,
+            /*serves_requests=*/true};
   }
 
   Embedder& EmbedderOf(Side side) {
@@ -51,6 +51,7 @@ struct Service::Session {
 
   // `data` is not a path.
   Table& TableOf(const Data& data, std::span<const std::string> columns) {
+    if (Table* const* table = std::get_if<Table*>(&data)) return **table;
     const auto* inputs = std::get_if<std::span<const Input>>(&data);
     Request& own = inputs ? request : *std::get<Request*>(data);
     if (inputs) own.Set(*inputs);
@@ -89,12 +90,15 @@ class Service::Loan {
   std::unique_ptr<Session> held_;
 };
 
-Service::Service(const std::string& model, const std::string& output_layer, int threads)
+Service::Service(const std::string& model, const std::string& output_layer, int threads,
+                 Sharing sharing)
     : team_(CheckedThreads(threads)),
       model_(LoadForRequests(model, device_, team_)),
       checksum_(ChecksumOf(model).value_or(0)),
+      shares_requests_(sharing == Sharing::kLargeRequests || HasHeavyRows(model_)),
       node_(PredictionNode(model_.config, model_.network.graph(), output_layer)),
       preprocessor_(PreprocessorOf(model_, TargetsFor(model_.network, node_))),
+      classes_(ClassNamesOf(model_, node_)),
       columns_(preprocessor_->columns()) {
   std::map<std::string, int> places;
   for (const std::string& column : model_.config.proto.data_config().columns())
@@ -107,17 +111,6 @@ Service::Service(const std::string& model, const std::string& output_layer, int 
   const Prediction& prediction = session->loop.prediction();
   width_ = prediction.width();
   labels_per_row_ = prediction.labels_per_row();
-  // Labels are chosen from the columns of the node's first input.
-  const int classes = labels_per_row_ > 0 ? model_.network.node(node_).ports[0].width : width_;
-  for (int id = 0; id < std::max({classes, width_, 2}); ++id)
-    class_names_.push_back(prediction.ClassName(id));
-  const FittedFeed* label = prediction.label();
-  if (label == nullptr) return;
-  positive_class_ =
-      PositiveClassOf(*label, model_.network.data()[label - model_.feeds.data()].kind);
-  if (positive_class_ || label->form() != FittedFeed::DENSE)
-    num_classes_ =
-        positive_class_ ? 2 : std::min(label->width(), static_cast<int>(class_names_.size()));
 }
 
 Service::~Service() {
@@ -194,21 +187,29 @@ void Service::Scores(const Data& data, std::vector<float>& scores, Notes* notes)
   Run(data, {}, std::ref(take), notes);
 }
 
+// A crf's best tagging is not each step's likeliest tag.
+bool Service::Decodes(int k) const {
+  return labels_per_row_ > 0 && (k == 1 || !model_.network.As<ClassScorer>(node_));
+}
+
+int Service::LabelsPerRow(int k) const {
+  return Decodes(k) ? labels_per_row_ : std::min<int>(k, classes_.names.size());
+}
+
 int Service::TopLabels(const Data& data, int k, std::vector<Choice>& labels, Notes* notes) const {
   RequireSome(k);
   labels.clear();
   const auto take = [&](const Table& /*piece*/, std::span<const Answers> parts) {
     for (const Answers& part : parts) {
       for (size_t i = 0; i < part.classes.size(); ++i) {
-        labels.push_back({part.classes[i] < 0 ? "" : class_names_[part.classes[i]].c_str(),
+        labels.push_back({part.classes[i] < 0 ? "" : classes_.names[part.classes[i]].c_str(),
                           part.scores.empty() ? 0 : part.scores[i]});
       }
     }
   };
-  // A crf's best tagging is not each step's likeliest tag.
-  const bool decodes = labels_per_row_ > 0 && (k == 1 || !model_.network.As<ClassScorer>(node_));
-  k = decodes ? labels_per_row_ : std::min<int>(k, class_names_.size());
-  Run(data, {decodes ? Question::Kind::kLabels : Question::Kind::kTop, k}, std::ref(take), notes);
+  const Question::Kind kind = Decodes(k) ? Question::Kind::kLabels : Question::Kind::kTop;
+  k = LabelsPerRow(k);
+  Run(data, {kind, k}, std::ref(take), notes);
   return k;
 }
 

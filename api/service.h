@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "api/request.h"
+#include "model/classes.h"
 #include "model/devices.h"
 #include "model/prediction_loop.h"
 #include "model/recommendation.h"
@@ -15,22 +16,32 @@ namespace paddle_mini {
 // What is behind a Predictor and Python's Model: a loaded model, and the buffers that calls borrow.
 class Service {
  public:
-  // Inputs, a request that has been filled, or the path of a file in the training data's format.
-  using Data = std::variant<std::span<const Input>, Request*, std::string>;
+  // Inputs, a request that has been filled, a table as a reader would give it, or the path of a
+  // file in the training data's format.
+  using Data = std::variant<std::span<const Input>, Request*, Table*, std::string>;
 
-  // A large request is shared among so many `threads`. 0 takes every core.
-  Service(const std::string& model, const std::string& output_layer, int threads = 1);
+  // Which requests the threads share. A server keeps its cores busy with requests side by side.
+  enum class Sharing { kLargeRequests, kHeavyRows };
+
+  // For `threads`, 0 takes every core.
+  Service(const std::string& model, const std::string& output_layer, int threads = 1,
+          Sharing sharing = Sharing::kLargeRequests);
   ~Service();
 
   const Model& model() const { return model_; }
+  uint64_t checksum() const { return checksum_; }
+  int node() const { return node_; }
   const std::vector<std::string>& columns() const { return columns_; }
   int width() const { return width_; }
   // There are none unless the node was trained on classes.
   std::vector<std::string> classes() const {
-    return {class_names_.begin(), class_names_.begin() + num_classes_};
+    return {classes_.names.begin(), classes_.names.begin() + classes_.count};
   }
-  const std::optional<std::string>& positive_class() const { return positive_class_; }
+  const std::optional<std::string>& positive_class() const { return classes_.positive; }
   int64_t num_surprises() const { return num_surprises_; }
+
+  // How many labels TopLabels gives for each row.
+  int LabelsPerRow(int k) const;
 
   // These add to `notes`, if there are any, what was skipped or was a surprise.
   void Scores(const Data& data, std::vector<float>& scores, Notes* notes = nullptr) const;
@@ -55,6 +66,7 @@ class Service {
   struct Session;
   class Loan;
 
+  bool Decodes(int k) const;
   void Run(const Data& data, Question question, const PredictionLoop::Take& take,
            Notes* notes) const;
   void UseEmbedder(const Data& data, Side side, Notes* notes,
@@ -69,14 +81,13 @@ class Service {
   mutable CpuDevice team_;
   const Model model_;
   const uint64_t checksum_;
+  const bool shares_requests_;
   const int node_;
   const std::shared_ptr<const Preprocessor> preprocessor_;
+  const ClassNames classes_;
   std::vector<std::string> columns_;
   int width_ = 0;
   int labels_per_row_ = 0;
-  std::vector<std::string> class_names_;
-  int num_classes_ = 0;
-  std::optional<std::string> positive_class_;
   std::optional<Recommender> recommender_;
 
   mutable std::atomic<int64_t> num_surprises_ = 0;

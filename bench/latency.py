@@ -1,4 +1,4 @@
-"""Times the ranking model on one row at a time, on one thread, beside PyTorch."""
+"""Times the ranking model on one row at a time, on one thread, beside PyTorch and ONNX Runtime."""
 
 import argparse
 import statistics
@@ -7,10 +7,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import onnxruntime
 import torch
 from torch import nn
 
@@ -53,10 +55,29 @@ def compare(args: argparse.Namespace, folder: Path) -> dict[str, list[float]]:
     ).eval()
     compiled = torch.compile(net)
 
+    # Our model, exported. Its quickest call has the input bound beforehand.
+    export = ["export", f"--model={folder}", "--format=onnx", f"--output={folder}/model.onnx"]
+    subprocess.run([args.build / "bin" / "paddle_mini", *export], check=True, capture_output=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(str(folder / "model.onnx"), options)
+    feeds = [{session.get_inputs()[0].name: row} for row in arrays]
+    np.testing.assert_allclose(
+        session.run(None, feeds[0])[0], model.predict(arrays[0]).reshape(1, 1), atol=1e-4
+    )
+    bindings = [session.io_binding() for _ in feeds]
+    for binding, feed in zip(bindings, feeds, strict=True):
+        binding.bind_cpu_input(*next(iter(feed.items())))
+        binding.bind_output("output")
+
     native = [args.build / "bin" / "latency_bench", folder, folder / "rows", str(width), str(CALLS)]
     timers: dict[str, Callable[[], float]] = {
         "paddle_mini from C": lambda: float(subprocess.check_output(native)),
         "paddle_mini from Python": lambda: seconds_a_call(model.predict, arrays),
+        "ONNX Runtime from Python": lambda: seconds_a_call(partial(session.run, ["output"]), feeds),
+        "The same, with its input bound": lambda: seconds_a_call(
+            session.run_with_iobinding, bindings
+        ),
         "PyTorch": lambda: seconds_a_call(net, tensors),
         "torch.compile": lambda: seconds_a_call(compiled, tensors),
     }
@@ -81,7 +102,9 @@ def main() -> None:
     for name, runs in seconds.items():
         median, spread = statistics.median(runs), f"{min(runs) * 1e6:.2f} to {max(runs) * 1e6:.2f}"
         print(f"| {name} | {median * 1e6:.2f} ({spread}) | {median / ours:.1f} |")
-    print(f"\n{describe_cpu()}; PyTorch {torch.__version__}; {args.runs} runs of {CALLS} calls.")
+    print(
+        f"\n{describe_cpu()}; PyTorch {torch.__version__}; ONNX Runtime {onnxruntime.__version__}; {args.runs} runs of {CALLS} calls."
+    )
 
 
 if __name__ == "__main__":

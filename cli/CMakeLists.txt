@@ -3,6 +3,9 @@ add_executable(paddle_mini ${sources})
 target_compile_definitions(paddle_mini PRIVATE PM_VERSION="${PROJECT_VERSION}")
 pm_link_library(paddle_mini)
 target_link_libraries(paddle_mini PRIVATE pm::gflags pm::glog ${CMAKE_DL_LIBS})
+if(TARGET paddle_mini_http)
+  add_dependencies(paddle_mini paddle_mini_http)
+endif()
 
 # The program loads this from beside the library, and only under mpirun.
 set(MPI_CXX_SKIP_MPICXX ON)

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "paddle_mini/base/error.h"
+#include "serve/limits.h"
 
 DEFINE_bool(all, false, "Checks the example of every registered layer type.");
 DEFINE_string(config, "", "A TrainerConfig or a ModelConfig, in protobuf text or binary.");
@@ -13,9 +14,9 @@ DEFINE_string(
 DEFINE_bool(dot, false, "Prints the graph for Graphviz: pipe it to `dot -Tsvg`.");
 DEFINE_string(exclude, "",
               "User and item pairs to leave out, such as the training data. Repeatable.");
-DEFINE_string(
-    format, "word2vec",
-    "word2vec or tsv, for a table; huggingface, for an encoder; or legacy, for a pass folder.");
+DEFINE_string(format, "word2vec",
+              "onnx for a model, word2vec or tsv for an embedding table, huggingface for an "
+              "encoder, or legacy.");
 DEFINE_string(init_model_path, "",
               "Weights to start from: a model, or legacy's pass folder or tar.");
 DEFINE_bool(resume, false, "Goes on from the checkpoint in save_dir, if there is one.");
@@ -59,6 +60,7 @@ DEFINE_string(layer, "",
 DEFINE_bool(markdown, false, "Prints the whole reference: layers, activations and evaluators.");
 DEFINE_string(model, "", "A model file, or the save_dir of a run.");
 DEFINE_int32(num_passes, 0, "How many times to go over the training data.");
+DEFINE_string(output, "", "The ONNX file to write. Its vocabularies are written beside it.");
 DEFINE_string(output_layer, "",
               "The layer to print, in place of the one that the cost scores. Repeatable.");
 DEFINE_bool(overwrite, false, "Replaces a model that is already in save_dir.");
@@ -81,6 +83,20 @@ DEFINE_string(
     "A file, a quoted glob or a,b,c. It also drops the config's validation and test files.");
 DEFINE_bool(use_gpu, false, "Runs on the GPU; needs `./dev build cuda`.");
 DEFINE_string(valid_data, "", "Data that chooses which pass's model is kept.");
+DEFINE_string(host, "127.0.0.1",
+              "The address to listen on. The default, 127.0.0.1, is for this machine alone.");
+DEFINE_int32(port, 8080,
+             "The port to listen on. The default is 8080, and 0 takes any that is free.");
+DEFINE_string(token_file, "", "A file that holds the bearer token which clients have to send.");
+DEFINE_int32(max_body_mb, paddle_mini::ServeLimits().most_body_mb,
+             "The largest request body, in MiB. The default is 16.");
+DEFINE_int32(max_rows, paddle_mini::ServeLimits().most_rows,
+             "The most rows, texts or items in a request. The default is 10000.");
+DEFINE_int32(max_waiting, paddle_mini::ServeLimits().most_waiting,
+             "The most requests that may wait for a thread. The default is 256.");
+DEFINE_int32(
+    timeout, 30,
+    "The seconds that a client has to send a request, or to take a reply. The default is 30.");
 
 namespace paddle_mini {
 namespace {

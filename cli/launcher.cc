@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <chrono>
-#include <filesystem>
 #include <iostream>
 #include <memory>
 #include <optional>
@@ -37,12 +36,8 @@ std::optional<Launch> LaunchAsRanks() {
 }
 
 std::unique_ptr<Ranks> JoinMpi() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&Quote), &library);
-  const auto path =
-      std::filesystem::path(library.dli_fname).replace_filename("libpaddle_mini_mpi.so");
   // Open MPI's own modules need its symbols.
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* module = LoadModule("libpaddle_mini_mpi.so", RTLD_GLOBAL);
   if (module == nullptr) {
     Fail("this was started as one of several ranks, but cannot use MPI: ", dlerror(),
          ". Install Open MPI's headers and build again, as ./dev build does.");

@@ -102,12 +102,27 @@ const Verb kVerbs[] = {
      "There are K lines of query id, document id and score for each query; K defaults to 10.\nIds "
      "are the column id or _id, or else row numbers from 1. Every document is compared.",
      {"model", "corpus", "index", "data", "top_k", "set", "threads", "use_gpu", "tf32"}},
+    {"serve",
+     ServeVerb,
+     "--model=MODEL [--port=N]",
+     "Serves a model over HTTP.",
+     "The routes are POST /predict, /recommend, /v1/embeddings and /rerank, and GET /health, /info "
+     "and /metrics.\n"
+     "It reloads the model when its file is replaced. On SIGTERM it finishes the requests that "
+     "have begun.\n"
+     "To require a bearer token, set PADDLE_MINI_TOKEN or give --token_file.",
+     {"model", "host", "port", "token_file", "output_layer", "threads", "max_body_mb", "max_rows",
+      "max_waiting", "timeout"}},
     {"export",
      ExportVerb,
-     "--model=MODEL [--layer=LAYER | --format=huggingface|legacy --save_dir=FOLDER]",
-     "Prints an embedding table, or writes a Hugging Face folder or legacy's pass folder.",
-     "A parameter's initial_file reads a table back, and --init_model_path a pass folder.",
-     {"model", "layer", "format", "save_dir", "overwrite"}},
+     "--model=MODEL --format=FORMAT [--output=FILE | --save_dir=FOLDER | --layer=LAYER]",
+     "Exports a model to ONNX or Hugging Face, or prints an embedding table.",
+     "--format=onnx writes --output. With --side it writes one tower of a two-tower model.\n"
+     "--format=huggingface writes an encoder to --save_dir, and legacy writes a pass folder of "
+     "legacy PaddlePaddle there.\n"
+     "--format=word2vec or tsv prints the table of --layer, which a parameter's initial_file can "
+     "read back.",
+     {"model", "format", "output", "output_layer", "side", "layer", "save_dir", "overwrite"}},
     {"checkgrad",
      CheckgradVerb,
      "--config=FILE | --layer=TYPE | --all",

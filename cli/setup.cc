@@ -1,9 +1,11 @@
 #include "cli/setup.h"
 
+#include <dlfcn.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <iostream>
 
 #include "model/legacy/legacy_model.h"
@@ -151,6 +153,13 @@ VerbProgress::VerbProgress(bool prints_meanwhile)
 
 void RequireOutput() {
   if (!std::cout) Fail("cannot write to standard output: ", LastSystemError(), ".");
+}
+
+void* LoadModule(const std::string& file, int scope) {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&Quote), &library);
+  return dlopen(std::filesystem::path(library.dli_fname).replace_filename(file).c_str(),
+                RTLD_NOW | scope);
 }
 
 std::string MessageOf(const std::exception& error) {

@@ -66,6 +66,9 @@ class VerbProgress {
 // Fails if standard output has, as when the disk is full or the pipe's reader is gone.
 void RequireOutput();
 
+// Opens a shared library that lies beside ours. If it gives null, dlerror() says why.
+void* LoadModule(const std::string& file, int scope);
+
 // What to tell the user of an exception.
 std::string MessageOf(const std::exception& error);
 

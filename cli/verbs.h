@@ -17,6 +17,7 @@ int SimilarVerb(const Arguments& arguments);
 int ImportVerb(const Arguments& arguments);
 int EmbedVerb(const Arguments& arguments);
 int SearchVerb(const Arguments& arguments);
+int ServeVerb(const Arguments& arguments);
 int ExportVerb(const Arguments& arguments);
 int CheckgradVerb(const Arguments& arguments);
 int ProbeVerb(const Arguments& arguments);

@@ -18,6 +18,8 @@ target_compile_options(pm_flags INTERFACE
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${pm_joined_flags};-Werror=all-warnings>")
 target_include_directories(pm_flags INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(pm_flags INTERFACE $<$<BOOL:${PM_CUDA}>:PM_CUDA_BUILD>)
+# Otherwise the layout of simdjson's parser depends on whether a file is optimised.
+target_compile_definitions(pm_flags INTERFACE SIMDJSON_DEVELOPMENT_CHECKS=0)
 
 # The current folder as the library `name`, which may use the libraries listed after it. EXCLUDE
 # takes a pattern of paths to leave out.

@@ -8,6 +8,7 @@ set(wanted
   paddle_mini/composite.h
   paddle_mini/decoder.h
   paddle_mini/layer.h
+  paddle_mini/onnx_form.h
   paddle_mini/pointwise_activation.h
   paddle_mini/pointwise_cost.h
   paddle_mini/regrouper.h

@@ -40,6 +40,8 @@ class Convolution {
   Convolution(Convolution&&) noexcept;
   ~Convolution();
 
+  const ConvolutionShape& shape() const { return shape_; }
+
   // The floats of scratch memory that a batch needs. Nothing is kept there between calls.
   int64_t ForwardScratch(int images) const;
   int64_t BackwardScratch(int images) const;

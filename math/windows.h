@@ -24,6 +24,9 @@ struct WindowAxis {
     return place * stride - padding + tap * dilation;
   }
 
+  // How far the last window reaches past the image. It is negative if it stops short.
+  int Overhang() const { return Pixel(out - 1, taps - 1) + 1 - in; }
+
   // The places at which a tap lies inside the image.
   PM_HOST_DEVICE Range Inside(int tap) const {
     const int first = PlacesBefore(0, tap);

@@ -1,6 +1,7 @@
 #include "model/classes.h"
 
 #include "data/features/class_key.h"
+#include "model/prediction.h"
 
 namespace paddle_mini {
 
@@ -11,6 +12,24 @@ std::optional<std::string> PositiveClassOf(const FittedFeed& feed, InputKind kin
                                ? kind == InputKind::kSoftLabel && feed.width() == 1
                                : feed.width() == 2;
   return are_0_and_1 ? std::optional<std::string>("1") : std::nullopt;
+}
+
+ClassNames ClassNamesOf(const Model& model, int node) {
+  const Prediction prediction(model, node);
+  const int width = prediction.width();
+  // Labels are chosen from the columns of the node's first input.
+  const int choices =
+      prediction.labels_per_row() > 0 ? model.network.node(node).ports[0].width : width;
+  ClassNames classes;
+  for (int id = 0; id < std::max({choices, width, 2}); ++id)
+    classes.names.push_back(prediction.ClassName(id));
+  const FittedFeed* label = prediction.label();
+  if (label == nullptr) return classes;
+  classes.positive = PositiveClassOf(*label, model.network.data()[label - model.feeds.data()].kind);
+  if (classes.positive || label->form() != FittedFeed::DENSE)
+    classes.count =
+        classes.positive ? 2 : std::min(label->width(), static_cast<int>(classes.names.size()));
+  return classes;
 }
 
 void RequirePositiveClass(const Model& model) {

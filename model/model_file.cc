@@ -104,12 +104,6 @@ uint64_t Write(const ModelHeader& header, const Weights& weights, const std::deq
   return sum;
 }
 
-std::string FileIn(const std::string& path) {
-  std::error_code ignored;
-  const bool is_folder = std::filesystem::is_directory(path, ignored);
-  return is_folder ? (std::filesystem::path(path) / kModelFileName).string() : path;
-}
-
 class ModelReader {
  public:
   explicit ModelReader(const std::string& path)
@@ -231,7 +225,7 @@ uint64_t SaveWeightsAsModel(const Model& model, const Weights& weights, const st
 
 std::optional<uint64_t> ChecksumOf(const std::string& path) {
   uint64_t sum = 0;
-  std::ifstream file(FileIn(path));
+  std::ifstream file(ModelFileIn(path));
   file.seekg(-static_cast<std::streamoff>(sizeof sum), std::ios::end);
   return file.read(reinterpret_cast<char*>(&sum), sizeof sum) ? std::optional(sum) : std::nullopt;
 }
@@ -240,7 +234,7 @@ Model LoadModel(const std::string& path, Device& device) {
   const auto stands_in_for_model = [&](const std::string& file) {
     std::error_code ignored;
     return std::filesystem::exists(file, ignored) &&
-           !std::filesystem::exists(FileIn(path), ignored);
+           !std::filesystem::exists(ModelFileIn(path), ignored);
   };
   if (const std::string checkpoint = std::filesystem::path(path) / kCheckpointFileName;
       stands_in_for_model(checkpoint)) {
@@ -254,12 +248,12 @@ Model LoadModel(const std::string& path, Device& device) {
          ", and seems to be a Hugging Face folder. Make a model of it first, "
          "with `paddle_mini import`, or import_model in Python.");
   }
-  return ModelReader(FileIn(path)).Read(device).model;
+  return ModelReader(ModelFileIn(path)).Read(device).model;
 }
 
 bool IsModelFile(const std::string& path) {
   std::string start(kMagic.size(), '\0');
-  std::ifstream(FileIn(path)).read(start.data(), std::ssize(start));
+  std::ifstream(ModelFileIn(path)).read(start.data(), std::ssize(start));
   return start == kMagic;
 }
 
@@ -302,6 +296,12 @@ TrainerConfig WithoutCircumstances(TrainerConfig config) {
   for (ParameterConfig& parameter : *config.mutable_model_config()->mutable_parameters())
     parameter.clear_initial_file();
   return config;
+}
+
+std::string ModelFileIn(const std::string& path) {
+  std::error_code ignored;
+  const bool is_folder = std::filesystem::is_directory(path, ignored);
+  return is_folder ? (std::filesystem::path(path) / kModelFileName).string() : path;
 }
 
 }  // namespace paddle_mini

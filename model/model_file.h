@@ -13,6 +13,9 @@ constexpr const char* kModelFileName = "model.pmodel";
 constexpr const char* kCheckpointFileName = "checkpoint.pmodel";
 constexpr const char* kMetricsFileName = "metrics.jsonl";
 
+// The model file of a run's folder. Any other path is returned as it is.
+std::string ModelFileIn(const std::string& path);
+
 // Replaces the file in one step, so a failure leaves the earlier one whole.
 void SaveModel(const Model& model, const std::string& path);
 

@@ -104,6 +104,11 @@ int Prediction::width() const {
   return shape.form == Form::kIds ? 1 : shape.width;
 }
 
+const FittedFeed* Prediction::scaled_target() const {
+  const bool is_value = !model_.network.graph().node(node_).is_cost() && labels_per_row() == 0;
+  return is_value && label_ && ScalesTargets(*label_) ? label_ : nullptr;
+}
+
 int Prediction::labels_per_row() const {
   return decoder_ ? 1 : model_.network.node(node_).ids_per_row;
 }
@@ -132,7 +137,7 @@ std::span<const float> Prediction::Values(const Feed& feed) {
     DownloadTo<float>(device, scores_.view(), values_);
   } else {
     DownloadTo(device, AsDense(first, width(), dense_), values_);
-    if (label_ && ScalesTargets(*label_) && !model_.network.graph().node(node_).is_cost()) {
+    if (scaled_target()) {
       for (float& value : values_) value = UnscaledTarget(*label_, value);
     }
   }
@@ -143,8 +148,8 @@ void Prediction::RankYesAndNo(const Feed& feed, int k) {
   const Graph& graph = model_.network.graph();
   if (!graph.GivesProbabilities(node_)) {
     Fail(graph.Describe(node_),
-         " gives one number a row that is no probability, so it has no top k. Predict without "
-         "--top_k.");
+         " gives one number a row that is no probability, so it has no classes to rank. Leave out "
+         "top_k.");
   }
   best_.count = std::min(k, 2);
   best_.classes.clear();
@@ -160,7 +165,7 @@ void Prediction::RankYesAndNo(const Feed& feed, int k) {
 const Prediction::Best& Prediction::Top(const Feed& feed, int k) {
   if (labels_per_row() > 0 && !scorer_) {
     Fail(model_.network.graph().Describe(node_),
-         " chooses labels and gives them no scores, so it has no top k. Predict without --top_k.");
+         " chooses labels and gives them no scores, so it cannot rank them. Leave out top_k.");
   }
   if (width() == 1) {
     RankYesAndNo(feed, k);

@@ -31,6 +31,8 @@ class Prediction {
   int width() const;
   // The feed of the labels that the node was trained against, or null.
   const FittedFeed* label() const { return label_; }
+  // The same, if the node's values have to be brought back to the units of those labels.
+  const FittedFeed* scaled_target() const;
 
   // Predictions of a scaled target are in the data's own units. A node that has only labels to give
   // gives their ids.

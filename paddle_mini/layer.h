@@ -177,6 +177,8 @@ class RuleDefinedGradient {
   ~RuleDefinedGradient() = default;
 };
 
+class OnnxForm;  // In paddle_mini/onnx_form.h.
+
 // Define one of these at namespace scope, and configs can use the layer.
 template <class L>
 struct RegisterLayer {
@@ -185,6 +187,7 @@ struct RegisterLayer {
       spec.make = [](LayerSetup& setup) -> std::unique_ptr<Layer> {
         return std::make_unique<L>(setup);
       };
+      spec.has_onnx_form = std::is_convertible_v<L*, OnnxForm*>;
     }
     AddLayerType(std::move(spec));
   }

@@ -98,6 +98,7 @@ struct LayerSpec {
   // it.
   bool independent_samples = false;
   void (*expand)(Subgraph&) = nullptr;  // RegisterComposite fills this in.
+  bool has_onnx_form = false;           // RegisterLayer fills this in.
 };
 
 PM_PLUGIN_ABI void AddLayerType(LayerSpec spec);

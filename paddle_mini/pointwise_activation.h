@@ -1,10 +1,12 @@
 #pragma once
 
 // What an activation's author needs: a struct with `PM_HOST_DEVICE Dual operator()(Dual x) const`,
-// and a RegisterActivation of it at namespace scope.
+// and a RegisterActivation of it at namespace scope. With `static OnnxValue ToOnnx(OnnxValue x)`,
+// it can be exported too.
 
 #include "math/dual.h"
 #include "math/launch.h"
+#include "paddle_mini/onnx_form.h"
 #include "paddle_mini/runtime/activation.h"
 
 namespace paddle_mini {
@@ -46,15 +48,30 @@ void PutActivationSlopes(const Activation::BackwardCall& c) {
 }
 
 template <class F>
+OnnxValue ActivateInOnnx(OnnxValue x, OnnxSteps /*steps*/) {
+  return F::ToOnnx(x);
+}
+
+template <class F>
+concept HasOnnxFormula = requires(OnnxValue x) {
+  F::ToOnnx(x);
+};
+
+template <class F>
 constexpr Activation ElementwiseActivation(std::string_view name, std::string_view formula,
                                            bool needs_x = false) {
-  return {name, formula, needs_x, ActivateElements<F>, PutActivationSlopes<F>};
+  Activation activation{name, formula, needs_x, ActivateElements<F>, PutActivationSlopes<F>};
+  if constexpr (HasOnnxFormula<F>) activation.to_onnx = ActivateInOnnx<F>;
+  return activation;
 }
 
 template <class Formula>
 struct DualActivation {
   PM_HOST_DEVICE static float Value(float x) { return Formula()(Dual(x)).value; }
   PM_HOST_DEVICE static float Slope(float x, float /*y*/) { return Formula()(Dual(x, 1)).slope; }
+  static OnnxValue ToOnnx(OnnxValue x) requires HasOnnxFormula<Formula> {
+    return Formula::ToOnnx(x);
+  }
 };
 
 template <class Formula>

@@ -1,9 +1,11 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS inputs.cc module.cc training.cc)
+# nanobind can use the stable ABI from Python 3.12 on, and otherwise builds for one version.
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS inputs.cc module.cc training.cc)
 pm_link_library(_core)
 target_compile_definitions(_core PRIVATE PM_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")

@@ -10,6 +10,7 @@
 #include "paddle_mini/base/progress.h"
 #include "paddle_mini/graph/data_slot.h"
 #include "paddle_mini/graph/graph.h"
+#include "paddle_mini/onnx_form.h"
 
 // An encoder turns columns into one data layer's rows, in three steps. Counting adds each piece of
 // the training data to a Tally, fitting makes of that whatever the model has to remember, and
@@ -117,6 +118,10 @@ inline void MarkMissing(int row, Rows& rows) {
   rows.missing[row] = 1;
 }
 
+// Adds an input to an ONNX model, and returns it. Its name is the data layer's and the suffix, and
+// its last axis is given.
+using AddOnnxInput = std::function<OnnxValue(const std::string& suffix, OnnxType, OnnxGraph::Axis)>;
+
 struct EncoderSpec {
   enum class Reads { kText, kNames, kNumbers, kMatrix, kNothing };
 
@@ -140,6 +145,8 @@ struct EncoderSpec {
   bool (*is_sound)(const FittedFeed&, const Schema&) = nullptr;
   // Rewrites a feed from format version 1 or 2 as `fit` would now store it.
   void (*upgrade)(FittedFeed&) = nullptr;
+  // For an encoder of numbers: what `encode` does, in ONNX. Ids are looked up outside of the model.
+  OnnxRows (*to_onnx)(const FittedFeed&, const AddOnnxInput&) = nullptr;
 };
 
 using EncoderRegistry = Registry<EncoderSpec>;

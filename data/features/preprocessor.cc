@@ -4,6 +4,7 @@
 
 #include "data/batching/grouping.h"
 #include "data/io/side_files.h"
+#include "paddle_mini/decoder.h"
 
 namespace paddle_mini {
 namespace {
@@ -42,6 +43,16 @@ void CountUnknownLabels(const Network& network, Dataset& data) {
   }
   data.has_known_labels =
       has_known || data.num_unknown_labels + data.left_out[LeftOut::kLabelsInSets] == 0;
+}
+
+// A crf reads whole sentences, even if the layers below it score each word alone.
+bool AreDecoded(const Network& network, const std::vector<int>& targets) {
+  const Graph& graph = network.graph();
+  return std::ranges::any_of(targets, [&](int target) {
+    return std::ranges::any_of(graph.node(target).uses, [&](Graph::Use use) {
+      return network.As<Decoder>(use.node) != nullptr;
+    });
+  });
 }
 
 int FileRowOf(const Dataset::Part& part, int row) {
@@ -95,7 +106,7 @@ Preprocessor::Preprocessor(const Schema& schema, const FittedFeeds& feeds, const
       feeds_(feeds),
       network_(network),
       needed_(network.graph().Upstream(targets)),
-      reads_groups_(network.graph().ReadsSequences(targets)) {
+      reads_groups_(network.graph().ReadsSequences(targets) || AreDecoded(network, targets)) {
   Vocabulary columns;
   for (int slot = 0; slot < std::ssize(feeds); ++slot) {
     const EncoderSpec& encoder = EncoderOf(feeds[slot]);

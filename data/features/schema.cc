@@ -4,6 +4,7 @@
 
 #include "data/io/side_files.h"
 #include "data/io/source.h"
+#include "paddle_mini/base/json_writer.h"
 
 namespace paddle_mini {
 namespace {
@@ -14,9 +15,11 @@ std::string Printable(const std::string& text) {
   return quoted.size() == text.size() + 2 ? text : quoted;
 }
 
+constexpr std::string_view kColumnTypes[] = {"text",     "number", "time",
+                                             "category", "list",   "vector"};
+
 std::string TypeName(const ColumnSchema& column) {
-  constexpr std::string_view kTypes[] = {"text", "number", "time", "category", "list", "vector"};
-  return Cat(kTypes[column.type()], column.width() > 0 ? Cat(" of ", column.width()) : "",
+  return Cat(kColumnTypes[column.type()], column.width() > 0 ? Cat(" of ", column.width()) : "",
              column.has_unit() ? " in " + Printable(column.unit()) : "");
 }
 
@@ -43,6 +46,15 @@ std::string Schema::QueryColumnOf(const Table& table) const {
     if (const std::optional<int> index = table.IndexOf(name)) return table.names[*index];
   }
   return "";
+}
+
+std::string ColumnJson(const Schema& schema, const std::string& name) {
+  const ColumnSchema& column = schema[name];
+  JsonObject json;
+  json.Add("name", Json(name)).Add("type", Json(kColumnTypes[column.type()]));
+  if (column.width() > 0) json.Add("width", Cat(column.width()));
+  if (column.by_value()) json.Add("by_value", "true");
+  return json.Text();
 }
 
 void GroupQueries(const Schema& schema, Source& source) {

@@ -43,6 +43,9 @@ class Schema {
   std::unordered_map<std::string, int> places_;
 };
 
+// The column's name and type, for a program that has to supply it.
+std::string ColumnJson(const Schema& schema, const std::string& name);
+
 struct Source;
 
 // Groups the rows by the column that the schema has for that, if it has one.

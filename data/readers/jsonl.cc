@@ -6,7 +6,7 @@
 #include "data/features/vocabulary.h"
 #include "data/io/extension.h"
 #include "data/reader.h"
-#include "data/readers/json_line.h"
+#include "data/readers/json_cells.h"
 #include "paddle_mini/base/memory.h"
 
 namespace paddle_mini {
@@ -14,29 +14,37 @@ namespace {
 
 class JsonRows final : public LineParser {
  public:
-  explicit JsonRows(const std::string& path) : path_(path), line_(path) {}
+  explicit JsonRows(const std::string& path)
+      : path_(path),
+        json_([this] { return Cat(path_, ":", number_, ": "); },
+              "Fix the line or remove it, and write such files with a JSON library.") {}
 
   int size() const { return static_cast<int>(lines_.size()); }
 
   void Add(std::string_view text, int64_t number) override {
     if ((text = Trim(text)).empty()) return;
     int next = 0;
-    line_.Parse(text, number, [&](std::string_view name, std::optional<std::string_view> cell) {
-      // Keys mostly come in the same order.
-      const int id = next < names_.size() && names_.name(next) == name ? next : IdOf(name);
-      next = id + 1;
-      if (id >= kMostKeys) {
-        line_.Reject("a file may have up to ", kMostKeys, " different keys, and ", Quote(name),
-                     " is one more. ", kKeysAsData);
-      }
-      if (std::exchange(keys_[id].last_line, number) == number)
-        line_.Reject("the key ", Quote(name), " comes twice. Rename one, or remove it.");
-      if (cell) PaddedCells(id).Add(*cell);
-      ++num_values_;
-    });
+    json_.VisitRow(
+        OpenLine(text, number), [&](std::string_view name, simdjson::ondemand::value& value) {
+          // Keys mostly come in the same order.
+          const int id = next < names_.size() && names_.name(next) == name ? next : IdOf(name);
+          next = id + 1;
+          if (id >= kMostKeys) {
+            json_.Reject("a file may have up to ", kMostKeys, " different keys, and ", Quote(name),
+                         " is one more. ", kKeysAsData);
+          }
+          if (std::exchange(keys_[id].last_line, number) == number)
+            json_.Reject("the key ", Quote(name), " comes twice. Rename one, or remove it.");
+          ++num_values_;
+          if (value.raw_json_token().starts_with('{')) return false;
+          PaddedCells(id).Add(json_.CellOf(value));
+          return true;
+        });
+    if (json_.has_more_text())
+      json_.Reject("more text follows the object. Give each object a line of its own.");
     lines_.push_back(number);
     if (AreTooSparse(++num_rows_, names_.size())) {
-      line_.Reject("the ", num_rows_, " rows so far have ", names_.size(), " different keys, but ",
+      json_.Reject("the ", num_rows_, " rows so far have ", names_.size(), " different keys, but ",
                    "each row has fewer than 1 in ", kMostCellsPerValue, " of them. ", kKeysAsData);
     }
     RequireRoomForGaps();
@@ -87,6 +95,28 @@ class JsonRows final : public LineParser {
     int64_t last_line = 0;
   };
 
+  simdjson::ondemand::object OpenLine(std::string_view line, int64_t number) {
+    number_ = number;
+    if (line.front() == '[') {
+      json_.Reject(
+          "found a JSON array, but each line needs to be one object. If the file is an array of "
+          "objects, convert it with jq -c '.[]', or save it with pandas' "
+          "to_json(orient=\"records\", lines=True).");
+    }
+    if (line.front() != '{') {
+      json_.Reject(
+          "found ", Quote(line), ", but each line needs to be a JSON object, such as ",
+          "{\"size\": 3}. Mend the line, or check the file's name and data_config.format.");
+    }
+    if (line.back() != '}') {
+      json_.Reject(
+          "the object does not end with the line, as each needs to. If the file is "
+          "pretty-printed, convert it with jq -c; otherwise check whether the line was cut "
+          "short, or ends in a comma.");
+    }
+    return json_.Open(line_.assign(line));
+  }
+
   int IdOf(std::string_view name) {
     const int id = names_.Add(name);
     keys_.resize(names_.size());
@@ -113,7 +143,9 @@ class JsonRows final : public LineParser {
   }
 
   const std::string& path_;
-  JsonLine line_;
+  JsonCells json_;
+  std::string line_;
+  int64_t number_ = 0;
   Vocabulary names_;
   std::vector<Key> keys_;
   std::vector<int64_t> lines_;

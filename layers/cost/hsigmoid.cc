@@ -1,9 +1,11 @@
+#include <numeric>
+
 #include "layers/cost/class_tree.h"
 #include "layers/cost/unit_weights.h"
 #include "math/dense.h"
 #include "math/launch.h"
 #include "math/ranking.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
@@ -139,7 +141,7 @@ struct SearchKernel {
 // this many classes instead, each with a chain of a few dozen.
 constexpr int kMostClassesToScoreOnGpu = 1 << 14;
 
-class Hsigmoid final : public Layer, public ClassScorer {
+class Hsigmoid final : public Layer, public ClassScorer, public OnnxForm {
  public:
   explicit Hsigmoid(LayerSetup& setup)
       : label_(setup.num_inputs() - 1),
@@ -191,6 +193,28 @@ class Hsigmoid final : public Layer, public ClassScorer {
         call.device(), ids.rows, int64_t{256} * tree.depth,
         SearchKernel{tree, features, nodes_.bias(call),
                      call.Scratch<Visit>(kStacks, ids.rows, tree.depth + 1), ids, probabilities});
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const ClassTreeView tree = tree_.view();
+    const OnnxValue logits = nodes_.AllLogits(call);
+    // The cost of each branch 0, of each branch 1, and of a step past the root, which is nothing.
+    const OnnxValue costs = SideBySide(
+        {logits.Op("Softplus"), logits.Op("Neg").Op("Softplus"), logits.Columns(0, 1) * 0});
+    std::vector<int> nodes(tree.num_classes);
+    std::iota(nodes.begin(), nodes.end(), tree.num_inner());
+    std::vector<OnnxValue> steps(tree.depth);
+    for (OnnxValue& step : steps) {
+      OnnxDims columns;
+      for (int& node : nodes) {
+        const int branch = node > 0 ? tree.BranchTo(node) : 0;
+        columns.push_back(node > 0 ? branch % 2 * tree.num_inner() + branch / 2
+                                   : 2 * tree.num_inner());
+        node = branch / 2;
+      }
+      step = costs.PickColumns(columns);
+    }
+    return SumOf(steps).Op("Neg").Op("Exp");
   }
 
  private:

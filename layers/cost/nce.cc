@@ -12,6 +12,7 @@
 
 // Noise-contrastive estimation (Gutmann and Hyvärinen, 2010). With the margin m = ln o - ln B, a
 // true class costs ln(1 + e^-m) and a drawn one ln(1 + e^m), which no finite logit overflows.
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
@@ -137,7 +138,7 @@ std::vector<double> ChancesBelow(LayerSetup& setup, int classes) {
   return below;
 }
 
-class Nce final : public Layer, public ClassScorer {
+class Nce final : public Layer, public ClassScorer, public OnnxForm {
  public:
   explicit Nce(LayerSetup& setup)
       : noise_{NumClasses(setup), setup.options().Integer("num_neg_samples"), nullptr},
@@ -200,6 +201,11 @@ class Nce final : public Layer, public ClassScorer {
     const MatrixView all = call.Scratch(kAllClasses, ids.rows, num_classes());
     ScoreAll(call, all);
     TopK(call.device(), all, ids, probabilities);
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxValue logits = classes_.AllLogits(call);
+    return (sigmoid_ ? logits.Op("Neg").Op("Softplus").Op("Neg") : logits).Op("Softmax");
   }
 
  private:

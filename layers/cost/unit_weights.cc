@@ -27,6 +27,14 @@ void UnitWeights::AllProducts(LayerCall& call, MatrixView logits) const {
   }
 }
 
+OnnxValue UnitWeights::AllLogits(OnnxCall& call) const {
+  std::vector<OnnxValue> terms(num_features());
+  for (int i = 0; i < num_features(); ++i)
+    terms[i] = call.input(i).Op("MatMul", {call.parameter(weights_[i]).Transpose({1, 0})});
+  if (bias_) terms.push_back(call.parameter(bias_).Reshape({-1}));
+  return SumOf(terms);
+}
+
 void UnitWeights::Backward(LayerCall& call, SparseView slopes, int slot) const {
   for (int i = 0; i < num_features(); ++i) {
     if (const Gradient::Target dx = NextOrNone(call.input_gradient(i)))

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 
@@ -22,6 +22,8 @@ class UnitWeights {
   void AddProducts(LayerCall& call, SparseView picked, float* logits) const;
   // Writes them for every unit.
   void AllProducts(LayerCall& call, MatrixView logits) const;
+  // The same, with the bias.
+  OnnxValue AllLogits(OnnxCall& call) const;
 
   // The values of `slopes` are the gradients of its entries' logits. It uses one scratch slot.
   void Backward(LayerCall& call, SparseView slopes, int slot) const;

@@ -1,10 +1,10 @@
 #include "math/dense.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
 
-class Addto final : public Layer {
+class Addto final : public Layer, public OnnxForm {
  public:
   explicit Addto(LayerSetup& setup) : count_(setup.num_inputs()) {
     const int width = setup.input(0).width;
@@ -29,6 +29,8 @@ class Addto final : public Layer {
         PutScaled(call.device(), 1, call.output_gradient(), dx);
     }
   }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override { return SumOf(call.inputs()); }
 
  private:
   int count_;

@@ -24,6 +24,7 @@ struct Bounds {
 
   PM_HOST_DEVICE float Value(float x) const { return Clamp(x, min, max); }
   PM_HOST_DEVICE float Slope(float x) const { return Value(x) == x ? 1.f : 0.f; }
+  OnnxValue ToOnnx(OnnxValue x) const { return x.Clip(min, max); }
 };
 
 const RegisterLayer<Pointwise<Bounds>> kClip({

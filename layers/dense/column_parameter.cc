@@ -11,6 +11,12 @@ ConstMatrixView ColumnParameter::Spread(LayerCall& call, int rows, int cols) con
   return {row.data, rows, cols, /*stride=*/0};
 }
 
+OnnxValue ColumnParameter::Spread(OnnxCall& call, int cols) const {
+  const OnnxValue column = call.parameter(id_).Transpose({1, 0});
+  const OnnxValue copies = column.Integers({cols}) / column.Op("Shape", {}, {{"end", 1}});
+  return column.Op("Tile", {SideBySide({column.Integers({1}), copies})}).Reshape({cols});
+}
+
 void ColumnParameter::BackwardAsTerm(LayerCall& call, ConstMatrixView dy) const {
   const Gradient::Target gradient = NextOrNone(call.parameter_gradient(id_));
   if (!gradient) return;

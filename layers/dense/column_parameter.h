@@ -1,6 +1,6 @@
 #pragma once
 
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 
@@ -17,6 +17,7 @@ class ColumnParameter {
 
   // Its value for each element of a matrix of this shape.
   ConstMatrixView Spread(LayerCall& call, int rows, int cols) const;
+  OnnxValue Spread(OnnxCall& call, int cols) const;
 
   // For a parameter that was added to a matrix, whose gradient is `dy`.
   void BackwardAsTerm(LayerCall& call, ConstMatrixView dy) const;

@@ -1,10 +1,10 @@
 #include "math/dense.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
 
-class Concat final : public Layer {
+class Concat final : public Layer, public OnnxForm {
  public:
   explicit Concat(LayerSetup& setup) : count_(setup.num_inputs()) {
     int64_t width = 0;
@@ -34,6 +34,8 @@ class Concat final : public Layer {
       }
     }
   }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override { return SideBySide(call.inputs()); }
 
  private:
   int count_;

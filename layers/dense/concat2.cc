@@ -29,6 +29,13 @@ class Concat2 final : public ProjectedLayer {
     BackwardBias(call);
   }
 
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    std::vector<OnnxValue> parts;
+    parts.reserve(parts_.size());
+    for (const Part& part : parts_) parts.push_back(part.projection->ToOnnx(call));
+    return WithBias(call, SideBySide(parts));
+  }
+
  private:
   struct Part {
     std::unique_ptr<Projection> projection;

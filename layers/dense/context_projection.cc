@@ -112,6 +112,27 @@ class Context final : public Projection {
     }
   }
 
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxSteps steps = call.steps();
+    const OnnxValue x = call.input(input()), lengths = steps.Count().Cast(OnnxType::kInt64);
+    std::vector<OnnxValue> blocks;
+    for (int block = 0; block < window_.length; ++block) {
+      const OnnxValue step = steps.Places() + (window_.start + block), has_begun = step.IsAbove(-1);
+      const OnnxValue is_inside = has_begun.Op("And", {step.Op("Less", {lengths})});
+      const OnnxValue fits =
+          has_begun.Op("And", {step.Op("Less", {x.Op("Shape").PickColumns({1})})});
+      OnnxValue outside = x.Scalar(0);
+      if (padding_) {
+        const OnnxValue row = has_begun.Where(step - lengths, step) + window_.rows_before();
+        const OnnxValue is_read = steps.mask.Op("And", {is_inside.Op("Not")});
+        outside = call.parameter(padding_).Op("Gather", {is_read.Where(row, 0)});
+      }
+      const OnnxValue shifted = x.Op("Gather", {fits.Where(step, 0)}, {{"axis", 1}});
+      blocks.push_back(is_inside.Unsqueeze({-1}).Where(shifted, outside));
+    }
+    return SideBySide(blocks);
+  }
+
  private:
   int64_t WorkPerSequence(const Argument& x) const {
     return int64_t{width()} * x.rows / std::max(x.sequences.count, 1);

@@ -1,11 +1,11 @@
 #include "layers/dense/cosines.h"
 #include "math/dense.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
 
-class Cos final : public Layer {
+class Cos final : public Layer, public OnnxForm {
  public:
   explicit Cos(LayerSetup& setup) : scale_(setup.options().Number("cos_scale")) {
     setup.SetOutputWidth(1);
@@ -26,6 +26,10 @@ class Cos final : public Layer {
       CosinesOf(call).PutGradient(call.device(), side, call.output_gradient(), by_row);
       if (shared) PutColumnSums(call.device(), by_row.view, gradient);
     }
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    return (UnitRows(call.input(0)) * UnitRows(call.input(1))).RowSums() * scale_;
   }
 
  private:

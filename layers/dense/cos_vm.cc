@@ -1,6 +1,6 @@
 #include "layers/dense/cosines.h"
 #include "math/repeats.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
@@ -12,7 +12,7 @@ View<T> Reshaped(View<T> view, int rows) {
 }
 
 // The vector is copied once for each row of the matrix, which makes this a `cos` of more rows.
-class CosVm final : public Layer {
+class CosVm final : public Layer, public OnnxForm {
  public:
   explicit CosVm(LayerSetup& setup)
       : scale_(setup.options().Number("cos_scale")),
@@ -41,6 +41,12 @@ class CosVm final : public Layer {
     }
     if (const auto dm = NextOrNone(call.input_gradient(1)))
       cosines.PutGradient(call.device(), 1, arriving, {Reshaped(dm.view, pairs), dm.add});
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxValue vector = UnitRows(call.input(0)).Unsqueeze({-2});
+    const OnnxValue matrix = UnitRows(call.input(1).SplitColumns({count_, call.input_width(0)}));
+    return (vector * matrix).Sum(-1, /*keeps_axis=*/false) * scale_;
   }
 
  private:

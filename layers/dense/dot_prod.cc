@@ -1,10 +1,10 @@
 #include "math/dense.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
 
-class DotProd final : public Layer {
+class DotProd final : public Layer, public OnnxForm {
  public:
   explicit DotProd(LayerSetup& setup) { setup.SetOutputWidth(1); }
 
@@ -18,6 +18,10 @@ class DotProd final : public Layer {
         PutScaledRows(call.device(), call.output_gradient(), call.input(1 - side).value, gradient);
       }
     }
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    return (call.input(0) * call.input(1)).RowSums();
   }
 };
 

@@ -1,7 +1,7 @@
 #include "math/dense.h"
 #include "math/launch.h"
 #include "math/sparse.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
@@ -25,7 +25,7 @@ struct BagPoolKernel {
   }
 };
 
-class Embedding final : public Layer {
+class Embedding final : public Layer, public OnnxForm {
  public:
   explicit Embedding(LayerSetup& setup)
       : pools_(setup.input(0).form == Form::kSparse && setup.options().Text("pool") != "sum"),
@@ -56,6 +56,15 @@ class Embedding final : public Layer {
       arriving = scaled;
     }
     call.AddToRows(table_, call.input(0).sparse, arriving);
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxRows bags = call.rows(0);
+    const OnnxValue sums = bags.Times(call.Table(0, table_)), weights = bags.values;
+    if (!pools_) return sums;
+    return sums *
+           (by_root_ ? (weights * weights).RowSums().Op("Sqrt") : weights.Op("Abs").RowSums())
+               .InverseOrZero();
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "paddle_mini/base/text.h"
 
 // With s = x V and n_i = ‖V_i‖², the output is (‖s‖² - Σ n_i x_i²) / 2 (Rendle, 2010).
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
@@ -72,7 +73,7 @@ struct OwnSlopeKernel {
   }
 };
 
-class FactorizationMachine final : public Layer {
+class FactorizationMachine final : public Layer, public OnnxForm {
  public:
   explicit FactorizationMachine(LayerSetup& setup)
       : count_(setup.options().Integer("factor_size")) {
@@ -105,6 +106,13 @@ class FactorizationMachine final : public Layer {
 
   void Backward(LayerCall& call) const override {
     call.input(0).form == Form::kDense ? BackwardDense(call) : BackwardSparse(call);
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxRows x = call.rows(0);
+    const OnnxRows squares{x.values ? x.values * x.values : x.values, x.ids};
+    const OnnxValue factors = call.Table(0, factors_), sums = x.Times(factors);
+    return (sums * sums - squares.Times(factors * factors)).RowSums() * 0.5;
   }
 
  private:

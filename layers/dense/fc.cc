@@ -3,7 +3,7 @@
 namespace paddle_mini {
 namespace {
 
-class Fc final : public Layer {
+class Fc final : public Layer, public OnnxForm {
  public:
   explicit Fc(LayerSetup& setup) {
     const int size = setup.RequiredSize();
@@ -17,6 +17,12 @@ class Fc final : public Layer {
 
   void Backward(LayerCall& call) const override {
     for (const Linear& term : terms_) term.Backward(call, call.output_gradient());
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    OnnxValue sum = terms_[0].ToOnnx(call);
+    for (size_t i = 1; i < terms_.size(); ++i) sum = sum + terms_[i].ToOnnx(call);
+    return sum;
   }
 
  private:

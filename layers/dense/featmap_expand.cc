@@ -1,11 +1,11 @@
 #include "math/repeats.h"
 #include "paddle_mini/base/text.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
 
-class FeatmapExpand final : public Layer {
+class FeatmapExpand final : public Layer, public OnnxForm {
  public:
   explicit FeatmapExpand(LayerSetup& setup)
       : repeat_(setup.options().Text("user_arg") == "as_col_vec" ? Repeat::kEachValue
@@ -26,6 +26,14 @@ class FeatmapExpand final : public Layer {
   void Backward(LayerCall& call) const override {
     if (const auto dx = NextOrNone(call.input_gradient(0)))
       PutRepeatSums(call.device(), repeat_, call.output_gradient(), dx);
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const int width = call.input_width(0), copies = call.output_width() / width;
+    OnnxDims columns(call.output_width());
+    for (int i = 0; i < call.output_width(); ++i)
+      columns[i] = repeat_ == Repeat::kEachValue ? i / copies : i % width;
+    return call.input(0).PickColumns(columns);
   }
 
  private:

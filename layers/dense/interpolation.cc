@@ -1,5 +1,5 @@
 #include "math/launch.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
@@ -39,7 +39,7 @@ struct BlendSlopeKernel {
   }
 };
 
-class Interpolation final : public Layer {
+class Interpolation final : public Layer, public OnnxForm {
  public:
   explicit Interpolation(LayerSetup& setup) {
     setup.SetOutputWidth(setup.input(1).width);
@@ -56,6 +56,11 @@ class Interpolation final : public Layer {
     const auto next = [&](int input) { return NextOrNone(call.input_gradient(input)); };
     ForEachRow(call.device(), dy.rows, 3 * int64_t{dy.cols},
                BlendSlopeKernel{BlendOf(call), dy, next(0), next(1), next(2)});
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxValue w = call.input(0);
+    return w * call.input(1) + (w.Scalar(1) - w) * call.input(2);
   }
 
  private:

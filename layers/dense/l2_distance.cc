@@ -1,5 +1,5 @@
 #include "math/launch.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
@@ -32,7 +32,7 @@ struct DistanceSlopeKernel {
   }
 };
 
-class L2Distance final : public Layer {
+class L2Distance final : public Layer, public OnnxForm {
  public:
   explicit L2Distance(LayerSetup& setup) { setup.SetOutputWidth(1); }
 
@@ -50,6 +50,11 @@ class L2Distance final : public Layer {
                                            call.output(), call.output_gradient(), out});
       }
     }
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxValue difference = call.input(0) - call.input(1);
+    return (difference * difference).RowSums().Op("Sqrt");
   }
 };
 

@@ -1,6 +1,6 @@
 #include "math/dense.h"
 #include "math/launch.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
@@ -66,7 +66,7 @@ struct LayerNormSlopeKernel {
   }
 };
 
-class LayerNorm final : public Layer {
+class LayerNorm final : public Layer, public OnnxForm {
  public:
   explicit LayerNorm(LayerSetup& setup)
       : epsilon_(setup.options().Number("epsilon")), has_residual_(setup.num_inputs() > 1) {
@@ -94,6 +94,12 @@ class LayerNorm final : public Layer {
       PutColumnSums(call.device(), gain_terms, gain->Next());
     if (Gradient* bias = call.parameter_gradient(bias_))
       PutColumnSums(call.device(), dy, bias->Next());
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    std::vector<OnnxValue> weights = {call.parameter(gain_, {call.output_width()})};
+    if (bias_) weights.push_back(call.parameter(bias_, {call.output_width()}));
+    return SumOf(call.inputs()).Op("LayerNormalization", weights, {{"epsilon", epsilon_}});
   }
 
  private:

@@ -52,4 +52,10 @@ void Linear::Backward(LayerCall& call, ConstMatrixView dy) const {
   }
 }
 
+OnnxValue Linear::ToOnnx(OnnxCall& call) const {
+  if (transposed_)
+    return call.input(input_).Op("MatMul", {call.parameter(weight_).Transpose({1, 0})});
+  return call.rows(input_).Times(call.Table(input_, weight_));
+}
+
 }  // namespace paddle_mini

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 
@@ -14,6 +14,7 @@ class Linear {
 
   void Forward(LayerCall& call, Gradient::Target out) const;
   void Backward(LayerCall& call, ConstMatrixView dy) const;
+  OnnxValue ToOnnx(OnnxCall& call) const;
 
  private:
   int input_;

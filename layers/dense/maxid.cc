@@ -1,19 +1,19 @@
 #include "math/dense.h"
 #include "paddle_mini/base/error.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
 
-class MaxId final : public Layer {
+class MaxId final : public Layer, public OnnxForm {
  public:
-  explicit MaxId(LayerSetup& setup) {
-    const int count = setup.options().Integer("beam_size"), width = setup.input(0).width;
-    if (count < 1 || count > width) {
-      setup.Reject("beam_size", Cat("beam_size is ", count, ", but needs to be from 1 to ", width,
+  explicit MaxId(LayerSetup& setup) : count_(setup.options().Integer("beam_size")) {
+    const int width = setup.input(0).width;
+    if (count_ < 1 || count_ > width) {
+      setup.Reject("beam_size", Cat("beam_size is ", count_, ", but needs to be from 1 to ", width,
                                     ", the width of its input."));
     }
-    setup.SetOutputIds(width, count);
+    setup.SetOutputIds(width, count_);
   }
 
   void Forward(LayerCall& call) const override {
@@ -22,6 +22,14 @@ class MaxId final : public Layer {
   }
 
   void Backward(LayerCall& /*call*/) const override {}  // Ids have no gradient.
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxValue x = call.input(0);
+    return x.Op("TopK", {x.Integers({count_})});
+  }
+
+ private:
+  int count_;
 };
 
 const RegisterLayer<MaxId> kMaxId({

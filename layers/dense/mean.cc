@@ -1,11 +1,11 @@
 #include "math/dense.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {
 namespace {
 
-class Mean final : public Layer {
+class Mean final : public Layer, public OnnxForm {
  public:
   explicit Mean(LayerSetup& setup) : count_(setup.num_inputs()) {
     const int width = setup.input(0).width;
@@ -29,6 +29,8 @@ class Mean final : public Layer {
         PutScaled(call.device(), share(), call.output_gradient(), dx);
     }
   }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override { return SumOf(call.inputs()) * share(); }
 
  private:
   float share() const { return 1 / static_cast<float>(count_); }

@@ -60,6 +60,10 @@ class DotMul {
     }
   }
 
+  OnnxValue ToOnnx(OnnxCall& call) const {
+    return call.input(inputs_[0]) * call.input(inputs_[1]) * scale_;
+  }
+
  private:
   void Multiply(LayerCall& call, int side, ConstMatrixView by, Gradient::Target out) const {
     ForEachElement(call.device(), by.rows, by.cols,
@@ -108,6 +112,14 @@ class Mixed final : public ProjectedLayer {
     for (const DotMul& term : operators_) term.Backward(call);
     for (const auto& term : projections_) term->Backward(call, call.output_gradient());
     BackwardBias(call);
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    std::vector<OnnxValue> terms;
+    terms.reserve(operators_.size() + projections_.size());
+    for (const DotMul& term : operators_) terms.push_back(term.ToOnnx(call));
+    for (const auto& term : projections_) terms.push_back(term->ToOnnx(call));
+    return WithBias(call, SumOf(terms));
   }
 
  private:

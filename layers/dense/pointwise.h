@@ -1,7 +1,7 @@
 #pragma once
 
 #include "math/launch.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 
@@ -28,10 +28,10 @@ struct PointSlopeKernel {
   }
 };
 
-// A layer that maps each value on its own. The formula is made from a LayerSetup, and has Value(x)
-// and Slope(x).
+// A layer that maps each value on its own. The formula is made from a LayerSetup, and has Value(x),
+// Slope(x) and ToOnnx(x).
 template <class Formula>
-class Pointwise final : public Layer {
+class Pointwise final : public Layer, public OnnxForm {
  public:
   explicit Pointwise(LayerSetup& setup) : formula_(setup) {
     setup.SetOutputWidth(setup.input(0).width);
@@ -51,6 +51,8 @@ class Pointwise final : public Layer {
                      PointSlopeKernel<Formula>{formula_, x, call.output_gradient(), dx});
     }
   }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override { return formula_.ToOnnx(call.input(0)); }
 
  private:
   Formula formula_;

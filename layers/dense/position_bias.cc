@@ -1,11 +1,11 @@
 #include "math/dense.h"
 #include "math/sparse.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
 
-class PositionBias final : public Layer {
+class PositionBias final : public Layer, public OnnxForm {
  public:
   explicit PositionBias(LayerSetup& setup) {
     if (setup.input(1).form == Form::kDense)
@@ -24,6 +24,10 @@ class PositionBias final : public Layer {
     if (const auto dx = NextOrNone(call.input_gradient(0)))
       PutScaled(call.device(), 1, call.output_gradient(), dx);
     call.AddToRows(biases_, call.input(1).sparse, call.output_gradient());
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    return call.input(0) + call.rows(1).Times(call.Table(1, biases_));
   }
 
  private:

@@ -28,7 +28,7 @@ struct LeakSlopeKernel {
   }
 };
 
-class Prelu final : public Layer {
+class Prelu final : public Layer, public OnnxForm {
  public:
   explicit Prelu(LayerSetup& setup) {
     const int width = setup.input(0).width, run = setup.options().Integer("partial_sum");
@@ -53,6 +53,10 @@ class Prelu final : public Layer {
     ForEachElement(call.device(), dy.rows, dy.cols,
                    LeakSlopeKernel{call.input(0).value, dy, terms});
     slopes_.BackwardAsTerm(call, terms);
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    return call.input(0).Op("PRelu", {slopes_.Spread(call, call.output_width())});
   }
 
  private:

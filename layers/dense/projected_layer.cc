@@ -76,4 +76,8 @@ void ProjectedLayer::BackwardBias(LayerCall& call) const {
   shared_bias_.BackwardAsTerm(call, call.output_gradient());
 }
 
+OnnxValue ProjectedLayer::WithBias(OnnxCall& call, OnnxValue out) const {
+  return shared_bias_ ? out + shared_bias_.Spread(call, call.output_width()) : out;
+}
+
 }  // namespace paddle_mini

@@ -6,7 +6,7 @@
 namespace paddle_mini {
 
 // What mixed and concat2 share: a projection for each input that no operator takes, and the bias.
-class ProjectedLayer : public Layer {
+class ProjectedLayer : public Layer, public OnnxForm {
  public:
   // For the registration.
   static const InputSpec* InputAt(const LayerConfig& config, int input);
@@ -21,6 +21,7 @@ class ProjectedLayer : public Layer {
   // These do nothing unless the bias is shared, as the network applies a plain one.
   void AddBias(LayerCall& call) const;
   void BackwardBias(LayerCall& call) const;
+  OnnxValue WithBias(OnnxCall& call, OnnxValue out) const;
 
  private:
   ColumnParameter shared_bias_;

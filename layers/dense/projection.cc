@@ -26,6 +26,8 @@ class Weighted final : public Projection {
   void Forward(LayerCall& call, Gradient::Target out) const override { linear_.Forward(call, out); }
   void Backward(LayerCall& call, ConstMatrixView dy) const override { linear_.Backward(call, dy); }
 
+  OnnxValue ToOnnx(OnnxCall& call) const override { return linear_.ToOnnx(call); }
+
  private:
   Linear linear_;
 };
@@ -47,6 +49,10 @@ class Scaled final : public Projection {
   void Backward(LayerCall& call, ConstMatrixView dy) const override {
     if (const auto dx = NextOrNone(call.input_gradient(input()))) Scale(call, dy, dx);
     factors_.BackwardAsFactor(call, call.input(input()).value, dy);
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    return call.input(input()) * factors_.Spread(call, width());
   }
 
  private:
@@ -76,6 +82,14 @@ class Sliced final : public Projection {
       PutScaled(call.device(), 1, dy.Cols(static_cast<int>(range.to), range.count),
                 {dx->Sum().Cols(range.from, range.count), true});
     }
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    std::vector<OnnxValue> parts;
+    parts.reserve(ranges_.size());
+    for (const Range& range : ranges_)
+      parts.push_back(call.input(input()).Columns(range.from, range.count));
+    return SideBySide(parts);
   }
 
  private:

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 
@@ -30,6 +30,7 @@ class Projection {
   int width() const { return width_; }
   virtual void Forward(LayerCall& call, Gradient::Target out) const = 0;
   virtual void Backward(LayerCall& call, ConstMatrixView dy) const = 0;
+  virtual OnnxValue ToOnnx(OnnxCall& call) const = 0;
 
  protected:
   int input() const { return input_; }

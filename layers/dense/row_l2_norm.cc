@@ -1,5 +1,5 @@
 #include "math/launch.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
@@ -34,7 +34,7 @@ struct NormSlopeKernel {
   }
 };
 
-class RowL2Norm final : public Layer {
+class RowL2Norm final : public Layer, public OnnxForm {
  public:
   explicit RowL2Norm(LayerSetup& setup) { setup.SetOutputWidth(setup.input(0).width); }
 
@@ -51,6 +51,8 @@ class RowL2Norm final : public Layer {
                      NormSlopeKernel{y, call.Scratch(0, y.rows, 1), call.output_gradient(), dx});
     }
   }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override { return UnitRows(call.input(0)); }
 };
 
 const RegisterLayer<RowL2Norm> kRowL2Norm({

@@ -4,7 +4,7 @@
 namespace paddle_mini {
 namespace {
 
-class ScaleShift final : public Layer {
+class ScaleShift final : public Layer, public OnnxForm {
  public:
   explicit ScaleShift(LayerSetup& setup)
       : scale_(setup.Weight(0, {.rows = 1, .cols = 1, .initial_std = 0, .initial_mean = 1})),
@@ -27,6 +27,11 @@ class ScaleShift final : public Layer {
       PutElementProduct(call.device(), dy, scale_.Spread(call, dy.rows, dy.cols), dx);
     scale_.BackwardAsFactor(call, call.input(0).value, dy);
     shift_.BackwardAsTerm(call, dy);
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxValue scaled = call.input(0) * scale_.Spread(call, 1);
+    return shift_ ? scaled + shift_.Spread(call, 1) : scaled;
   }
 
  private:

@@ -1,10 +1,10 @@
 #include "math/dense.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
 
-class Scaling final : public Layer {
+class Scaling final : public Layer, public OnnxForm {
  public:
   explicit Scaling(LayerSetup& setup) {
     setup.SetOutputWidth(setup.input(1).width);
@@ -25,6 +25,8 @@ class Scaling final : public Layer {
     if (const auto dx = NextOrNone(call.input_gradient(1)))
       PutScaledRows(call.device(), call.input(0).value, dy, dx);
   }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override { return call.input(0) * call.input(1); }
 };
 
 const RegisterLayer<Scaling> kScaling({

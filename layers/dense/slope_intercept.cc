@@ -12,6 +12,7 @@ struct Line {
 
   PM_HOST_DEVICE float Value(float x) const { return slope * x + intercept; }
   PM_HOST_DEVICE float Slope(float /*x*/) const { return slope; }
+  OnnxValue ToOnnx(OnnxValue x) const { return x * slope + intercept; }
 };
 
 const RegisterLayer<Pointwise<Line>> kSlopeIntercept({

@@ -5,6 +5,7 @@
 #include "math/dense.h"
 #include "math/launch.h"
 #include "paddle_mini/base/text.h"
+#include "paddle_mini/onnx_form.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {
@@ -154,7 +155,7 @@ void CheckInputs(const LayerSetup& setup) {
                "times, with any image_conf on the first.");
 }
 
-class BatchNorm final : public Layer {
+class BatchNorm final : public Layer, public OnnxForm {
  public:
   explicit BatchNorm(LayerSetup& setup)
       : channels_(ReadChannels(setup)),
@@ -200,6 +201,18 @@ class BatchNorm final : public Layer {
       ForEachElement(call.device(), x.rows, x.cols,
                      InputSlopeKernel{x, table, dy, FromBatch(call), dx});
     }
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    if (!use_global_stats_) call.Reject("use_global_stats: false");
+    const auto by_channel = [&](ParameterId id) { return call.parameter(id, {channels_}); };
+    const OnnxValue x = call.input(0).Reshape({-1, channels_, pixels_});
+    const OnnxValue shifts =
+        shifts_ ? by_channel(shifts_) : x.Vector(std::vector<double>(channels_));
+    return call.AsOutputRows(
+        x.Op("BatchNormalization",
+             {by_channel(gains_), shifts, by_channel(means_), by_channel(variances_).Op("Relu")},
+             {{"epsilon", epsilon_}}));
   }
 
  private:

@@ -6,6 +6,7 @@
 #include "math/convolution.h"
 #include "paddle_mini/base/text.h"
 #include "paddle_mini/graph/graph.h"
+#include "paddle_mini/onnx_form.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {
@@ -91,7 +92,7 @@ float* ScratchOf(LayerCall& call, int64_t floats) {
   return call.Scratch(0, static_cast<int>(rows), kCols).data;
 }
 
-class Exconv final : public Layer {
+class Exconv final : public Layer, public OnnxForm {
  public:
   explicit Exconv(LayerSetup& setup) {
     const int filters = setup.options().Integer("num_filters");
@@ -134,6 +135,27 @@ class Exconv final : public Layer {
                             .bias = NextOrNone(i == 0 ? call.parameter_gradient(bias_) : nullptr)},
                            ScratchOf(call, convolution.BackwardScratch(images.rows)));
     }
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    std::vector<OnnxValue> terms;
+    for (int i = 0; i < call.num_inputs(); ++i) {
+      const ConvolutionShape& shape = terms_[i].convolution.shape();
+      const auto& [y, x] = shape.windows;
+      std::vector<OnnxValue> weights = {call.parameter(
+          terms_[i].filters, {shape.filters, shape.channels / shape.groups, y.taps, x.taps})};
+      if (i == 0 && bias_) weights.push_back(call.parameter(bias_, {shape.filters}));
+      const OnnxDims pads = {y.padding, x.padding, std::max(y.Overhang(), 0),
+                             std::max(x.Overhang(), 0)};
+      terms.push_back(call.input(i)
+                          .Reshape({-1, shape.channels, y.in, x.in})
+                          .Op("Conv", weights,
+                              {{"strides", OnnxDims{y.stride, x.stride}},
+                               {"dilations", OnnxDims{y.dilation, x.dilation}},
+                               {"pads", pads},
+                               {"group", shape.groups}}));
+    }
+    return call.AsOutputRows(SumOf(terms));
   }
 
  private:

@@ -4,6 +4,7 @@
 #include "math/launch.h"
 #include "math/short_loop.h"
 #include "paddle_mini/base/text.h"
+#include "paddle_mini/onnx_form.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {
@@ -74,7 +75,6 @@ struct Planes {
     return pooling == PoolMethod::kMax && halves(windows.y) && halves(windows.x);
   }
 
- private:
   PM_HOST_DEVICE static int Covered(const WindowAxis& axis, int place) {
     const int first = axis.Pixel(place, 0);
     return Max(Min(first + axis.taps, axis.in) - Max(first, 0), 0);
@@ -230,7 +230,7 @@ Planes FromConf(const LayerSetup& setup, const PoolConfig& conf) {
           ReadPooling(setup, field, conf.pool_type(), conf.exclude_mode())};
 }
 
-class Pool final : public Layer {
+class Pool final : public Layer, public OnnxForm {
  public:
   explicit Pool(LayerSetup& setup) {
     const auto& inputs = setup.config().inputs();
@@ -255,6 +255,33 @@ class Pool final : public Layer {
     const MatrixView shares =
         planes_.pooling == PoolMethod::kMax ? MatrixView() : call.Scratch(0, y.rows, y.cols);
     Run(call, PoolSlopeKernel{planes_, x, y, dy, shares, dx});
+  }
+
+  // Runtimes differ on windows that overhang, so the image is padded to fit its windows exactly.
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const auto& [y, x] = planes_.windows;
+    const bool is_max = planes_.pooling == PoolMethod::kMax;
+    OnnxValue images = call.input(0).Reshape({-1, planes_.channels, y.in, x.in});
+    const OnnxDims pads = {
+        0, 0, y.padding, x.padding, 0, 0, std::max(y.Overhang(), 0), std::max(x.Overhang(), 0)};
+    const bool is_padded = std::ranges::max(pads) > 0;
+    // ONNX Runtime would fold a Pad of zeros into the pooling, which takes less padding than we do.
+    const double filler =
+        is_max ? std::numeric_limits<float>::lowest() : std::numeric_limits<float>::min();
+    if (is_padded) images = images.Op("Pad", {images.Integers(pads), images.Scalar(filler)});
+    images = images.Op(
+        is_max ? "MaxPool" : "AveragePool", {},
+        {{"kernel_shape", OnnxDims{y.taps, x.taps}}, {"strides", OnnxDims{y.stride, x.stride}}});
+    if (!is_padded) return call.AsOutputRows(images);
+    std::vector<double> factors;
+    for (int place = 0; place < planes_.windows.places(); ++place) {
+      const int pixels = Planes::Covered(y, place / x.out) * Planes::Covered(x, place % x.out);
+      factors.push_back(pixels == 0 ? 0
+                        : is_max
+                            ? 1
+                            : planes_.Mean(static_cast<float>(planes_.windows.taps()), pixels));
+    }
+    return call.AsOutputRows(images * images.Vector(factors).Reshape({y.out, x.out}));
   }
 
  private:

@@ -3,12 +3,12 @@
 #include "math/dense.h"
 #include "math/sparse.h"
 #include "paddle_mini/base/text.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 
 // A layer that adds a row of a small table to each row of its first input.
-class AddedEmbedding : public Layer {
+class AddedEmbedding : public Layer, public OnnxForm {
  public:
   void Forward(LayerCall& call) const final {
     PutScaled(call.device(), 1, call.input(0).value, {call.output(), false});
@@ -20,6 +20,8 @@ class AddedEmbedding : public Layer {
       PutScaled(call.device(), 1, call.output_gradient(), dx);
     call.AddToRows(table_, Picks(call), call.output_gradient());
   }
+
+  OnnxValue ToOnnx(OnnxCall& call) const final { return call.input(0) + Added(call, table_); }
 
  protected:
   // The table has as many rows as the `option` says.
@@ -37,6 +39,7 @@ class AddedEmbedding : public Layer {
  private:
   // One id for each row.
   virtual SparseView Picks(LayerCall& call) const = 0;
+  virtual OnnxValue Added(OnnxCall& call, ParameterId table) const = 0;
 
   int rows_;
   ParameterId table_;

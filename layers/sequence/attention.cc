@@ -1,13 +1,13 @@
 #include "math/attention.h"
 
 #include "paddle_mini/base/text.h"
-#include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {
 namespace {
 
-class AttentionLayer final : public Layer {
+class AttentionLayer final : public Layer, public OnnxForm {
  public:
   explicit AttentionLayer(LayerSetup& setup)
       : heads_(setup.options().Integer("heads")),
@@ -37,6 +37,24 @@ class AttentionLayer final : public Layer {
     };
     AddAttentionGradients(call.device(), AttentionOf(call),
                           {arriving, gradient(0), gradient(1), gradient(2)});
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxSteps steps = call.steps();
+    const int width = call.output_width(), head_width = width / heads_;
+    const auto by_head = [&](OnnxValue rows, const OnnxDims& order) {
+      return rows.Reshape({0, 0, heads_, head_width}).Transpose(order);
+    };
+    const OnnxValue query = by_head(call.input(0) * (1 / std::sqrt(head_width)), {0, 2, 1, 3});
+    const OnnxValue scores = query.Op("MatMul", {by_head(call.input(1), {0, 2, 3, 1})});
+    OnnxValue seen = steps.mask.Unsqueeze({1, 2});
+    if (causal_) {
+      const OnnxValue places = steps.Places();
+      seen = seen.Op("And", {places.Op("LessOrEqual", {places.Unsqueeze({1})})});
+    }
+    const OnnxValue weights = seen.Where(scores, kLeftOut).Op("Softmax");
+    const OnnxValue values = by_head(steps.FillPadding(call.input(2), 0), {0, 2, 1, 3});
+    return weights.Op("MatMul", {values}).Transpose({0, 2, 1, 3}).Reshape({0, 0, width});
   }
 
  private:

@@ -26,6 +26,14 @@ class Average final : public Pooling {
     }
   }
 
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxSteps steps = Groups(call);
+    const OnnxValue sums = steps.FillPadding(call.input(0), 0).Sum(1, /*keeps_axis=*/false);
+    if (divisor_ == Divisor::kOne) return sums;
+    return sums *
+           (divisor_ == Divisor::kRoot ? steps.Count().Op("Sqrt") : steps.Count()).InverseOrZero();
+  }
+
  private:
   Divisor divisor_;
 };

@@ -1,11 +1,12 @@
 #include "layers/sequence/group_sum.h"
 #include "layers/sequence/sequence_layer.h"
 #include "math/dense.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
 
-class Expand final : public Layer, public Regrouper {
+class Expand final : public Layer, public Regrouper, public OnnxForm {
  public:
   explicit Expand(LayerSetup& setup) {
     setup.SetOutputWidth(setup.input(0).width);
@@ -35,6 +36,11 @@ class Expand final : public Layer, public Regrouper {
     }
     if (Gradient* bias = call.parameter_gradient(bias_))
       PutColumnSums(call.device(), dy, bias->Next());
+  }
+
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    const OnnxValue rows = call.steps().FillPadding(call.input(0).Unsqueeze({1}), 0);
+    return bias_ ? rows + call.parameter(bias_) : rows;
   }
 
  private:

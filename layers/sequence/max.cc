@@ -70,6 +70,14 @@ class MaxPooling final : public Pooling {
     }
   }
 
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    if (outputs_index_) call.Reject("output_max_index");
+    const OnnxSteps steps = Groups(call);
+    const OnnxValue largest = steps.FillPadding(call.input(0), -kInfinity)
+                                  .Op("ReduceMax", {}, {{"axes", OnnxDims{1}}, {"keepdims", 0}});
+    return steps.Count().IsAbove(0).Where(largest, 0);
+  }
+
  private:
   static View<int> Winners(LayerCall& call) {
     return call.Scratch<int>(kFreeSlot, call.output().rows, call.output().cols);

@@ -77,6 +77,11 @@ Sequences Pooling::Groups(LayerCall& call) const {
   return {call.Scratch<int>(kWindowStarts, windows + 1, 1).data, windows};
 }
 
+OnnxSteps Pooling::Groups(const OnnxCall& call) const {
+  if (stride_ > 0) call.Reject("seq_pool_stride");
+  return call.steps();
+}
+
 int64_t Pooling::WorkPerGroup(LayerCall& call) {
   return call.input(0).value.size() / Max(call.output().rows, 1);
 }

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "layers/sequence/sequence_layer.h"
+#include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 
 // A layer that reduces each group of rows to one. A group is a sequence, or a window of one.
-class Pooling : public Layer, public Regrouper {
+class Pooling : public Layer, public Regrouper, public OnnxForm {
  public:
   // Completes a registration that has its type, doc, example and own options.
   static LayerSpec Spec(LayerSpec spec);
@@ -23,6 +24,7 @@ class Pooling : public Layer, public Regrouper {
 
   // The input rows of each output row.
   Sequences Groups(LayerCall& call) const;
+  OnnxSteps Groups(const OnnxCall& call) const;
 
   static int64_t WorkPerGroup(LayerCall& call);
 

@@ -26,6 +26,10 @@ class PositionEmbedding final : public AddedEmbedding {
                    PositionKernel{x.sequences, table_rows() - 1, positions});
     return {x.rows, table_rows(), x.rows, positions};
   }
+
+  OnnxValue Added(OnnxCall& call, ParameterId table) const override {
+    return call.parameter(table).Op("Gather", {call.steps().Places().Clip(0, table_rows() - 1)});
+  }
 };
 
 const RegisterLayer<PositionEmbedding> kPositionEmbedding({

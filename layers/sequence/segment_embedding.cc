@@ -20,6 +20,12 @@ class SegmentEmbedding final : public AddedEmbedding {
     return {rows, table_rows(), rows, zeros};
   }
 
+  OnnxValue Added(OnnxCall& call, ParameterId table) const override {
+    if (has_ids_) return call.rows(1).Times(call.Table(1, table));
+    const OnnxValue rows = call.parameter(table);
+    return rows.Op("Gather", {rows.Integers({0})});
+  }
+
   bool has_ids_;
 };
 

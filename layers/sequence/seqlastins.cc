@@ -53,6 +53,10 @@ class SeqLastIns final : public Pooling {
     }
   }
 
+  OnnxValue ToOnnx(OnnxCall& call) const override {
+    return first_ ? Groups(call).FirstStep(call.input(0)) : Groups(call).LastStep(call.input(0));
+  }
+
  private:
   bool first_;
 };

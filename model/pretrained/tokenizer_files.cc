@@ -180,7 +180,7 @@ WordPieceConfig ReadTokenizerFiles(const std::string& folder, int rows) {
   return TokenizerReader(folder, rows).Read();
 }
 
-std::string TokenizerJson(const WordPieceConfig& tokenizer) {
+std::string TokenizerJson(const WordPieceConfig& tokenizer, int max_length) {
   std::vector<std::string> pieces, added;
   for (int id = 0; id < tokenizer.token_size(); ++id) {
     const std::string& token = tokenizer.token(id);
@@ -196,20 +196,25 @@ std::string TokenizerJson(const WordPieceConfig& tokenizer) {
   const auto marker = [&](const std::string& token) {
     return Cat("[", Json(token), ", ", IdOfToken(tokenizer, token), "]");
   };
-  return Cat(R"({"version": "1.0", "truncation": null, "padding": null, "added_tokens": [)",
-             Join(added, ", "), R"(], "normalizer": {"type": "BertNormalizer", "clean_text": )",
-             JsonFlag(tokenizer.clean_text()), R"(, "handle_chinese_chars": )",
-             JsonFlag(tokenizer.split_ideographs()), R"(, "strip_accents": )",
-             JsonFlag(tokenizer.strip_accents()), R"(, "lowercase": )",
-             JsonFlag(tokenizer.lowercase()),
-             R"(}, "pre_tokenizer": {"type": "BertPreTokenizer"}, )",
-             R"("post_processor": {"type": "BertProcessing", "cls": )",
-             marker(tokenizer.first_token()), R"(, "sep": )", marker(tokenizer.separator_token()),
-             R"(}, "decoder": {"type": "WordPiece", "cleanup": true, "prefix": )",
-             Json(tokenizer.continuation()), R"(}, "model": {"type": "WordPiece", "unk_token": )",
-             Json(tokenizer.unknown_token()), R"(, "continuing_subword_prefix": )",
-             Json(tokenizer.continuation()), R"(, "max_input_chars_per_word": )",
-             tokenizer.max_word_length(), R"(, "vocab": {)", Join(pieces, ", "), "}}}\n");
+  const std::string truncation =
+      max_length == 0
+          ? "null"
+          : Cat(R"({"direction": "Right", "strategy": "LongestFirst", "stride": 0, "max_length": )",
+                max_length, "}");
+  return Cat(
+      R"({"version": "1.0", "truncation": )", truncation, R"(, "padding": null, "added_tokens": [)",
+      Join(added, ", "), R"(], "normalizer": {"type": "BertNormalizer", "clean_text": )",
+      JsonFlag(tokenizer.clean_text()), R"(, "handle_chinese_chars": )",
+      JsonFlag(tokenizer.split_ideographs()), R"(, "strip_accents": )",
+      JsonFlag(tokenizer.strip_accents()), R"(, "lowercase": )", JsonFlag(tokenizer.lowercase()),
+      R"(}, "pre_tokenizer": {"type": "BertPreTokenizer"}, )",
+      R"("post_processor": {"type": "BertProcessing", "cls": )", marker(tokenizer.first_token()),
+      R"(, "sep": )", marker(tokenizer.separator_token()),
+      R"(}, "decoder": {"type": "WordPiece", "cleanup": true, "prefix": )",
+      Json(tokenizer.continuation()), R"(}, "model": {"type": "WordPiece", "unk_token": )",
+      Json(tokenizer.unknown_token()), R"(, "continuing_subword_prefix": )",
+      Json(tokenizer.continuation()), R"(, "max_input_chars_per_word": )",
+      tokenizer.max_word_length(), R"(, "vocab": {)", Join(pieces, ", "), "}}}\n");
 }
 
 std::string TokenizerConfigJson(const WordPieceConfig& tokenizer, int max_length) {

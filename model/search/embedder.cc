@@ -10,11 +10,6 @@
 namespace paddle_mini {
 namespace {
 
-// A recommender's towers look their texts up by id.
-bool ReadsText(const Model& model, int node) {
-  return !model.interactions && TextPreprocessor::Suits(model, {node});
-}
-
 std::shared_ptr<const Preprocessor> PreprocessorOfTower(const Model& model, int node, Side side) {
   if (!ReadsText(model, node)) return PreprocessorOf(model, {node});
   return std::make_shared<TextPreprocessor>(model, std::vector{node},
@@ -22,6 +17,11 @@ std::shared_ptr<const Preprocessor> PreprocessorOfTower(const Model& model, int 
 }
 
 }  // namespace
+
+// A recommender's towers look their texts up by id.
+bool ReadsText(const Model& model, int node) {
+  return !model.interactions && TextPreprocessor::Suits(model, {node});
+}
 
 Side SideNamed(const std::string& name) {
   if (name == "query" || name == "user") return Side::kQuery;
@@ -124,14 +124,18 @@ std::vector<float> Embedder::ForSearch(Table& table) {
     Fail(model_.network.graph().Blame(tower_.node),
          "it does not give one vector for each row, so it cannot search. Pool it.");
   }
-  for (size_t first = 0; tower_.by_cosine && first < vectors.size(); first += width()) {
-    const std::span<float> vector(&vectors[first], width());
+  if (tower_.by_cosine) NormalizeRows(vectors, width());
+  return vectors;
+}
+
+void NormalizeRows(std::span<float> vectors, size_t width) {
+  for (size_t first = 0; first < vectors.size(); first += width) {
+    const std::span<float> vector = vectors.subspan(first, width);
     double squares = 0;
     for (const double value : vector) squares += value * value;
     const double factor = squares > 0 ? 1 / std::sqrt(squares) : 0;
     for (float& value : vector) value = static_cast<float>(value * factor);
   }
-  return vectors;
 }
 
 std::vector<std::string> IdsOf(const Table& table) {

@@ -18,6 +18,9 @@ struct Tower {
 };
 Tower TowerOf(const Model& model, Side side);
 
+// Whether the node is computed from one column of text, and nothing else.
+bool ReadsText(const Model& model, int node);
+
 // Turns rows into one side's vectors. It borrows the model, and serves one caller at a time.
 class Embedder {
  public:
@@ -50,6 +53,9 @@ class Embedder {
   const CpuDevice& team_;
   PredictionLoop loop_;
 };
+
+// Scales each to length 1, unless it is all zeros.
+void NormalizeRows(std::span<float> vectors, size_t width);
 
 // The column id or _id, or else the rows' numbers from 1.
 std::vector<std::string> IdsOf(const Table& table);

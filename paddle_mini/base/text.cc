@@ -76,8 +76,11 @@ std::string Align(const std::vector<std::vector<std::string>>& rows) {
 
 std::string Quote(std::string_view text) {
   constexpr size_t kLongest = 120;
+  size_t kept = std::min(text.size(), kLongest);
+  // A cut inside a character would leave a message that is not UTF-8.
+  while (kept < text.size() && kept > kLongest - 3 && (text[kept] & 0xc0) == 0x80) --kept;
   std::string quoted = "\"";
-  for (const char letter : text.substr(0, kLongest)) {
+  for (const char letter : text.substr(0, kept)) {
     const auto byte = static_cast<unsigned char>(letter);
     if (byte < 0x20 || byte == 0x7f) {
       quoted += "\\x" + Hex(byte);
@@ -115,15 +118,20 @@ std::string Count(size_t count, std::string_view singular, std::string_view plur
   return plural.empty() ? Cat(count, " ", singular, "s") : Cat(count, " ", plural);
 }
 
-std::string Suggest(std::string_view wrong, std::span<const std::string> names) {
-  constexpr size_t kMostListed = 40;
-  if (names.empty()) return "There are none to choose from.";
+const std::string* NearestName(std::string_view wrong, std::span<const std::string> names) {
+  if (names.empty()) return nullptr;
   wrong = wrong.substr(0, 200);
   const auto nearest = std::ranges::min_element(
       names, {}, [&](const std::string& name) { return EditDistance(wrong, name); });
-  if (EditDistance(wrong, *nearest) <= std::min(wrong.size() / 3 + 1, nearest->size() / 2)) {
+  const size_t allowed = std::min(wrong.size() / 3 + 1, nearest->size() / 2);
+  return EditDistance(wrong, *nearest) <= allowed ? &*nearest : nullptr;
+}
+
+std::string Suggest(std::string_view wrong, std::span<const std::string> names) {
+  constexpr size_t kMostListed = 40;
+  if (names.empty()) return "There are none to choose from.";
+  if (const std::string* nearest = NearestName(wrong, names))
     return Cat("Did you mean ", Quote(*nearest), "?");
-  }
   const size_t listed = std::min(names.size(), kMostListed);
   return Cat("Choose from: ", Join(names.first(listed), ", "),
              listed < names.size() ? ", ..." : ".");

@@ -83,6 +83,9 @@ inline std::string_view WithoutByteOrderMark(std::string_view text) {
 // "1 row", "2 rows".
 std::string Count(size_t count, std::string_view singular, std::string_view plural = {});
 
+// The one of `names` that `wrong` may be a misspelling of, or null.
+const std::string* NearestName(std::string_view wrong, std::span<const std::string> names);
+
 // A sentence that offers the nearest of `names`, or lists them if none is near.
 std::string Suggest(std::string_view wrong, std::span<const std::string> names);
 

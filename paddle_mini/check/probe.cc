@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "paddle_mini/base/json_writer.h"
 #include "paddle_mini/decoder.h"
 #include "paddle_mini/runtime/workspace.h"
 #include "proto/probe.pb.h"
@@ -98,27 +99,16 @@ std::optional<std::vector<int>> IdsOf(Workspace& workspace, int node) {
   return Download(ids);
 }
 
-template <class T>
-std::string ListToJson(const std::vector<T>& values) {
-  std::vector<std::string> numbers;
-  numbers.reserve(values.size());
-  for (const T value : values) {
-    if constexpr (std::is_integral_v<T>) {
-      numbers.push_back(Cat(value));
-    } else {
-      numbers.push_back(Json(value + 0.f));  // Adding 0 turns -0 into 0.
-    }
-  }
-  return Cat("[", Join(numbers, ", "), "]");
-}
-
 std::string ValuesToJson(const ProbeResult::Values& all, const ProbeResult::Ids& ids = {}) {
-  std::vector<std::string> members;
+  JsonObject members;
   for (const auto& [name, values] : all) {
-    members.push_back(Cat(Json(name), ": {\"value\": ", ListToJson(values),
-                          ids.contains(name) ? ", \"ids\": " + ListToJson(ids.at(name)) : "", "}"));
+    JsonObject member;
+    // Adding 0 turns -0 into 0.
+    member.Add("value", JsonList(values, [](float value) { return Json(value + 0.f); }));
+    if (ids.contains(name)) member.Add("ids", JsonList(ids.at(name)));
+    members.Add(name, member.Text());
   }
-  return Cat("{", Join(members, ", "), "}");
+  return members.Text();
 }
 
 }  // namespace

@@ -21,30 +21,6 @@ int StepsOf(const Graph::Node& node) {
   return steps == node.inputs.end() ? node.inputs[0].node : steps->node;
 }
 
-// For each node, one that stands for all that have its rows.
-std::vector<int> Groups(const Network& network) {
-  const Graph& graph = network.graph();
-  std::vector<int> groups(graph.num_nodes());
-  std::iota(groups.begin(), groups.end(), 0);
-  const auto root = [&](int node) {
-    while (groups[node] != node) node = groups[node] = groups[groups[node]];
-    return node;
-  };
-  const auto join = [&](int a, int b) { groups[root(a)] = root(b); };
-  for (int i = 0; i < graph.num_nodes(); ++i) {
-    const Graph::Node& node = graph.node(i);
-    const bool regroups = network.As<Regrouper>(i) != nullptr;
-    for (const Graph::Input& input : node.inputs) {
-      if (!regroups) join(i, input.node);
-      if (regroups && input.spec->sequence && !IsTranscript(*input.spec))
-        join(input.node, StepsOf(node));
-    }
-    if (regroups && network.node(i).shape.sequence && StrideOf(node) == 1) join(i, StepsOf(node));
-  }
-  for (int i = 0; i < graph.num_nodes(); ++i) groups[i] = root(i);
-  return groups;
-}
-
 std::set<int> GroupsOfSteps(const Graph& graph, const std::vector<int>& groups) {
   std::set<int> found;
   for (const Graph::Node& node : graph.nodes()) {
@@ -70,9 +46,33 @@ void RefuseMixedWeights(const Graph& graph, const std::vector<RowLayout>& layout
 
 }  // namespace
 
+std::vector<int> RowGroups(const Network& network, const std::vector<bool>& needed) {
+  const Graph& graph = network.graph();
+  std::vector<int> groups(graph.num_nodes());
+  std::iota(groups.begin(), groups.end(), 0);
+  const auto root = [&](int node) {
+    while (groups[node] != node) node = groups[node] = groups[groups[node]];
+    return node;
+  };
+  const auto join = [&](int a, int b) { groups[root(a)] = root(b); };
+  for (int i = 0; i < graph.num_nodes(); ++i) {
+    if (!needed[i]) continue;
+    const Graph::Node& node = graph.node(i);
+    const bool regroups = network.As<Regrouper>(i) != nullptr;
+    for (const Graph::Input& input : node.inputs) {
+      if (!regroups) join(i, input.node);
+      if (regroups && input.spec->sequence && !IsTranscript(*input.spec))
+        join(input.node, StepsOf(node));
+    }
+    if (regroups && network.node(i).shape.sequence && StrideOf(node) == 1) join(i, StepsOf(node));
+  }
+  for (int i = 0; i < graph.num_nodes(); ++i) groups[i] = root(i);
+  return groups;
+}
+
 std::vector<RowLayout> LayOutRows(const Network& network) {
   const Graph& graph = network.graph();
-  const std::vector<int> groups = Groups(network);
+  const std::vector<int> groups = RowGroups(network, std::vector(graph.num_nodes(), true));
   std::vector<int> steps_per_row(groups.size(), 1);
   for (int i = 0; i < graph.num_nodes(); ++i) {
     if (!network.As<Regrouper>(i)) continue;

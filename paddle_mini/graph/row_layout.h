@@ -22,6 +22,9 @@ struct RowLayout {
   int RowsFor(int steps) const { return per_sequence() ? 1 : (steps - 1) / steps_per_row + 1; }
 };
 
+// For each node, one that stands for all that have the same rows when the `needed` nodes are run.
+std::vector<int> RowGroups(const Network& network, const std::vector<bool>& needed);
+
 // One for each node.
 std::vector<RowLayout> LayOutRows(const Network& network);
 

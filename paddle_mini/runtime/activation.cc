@@ -9,36 +9,39 @@ namespace paddle_mini {
 namespace {
 
 // Each gives y = Value(x), and dy/dx = Slope(x, y). Comparisons are written to let a NaN through.
-#define PM_ACTIVATION(Name, value, slope)                                                   \
+#define PM_ACTIVATION(Name, value, slope, onnx)                                             \
   struct Name {                                                                             \
     PM_HOST_DEVICE static float Value(float x) { return value; }                            \
     PM_HOST_DEVICE static float Slope([[maybe_unused]] float x, [[maybe_unused]] float y) { \
       return slope;                                                                         \
     }                                                                                       \
+    static OnnxValue ToOnnx(OnnxValue x) { return onnx; }                                   \
   }
 
 constexpr float kStanhHeight = 1.7159f;
 
-PM_ACTIVATION(Linear, x, 1);
-PM_ACTIVATION(Logistic, Sigmoid(x), (1 - y) * y);
-PM_ACTIVATION(PlainTanh, Tanh(x), 1 - y * y);
+PM_ACTIVATION(Linear, x, 1, x);
+PM_ACTIVATION(Logistic, Sigmoid(x), (1 - y) * y, x.Op("Sigmoid"));
+PM_ACTIVATION(PlainTanh, Tanh(x), 1 - y * y, x.Op("Tanh"));
 PM_ACTIVATION(ScaledTanh, Tanh(x * 2 / 3) * kStanhHeight,
-              (kStanhHeight - y * y / kStanhHeight) * 2 / 3);
-PM_ACTIVATION(Relu, Max(x, 0.f), y > 0 ? 1.f : 0.f);
-PM_ACTIVATION(BoundedRelu, Clamp(x, 0, 24), Min(y, 24 - y) > 0 ? 1.f : 0.f);
-PM_ACTIVATION(SoftRelu, Softplus(x), Sigmoid(x));
-PM_ACTIVATION(SoftSign, x / (1 + Abs(x)), 1 / ((1 + Abs(x)) * (1 + Abs(x))));
-PM_ACTIVATION(Magnitude, Abs(x), Sign(x));
-PM_ACTIVATION(Square, (x * x), 2 * x);
-PM_ACTIVATION(Exponential, Exp(x), y);
-PM_ACTIVATION(Logarithm, Log(x), 1 / x);
-PM_ACTIVATION(SquareRoot, Sqrt(x), 0.5f / y);
-PM_ACTIVATION(Reciprocal, 1 / x, -y* y);
+              (kStanhHeight - y * y / kStanhHeight) * 2 / 3,
+              (x * (2.0 / 3)).Op("Tanh") * kStanhHeight);
+PM_ACTIVATION(Relu, Max(x, 0.f), y > 0 ? 1.f : 0.f, x.Op("Relu"));
+PM_ACTIVATION(BoundedRelu, Clamp(x, 0, 24), Min(y, 24 - y) > 0 ? 1.f : 0.f, x.Clip(0, 24));
+PM_ACTIVATION(SoftRelu, Softplus(x), Sigmoid(x), x.Op("Softplus"));
+PM_ACTIVATION(SoftSign, x / (1 + Abs(x)), 1 / ((1 + Abs(x)) * (1 + Abs(x))), x.Op("Softsign"));
+PM_ACTIVATION(Magnitude, Abs(x), Sign(x), x.Op("Abs"));
+PM_ACTIVATION(Square, (x * x), 2 * x, (x * x));
+PM_ACTIVATION(Exponential, Exp(x), y, x.Op("Exp"));
+PM_ACTIVATION(Logarithm, Log(x), 1 / x, x.Op("Log"));
+PM_ACTIVATION(SquareRoot, Sqrt(x), 0.5f / y, x.Op("Sqrt"));
+PM_ACTIVATION(Reciprocal, 1 / x, -y* y, x.Op("Reciprocal"));
 
 #undef PM_ACTIVATION
 
 struct Gelu {
   PM_HOST_DEVICE Dual operator()(Dual x) const { return x * NormalCdf(x); }
+  static OnnxValue ToOnnx(OnnxValue x) { return x * ((x / std::sqrt(2.0)).Op("Erf") + 1) * 0.5; }
 };
 
 // What one softmax covers: a row or, in a packed matrix of width 1, a sequence.
@@ -98,6 +101,12 @@ void SoftmaxBackward(const Activation::BackwardCall& c) {
                  SoftmaxSlopeKernel{groups, c.y, c.dy, c.dx});
 }
 
+template <bool kBySequence>
+OnnxValue SoftmaxToOnnx(OnnxValue x, OnnxSteps steps) {
+  return kBySequence ? steps.FillPadding(x, kLeftOut).Op("Softmax", {}, {{"axis", 1}})
+                     : x.Op("Softmax");
+}
+
 constexpr Activation kActivations[] = {
     ElementwiseActivation<Linear>("linear", "x"),
     ElementwiseActivation<Logistic>("sigmoid", "1 / (1 + e^-x)"),
@@ -115,9 +124,10 @@ constexpr Activation kActivations[] = {
     ElementwiseActivation<Logarithm>("log", "ln x", true),
     ElementwiseActivation<SquareRoot>("sqrt", "the square root of x"),
     ElementwiseActivation<Reciprocal>("reciprocal", "1 / x"),
-    {"softmax", "e^x over its row's sum", false, SoftmaxForward<false>, SoftmaxBackward<false>},
+    {"softmax", "e^x over its row's sum", false, SoftmaxForward<false>, SoftmaxBackward<false>,
+     SoftmaxToOnnx<false>},
     {"sequence_softmax", "e^x over its sequence's sum, for width 1", false, SoftmaxForward<true>,
-     SoftmaxBackward<true>},
+     SoftmaxBackward<true>, SoftmaxToOnnx<true>},
 };
 
 // Graphs point into it, so its entries may not move.

@@ -9,6 +9,9 @@
 
 namespace paddle_mini {
 
+struct OnnxSteps;
+struct OnnxValue;
+
 struct Activation {
   // x += bias, if there is one; then y = f(x). The two may be the same memory.
   struct ForwardCall {
@@ -34,6 +37,7 @@ struct Activation {
   bool needs_x;  // Otherwise the slope follows from y, which may then overwrite x.
   void (*forward)(const ForwardCall&);
   void (*backward)(const BackwardCall&);
+  OnnxValue (*to_onnx)(OnnxValue x, OnnxSteps steps) = nullptr;  // Null if it has no ONNX form.
 };
 
 // The built-in ones. The first is "linear".

@@ -22,6 +22,7 @@
 #include "paddle_mini/base/memory.h"
 #include "paddle_mini/check/random_feed.h"
 #include "tests/fuzz/jobs.h"
+#include "tests/fuzz/requests.h"
 #include "tests/support/runs.h"
 #include "trainer/eval/tester.h"
 #include "trainer/optim/optimizer.h"
@@ -298,12 +299,13 @@ std::vector<std::string> ConfigSeeds() {
 std::vector<std::string> TargetNames() {
   std::vector<std::string> names = ReaderRegistry::Types();
   if (!HasParquetModule()) std::erase(names, "parquet");
-  names.insert(names.end(), {"config", "model", "legacy", "pretrained"});
+  names.insert(names.end(), {"config", "model", "legacy", "pretrained", "request"});
   return names;
 }
 
 std::vector<std::string> Seeds(const std::string& target) {
   if (target == "legacy") return LegacySeeds();
+  if (target == "request") return RequestSeeds();
   if (target == "pretrained") return {PretrainedSeed()};
   return target == "config"  ? ConfigSeeds()
          : target == "model" ? ModelSeeds()
@@ -320,6 +322,8 @@ std::string Run(const std::string& target, std::string_view input) {
       RunLegacy(input, host);
     } else if (target == "pretrained") {
       RunPretrained(input, host);
+    } else if (target == "request") {
+      RunRequest(input);
     } else if (target == "model") {
       RunModel(input, host);
     } else {

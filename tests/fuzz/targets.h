@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-// The fuzz targets: "config", "model", "legacy", "pretrained" and each data format. libFuzzer
-// drives them in the fuzz build, and every other build replays their seeds and findings.
+// The fuzz targets: "config", "model", "legacy", "pretrained", "request" and each data format.
+// libFuzzer drives them in the fuzz build, and every other build replays their seeds and findings.
 
 namespace paddle_mini::fuzz {
 

@@ -14,7 +14,7 @@ endif()
 # Links the library's own object code, with the stand-in where NVIDIA's libraries would be. So a
 # call that the stand-in lacks is an undefined reference.
 function(pm_link_with_stand_in target)
-  set(folders pm_api pm_trainer pm_model pm_data pm_layers pm_core pm_math pm_proto)
+  set(folders pm_serve pm_api pm_trainer pm_model pm_data pm_layers pm_core pm_math pm_proto)
   foreach(folder IN LISTS folders)
     get_target_property(libraries ${folder} LINK_LIBRARIES)
     list(FILTER libraries EXCLUDE REGEX "^(CUDA::|pm_)")

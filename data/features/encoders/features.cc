@@ -216,12 +216,14 @@ int64_t PlaceValues(const EncodeCall& call, const Features& features, int begin,
   return unseen;
 }
 
-// Scales rows of floats as Scaled does, in loops that vectorise. False if it cannot, or if a value
-// is not finite, which the general loop then reports.
-bool ScaleFloats(const FittedFeed& fitted, const NumberColumn& floats, int begin, int end,
-                 Rows& rows) {
-  if (floats.storage != NumberColumn::Storage::kFloat || floats.present || floats.rows ||
-      fitted.signed_log())
+// Scales rows of floats or doubles as Scaled does, in loops that vectorise. False if it cannot, or
+// if a value is not finite, which the general loop then reports.
+template <class T>
+bool ScaleQuickly(const FittedFeed& fitted, const NumberColumn& numbers, int begin, int end,
+                  Rows& rows) {
+  using Storage = NumberColumn::Storage;
+  if (numbers.storage != (std::is_same_v<T, float> ? Storage::kFloat : Storage::kDouble) ||
+      numbers.width == 0 || numbers.present || numbers.rows || fitted.signed_log())
     return false;
   const int width = rows.width;
   const float *center = fitted.center().data(), *scale = fitted.scale().data();
@@ -229,10 +231,11 @@ bool ScaleFloats(const FittedFeed& fitted, const NumberColumn& floats, int begin
   int beyond = 0;
   for (int row = begin; row < end; ++row) {
     float* out = &rows.values[static_cast<size_t>(row) * width];
-    std::copy_n(static_cast<const float*>(floats.data) + row * floats.stride, width, out);
+    const T* in = static_cast<const T*>(numbers.data) + row * numbers.stride;
+    std::copy_n(in, width, out);
     const bool is_exact = !fitted.exact_center().empty();
     for (int col = 0, count = fitted.exact_center_size(); col < count; ++col)
-      out[col] = static_cast<float>(out[col] - exact[col]);
+      out[col] = static_cast<float>(in[col] - exact[col]);
     for (int col = 0, count = is_exact ? 0 : fitted.center_size(); col < count; ++col)
       out[col] -= center[col];
     for (int col = 0, count = fitted.scale_size(); col < count; ++col) out[col] *= scale[col];
@@ -251,7 +254,9 @@ int64_t PutDenseRows(const EncodeCall& call, const Features& features, Rows& row
   std::atomic<int64_t> unseen = 0;
   RowRanges(call.host, rows.count, size * sizeof(float))
       .ForEach([&](int /*range*/, int begin, int end) {
-        if (ScaleFloats(call.fitted, features.dense, begin, end, rows)) return;
+        if (ScaleQuickly<float>(call.fitted, features.dense, begin, end, rows) ||
+            ScaleQuickly<double>(call.fitted, features.dense, begin, end, rows))
+          return;
         float* const zeros = rows.values.data() + begin * width;
         for (int col = 0; features.sparse && begin < end && col < rows.width; ++col)
           zeros[col] = Scaled(call.fitted, col, 0);
@@ -344,6 +349,35 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
           fitted.first_index() == 0 ? " The model counts features from 0; does this file?" : ""));
 }
 
+// Rows that are this narrow are given whole, whichever form training chose for them.
+constexpr int kWidestDenseInput = 4096;
+
+OnnxRows ToOnnx(const FittedFeed& fitted, const AddOnnxInput& add_input) {
+  const bool is_sparse = fitted.form() == FittedFeed::SPARSE && fitted.width() > kWidestDenseInput;
+  const OnnxValue ids = is_sparse ? add_input("_ids", OnnxType::kInt64, "entries") : OnnxValue();
+  const OnnxValue given = is_sparse ? add_input("_values", OnnxType::kFloat, "entries")
+                                    : add_input("", OnnxType::kFloat, NumFeatures(fitted));
+  // In 32 bits, the log of 1 plus a small value would lose most of its digits.
+  OnnxValue x =
+      fitted.signed_log() ? SignedLog(given.Cast(OnnxType::kDouble)).Cast(OnnxType::kFloat) : given;
+  const auto by_column = [&](const auto& values) {
+    const OnnxValue all = x.Vector({values.begin(), values.end()});
+    return is_sparse ? all.Op("Gather", {ids}) : all;
+  };
+  if (!fitted.center().empty()) x = x - by_column(fitted.center());
+  std::vector<double> rests;  // What 32 bits leave off each center.
+  bool needs_rests = false;
+  for (int col = 0; col < fitted.exact_center_size(); ++col) {
+    rests.push_back(fitted.exact_center(col) - CenterOf(fitted, col));
+    needs_rests |= std::abs(rests.back()) * ScaleOf(fitted, col) > 1e-6;
+  }
+  if (needs_rests) x = x - by_column(rests);
+  if (!fitted.scale().empty()) x = x * by_column(fitted.scale());
+  if (is_sparse) return {ids.IsAbove(-1).Where(x, 0), ids};
+  const OnnxValue ramps = RampsInOnnx(fitted, given);
+  return {ramps ? SideBySide({x, ramps}) : x};
+}
+
 bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {
   return fitted.form() != FittedFeed::IDS && fitted.column_size() == 1 &&
          (fitted.first_index() == 0 || fitted.first_index() == 1) &&
@@ -358,7 +392,8 @@ const RegisterEncoder kFeatures({.type = "features",
                                  .count = CountIn,
                                  .fit = Fit,
                                  .encode = Encode,
-                                 .is_sound = IsSound});
+                                 .is_sound = IsSound,
+                                 .to_onnx = ToOnnx});
 
 }  // namespace
 }  // namespace paddle_mini::features_encoder

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "data/features/encoder.h"
+#include "data/features/encoders/calendar_in_onnx.h"
 #include "data/features/encoders/ramps.h"
 #include "data/features/encoders/scaling.h"
 #include "data/io/times.h"
@@ -243,6 +244,64 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
       call, [&fitted](const double* values, float* out) { Expand(fitted, values, out); }, part);
 }
 
+// A column for each of the feed's numbers, with the parts of times worked out.
+OnnxValue NumbersInOnnx(const FittedFeed& fitted, OnnxValue given) {
+  std::vector<OnnxValue> parts = {given};
+  OnnxDims columns;
+  int width = fitted.numbers().rbegin()->place() + 1, last_time = -1;
+  for (const FittedNumber& number : fitted.numbers()) {
+    const bool is_part = number.part() != FittedNumber::WHOLE;
+    if (is_part && std::exchange(last_time, number.place()) != number.place()) {
+      parts.push_back(CalendarInOnnx(given.Columns(number.place(), 1)));
+      width += FittedNumber::Part_MAX;
+    }
+    columns.push_back(is_part ? width - 1 - FittedNumber::Part_MAX + number.part()
+                              : number.place());
+  }
+  if (parts.size() > 1) return SideBySide(parts).PickColumns(columns);
+  return fitted.numbers(0).rounds() ? given.Cast(OnnxType::kFloat).Cast(OnnxType::kDouble) : given;
+}
+
+// The order of Expand's output, in a row that has all the values, all the flags and all the ramps.
+OnnxDims ExpandedOrder(const FittedFeed& fitted) {
+  OnnxDims order;
+  for (int i = 0, ramp = 2 * fitted.numbers_size(); i < fitted.numbers_size(); ++i) {
+    order.push_back(i);
+    if (!fitted.numbers(i).value_only()) order.push_back(fitted.numbers_size() + i);
+    for (int left = NumRamps(fitted.numbers(i)); left > 0; --left) order.push_back(ramp++);
+  }
+  return order;
+}
+
+// The input has 64 bits, as the table had, because times and narrow bins need them.
+OnnxRows ToOnnx(const FittedFeed& fitted, const AddOnnxInput& add_input) {
+  if (fitted.numbers().empty())
+    return {add_input("", OnnxType::kDouble, 0).Cast(OnnxType::kFloat).RowSums()};
+  OnnxValue x = NumbersInOnnx(
+      fitted, add_input("", OnnxType::kDouble, fitted.numbers().rbegin()->place() + 1));
+  const auto each = [&](OnnxType type, const auto& value_of) {
+    std::vector<double> values;
+    for (const FittedNumber& number : fitted.numbers())
+      values.push_back(std::invoke(value_of, number));
+    return x.graph->Constant(type, values, {fitted.numbers_size()});
+  };
+  x = x.Op("Equal", {x}).Where(x, each(x.type, [](const FittedNumber& number) {
+                                 return number.had_gaps() || number.knots().empty()
+                                            ? NAN
+                                            : number.knots(number.knots_size() / 2);
+                               }));
+  const OnnxValue present = x.Op("Equal", {x});
+  OnnxValue scaled = x;
+  if (std::ranges::any_of(fitted.numbers(), &FittedNumber::signed_log))
+    scaled = each(OnnxType::kBool, &FittedNumber::signed_log).Where(SignedLog(x), x);
+  scaled = (scaled - each(x.type, &FittedNumber::center)) * each(x.type, &FittedNumber::scale);
+  const OnnxValue flags = each(OnnxType::kFloat, &FittedNumber::had_gaps);
+  std::vector<OnnxValue> parts = {present.Where(scaled.Cast(OnnxType::kFloat), 0),
+                                  present.Where(flags.Scalar(0), flags)};
+  if (const OnnxValue ramps = RampsInOnnx(fitted, x, present)) parts.push_back(ramps);
+  return {SideBySide(parts).PickColumns(ExpandedOrder(fitted))};
+}
+
 bool IsSound(const FittedFeed& fitted, const Schema& schema) {
   int64_t width = 0, places = 0, wanted_places = 0;
   bool follows_time = false;
@@ -291,7 +350,8 @@ const RegisterEncoder kNumbers({.type = "numbers",
                                 .fit = Fit,
                                 .encode = Encode,
                                 .is_sound = IsSound,
-                                .upgrade = Upgrade});
+                                .upgrade = Upgrade,
+                                .to_onnx = ToOnnx});
 
 }  // namespace
 }  // namespace paddle_mini::numbers_encoder

@@ -17,6 +17,26 @@ void SetKnots(std::vector<double> values, FittedNumber& number) {
   number.mutable_knots()->Assign(values.begin(), std::unique(values.begin(), values.end()));
 }
 
+OnnxValue RampsInOnnx(const FittedFeed& fitted, OnnxValue values, OnnxValue present) {
+  OnnxDims columns;
+  std::vector<double> starts, lengths, heights;
+  for (int col = 0; col < fitted.numbers_size(); ++col) {
+    const FittedNumber& number = fitted.numbers(col);
+    for (int ramp = 0; ramp < NumRamps(number); ++ramp) {
+      columns.push_back(col);
+      starts.push_back(number.knots(ramp));
+      lengths.push_back(number.knots(ramp + 1) - number.knots(ramp));
+      heights.push_back(RampHeight(number));
+    }
+  }
+  if (columns.empty()) return {};
+  const OnnxValue along =
+      (values.PickColumns(columns) - values.Vector(starts)) / values.Vector(lengths);
+  const OnnxValue centered = along.Cast(OnnxType::kFloat).Clip(0, 1) - 0.5;
+  const OnnxValue ramps = centered * centered.Vector(heights);
+  return present ? present.PickColumns(columns).Where(ramps, 0) : ramps;
+}
+
 void ReservePacked(const EncodeCall& call, int width, Dataset::Part& part) {
   part.rows.count = call.table.num_rows;
   part.packed_width = width;

@@ -7,6 +7,7 @@
 
 #include "data/notes.h"
 #include "paddle_mini/base/text.h"
+#include "paddle_mini/onnx/onnx_graph.h"
 #include "proto/model_file.pb.h"
 
 namespace paddle_mini {
@@ -15,6 +16,8 @@ template <class T>
 T SignedLog(T x) {
   return std::copysign(std::log1p(std::abs(x)), x);
 }
+
+inline OnnxValue SignedLog(OnnxValue x) { return x.Op("Sign") * (x.Op("Abs") + 1).Op("Log"); }
 
 inline bool FitsFloat(double x) { return std::abs(x) <= std::numeric_limits<float>::max(); }
 

@@ -42,7 +42,9 @@ install(TARGETS paddle_mini_parquet LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 if(NOT wheel)
   return()
 endif()
-if(SKBUILD) # The user's own pyarrow lies beside our package.
+if(PM_VENDOR_LIBRARIES) # auditwheel copies Arrow from where it is.
+  return()
+elseif(SKBUILD) # The user's own pyarrow lies beside our package.
   set(arrow_folder ../../pyarrow)
 else() # A prefix gets a copy, so that it can be moved or packed.
   set(arrow_folder paddle_mini)
