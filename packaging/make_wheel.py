@@ -82,8 +82,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         plain, repaired, unpacked = (Path(folder, name) for name in ("plain", "repaired", "files"))
         settings = [
-            "-Ccmake.define.PM_VENDOR_LIBRARIES=ON",
-            f"-Cbuild-dir=build/wheel-{sys.implementation.cache_tag}",
+            "--config-settings=cmake.define.PM_VENDOR_LIBRARIES=ON",
+            f"--config-settings=build-dir=build/wheel-{sys.implementation.cache_tag}",
         ]
         run_module(
             "pip", "wheel", "--no-deps", "--no-build-isolation", *settings, "-w", plain, ROOT
