@@ -66,7 +66,7 @@ def compare(name: str, args: argparse.Namespace) -> Comparison:
 
 def peer_versions() -> str:
     lines = (ROOT / "bench" / "requirements.txt").read_text().splitlines()
-    names = [line for line in lines if line and not line.startswith("#")]
+    names = [line.split("[")[0] for line in lines if line and not line.startswith("#")]
     return ", ".join(f"{name} {metadata.version(name)}" for name in names)
 
 

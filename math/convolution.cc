@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "math/convolution_method.h"
+#include "math/cpu/halving.h"
 #include "math/dense.h"
 #include "math/launch.h"
 
@@ -144,27 +145,36 @@ Convolution::Layout Convolution::LayOut(int images, bool backward) const {
   layout.filter_sums = parts.Take(backward ? memory.filter_sums : 0);
   layout.bias_sums = parts.Take(shape_.filters);
   layout.result =
-      parts.Take(int64_t{slice} * (backward ? shape_.input_width() : shape_.output_width()));
+      parts.Take(std::max<int64_t>(int64_t{slice} * (backward ? shape_.input_width() : shape_.output_width()), shape_.output_width() / 4));
   layout.work = parts.Take(memory.work);
   layout.share_size = parts.size() - layout.filter_sums;
   layout.size = layout.filter_sums + layout.shares * layout.share_size;
   return layout;
 }
 
+bool Convolution::can_halve() const {
+  return device_.is_host() && method_->works_by_pixel() && shape_.windows.y.out % 2 == 0 && shape_.windows.x.out % 2 == 0;
+}
+
 int64_t Convolution::ForwardScratch(int images) const { return LayOut(images, false).size; }
 int64_t Convolution::BackwardScratch(int images) const { return LayOut(images, true).size; }
 
 void Convolution::Forward(ConstMatrixView images, ConstMatrixView filters, const float* bias,
-                          Gradient::Target out, float* scratch) const {
+                          Gradient::Target out, float* scratch, View<Winners> winners) const {
   const Layout at = LayOut(images.rows, false);
   const float* packed =
       method_->Pack(filters, false, scratch + at.packed_filters, scratch + at.work);
   const int places = shape_.windows.places();
   const auto convolve = [&](Device& worker, int share, int first, int count) {
     float* own = scratch + share * at.share_size;
-    const MatrixView result(own + at.result, count, shape_.output_width());
-    method_->Forward({worker, images.Rows(first, count), packed, own + at.work}, result);
+    const ConvolutionMethod::Slice slice{worker, images.Rows(first, count), packed, own + at.work};
     const Gradient::Target to{out.view.Rows(first, count), out.add};
+    if (winners) {
+      method_->Forward(slice, {});
+      return cpu::PutHalved({shape_, method_->ByPixel(slice), winners.Rows(first, count), own + at.result}, bias, to.view);
+    }
+    const MatrixView result(own + at.result, count, shape_.output_width());
+    method_->Forward(slice, result);
     ForEachLongRow(worker, count * shape_.filters, places, places,
                    PutBiasedKernel{result, bias, shape_.filters, places, to});
   };
@@ -173,7 +183,7 @@ void Convolution::Forward(ConstMatrixView images, ConstMatrixView filters, const
 
 void Convolution::Backward(ConstMatrixView images, ConstMatrixView filters,
                            ConstMatrixView out_gradient, const Gradients& gradients,
-                           float* scratch) const {
+                           float* scratch, View<Winners> winners) const {
   const Layout at = LayOut(images.rows, true);
   const float* packed = gradients.images ? method_->Pack(filters, true, scratch + at.packed_filters,
                                                          scratch + at.work)
@@ -186,17 +196,22 @@ void Convolution::Backward(ConstMatrixView images, ConstMatrixView filters,
 
   const auto differentiate = [&](Device& worker, int share, int first, int count) {
     float* own = scratch + share * at.share_size;
+    const ConvolutionMethod::Slice slice{worker, images.Rows(first, count), packed, own + at.work};
     const ConstMatrixView arriving = out_gradient.Rows(first, count);
-    if (gradients.bias) {
-      const int values = count * shape_.windows.places();
-      ForEachLongRow(worker, shape_.filters, values, values,
-                     AddPlaneSumsKernel{arriving, shape_.windows.places(), own + at.bias_sums});
+    const int places = arriving.cols / shape_.filters;
+    if (gradients.bias && !winners) {
+      ForEachLongRow(worker, shape_.filters, count * places, count * places,
+                     AddPlaneSumsKernel{arriving, places, own + at.bias_sums});
     }
-    const MatrixView result(gradients.images ? own + at.result : nullptr, count, images.cols);
-    method_->Backward({worker, images.Rows(first, count), packed, own + at.work}, arriving, result,
+    if (winners) {
+      cpu::PutUnhalved({shape_, method_->ByPixel(slice), winners.Rows(first, count), own + at.result}, gradients.bias ? own + at.bias_sums : nullptr, arriving);
+    }
+    const MatrixView wanted = gradients.images ? gradients.images.view.Rows(first, count) : MatrixView();
+    const bool is_in_place = !wanted || (!gradients.images.add && wanted.stride == wanted.cols);
+    const MatrixView result = is_in_place ? wanted : MatrixView(own + at.result, count, images.cols);
+    method_->Backward(slice, winners ? ConstMatrixView() : arriving, result,
                       gradients.filters ? own + at.filter_sums : nullptr);
-    if (!result) return;
-    PutScaled(worker, 1, result, {gradients.images.view.Rows(first, count), gradients.images.add});
+    if (!is_in_place) PutScaled(worker, 1, result, {wanted, gradients.images.add});
   };
   ForEachSlice(device_, images.rows, method_->slice_images(), differentiate);
 

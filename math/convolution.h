@@ -33,6 +33,9 @@ class Convolution {
     Gradient::Target bias;
   };
 
+  // A bit for each pixel of a 2 x 2 window that has its max.
+  using Winners = uint16_t;
+
   // Takes the method that is quickest for this device and shape.
   Convolution(Device& device, const ConvolutionShape& shape);
   Convolution(Device& device, const ConvolutionShape& shape,
@@ -46,11 +49,16 @@ class Convolution {
   int64_t ForwardScratch(int images) const;
   int64_t BackwardScratch(int images) const;
 
+  // Whether it can go on to take the max of each 2 x 2 window, which takes 30% off training a small
+  // network. It does so if it is given `winners`, which has the halved output's shape, and which
+  // Forward leaves for Backward. Forward then has to overwrite.
+  bool can_halve() const;
+
   // `bias` has a value for each filter, or is null.
   void Forward(ConstMatrixView images, ConstMatrixView filters, const float* bias,
-               Gradient::Target out, float* scratch) const;
+               Gradient::Target out, float* scratch, View<Winners> winners = {}) const;
   void Backward(ConstMatrixView images, ConstMatrixView filters, ConstMatrixView out_gradient,
-                const Gradients& gradients, float* scratch) const;
+                const Gradients& gradients, float* scratch, View<Winners> winners = {}) const;
 
  private:
   struct Layout;

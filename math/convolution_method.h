@@ -34,10 +34,16 @@ class ConvolutionMethod {
   virtual const float* Pack(ConstMatrixView filters, bool backward, float* packed,
                             float* work) const = 0;
 
-  // Overwrites `out`.
+  // Some methods can hold a slice's output, or its gradient, with a row for each pixel. This is
+  // where, in the slice's working memory.
+  virtual bool works_by_pixel() const { return false; }
+  virtual MatrixView ByPixel(const Slice& /*slice*/) const { return {}; }
+
+  // Overwrites `out` or, if that is null, ByPixel.
   virtual void Forward(const Slice& slice, MatrixView out) const = 0;
 
-  // Overwrites `image_gradient` and adds to `filter_sums`. Either may be null.
+  // Overwrites `image_gradient` and adds to `filter_sums`. Either may be null. A null
+  // `out_gradient` stands for ByPixel.
   virtual void Backward(const Slice& slice, ConstMatrixView out_gradient, MatrixView image_gradient,
                         float* filter_sums) const = 0;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "math/cpu/launch.h"
 #include "math/scalar.h"
 
 // Pieces of a kernel that works on one ranking list; see ForEachRow in math/launch.h for `lanes`.
@@ -25,11 +26,46 @@ PM_HOST_DEVICE void SortPlaces(Lanes lanes, int count, int* order, const Before&
   }
 }
 
-// Largest first, with ties in row order.
-template <class Lanes>
-PM_HOST_DEVICE void SortDescending(Lanes lanes, int count, int* order, const float* values) {
+// Finds each item's place by counting those that come before it, which takes a few vectors an item.
+// False if the list is too long for that to pay, or has a NaN.
+inline bool TrySortByCounting(int count, int* order, const float* values, const float* ties) {
+  constexpr int kRun = 16, kLongest = 8 * kRun;
+  if (count > kLongest) return false;
+  for (int i = 0; i < count; ++i) order[i] = -1;
+  for (int first = 0; first < count; first += kRun) {
+    const int length = Min(kRun, count - first);
+    float own[kRun] = {}, own_ties[kRun] = {};
+    int places[kRun] = {};
+    for (int i = 0; i < length; ++i) {
+      own[i] = values[first + i];
+      own_ties[i] = ties ? ties[first + i] : 0;
+    }
+    for (int other = 0; other < count; ++other) {
+      const float value = values[other], tie = ties ? ties[other] : 0;
+      cpu::VectorLanes().For(kRun, [&](int i) {
+        const int wins_tie = (tie < own_ties[i] ? 1 : 0) | ((tie == own_ties[i] ? 1 : 0) & (other < first + i ? 1 : 0));
+        places[i] += (value > own[i] ? 1 : 0) | ((value == own[i] ? 1 : 0) & wins_tie);
+      });
+    }
+    for (int i = 0; i < length; ++i) {
+      if (order[places[i]] >= 0) return false;
+      order[places[i]] = first + i;
+    }
+  }
+  return true;
+}
+
+// Largest first, and the `last` rows after all others. Of equal values, the one with the least of
+// `ties` is first, if there are those, and otherwise the earliest.
+template <class Lanes, class Flags>
+PM_HOST_DEVICE void SortDescending(Lanes lanes, int count, int* order, const float* values, Flags last, const float* ties = nullptr) {
+#ifndef __CUDA_ARCH__
+  if (!last && TrySortByCounting(count, order, values, ties)) return;
+#endif
   SortPlaces(lanes, count, order, [&](int a, int b) {
-    return values[a] > values[b] || (values[a] == values[b] && a < b);
+    if (last(a) != last(b)) return last(b);
+    if (values[a] != values[b]) return values[a] > values[b];
+    return ties && ties[a] != ties[b] ? ties[a] < ties[b] : a < b;
   });
 }
 

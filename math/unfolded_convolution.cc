@@ -53,6 +53,13 @@ struct SwapPlanesKernel {
   }
 };
 
+struct AddTransposedKernel {
+  ConstMatrixView from;
+  MatrixView to;
+
+  PM_HOST_DEVICE void operator()(int row, int col) const { to(col, row) += from(row, col); }
+};
+
 class Unfolded final : public ConvolutionMethod {
  public:
   Unfolded(const ConvolutionShape& shape, int slice_images)
@@ -66,7 +73,7 @@ class Unfolded final : public ConvolutionMethod {
   Memory MemoryFor(int images) const override {
     return {.packed_filters = 0,
             .filter_sums = int64_t{shape_.filters} * shape_.filter_width(),
-            .work = (int64_t{unfolded_rows_} + shape_.filters) * images * places_};
+            .work = (int64_t{unfolded_rows_} + shape_.filters) * images * places_ + int64_t{unfolded_rows_} * shape_.filters};
   }
 
   const float* Pack(ConstMatrixView filters, bool /*backward*/, float* /*packed*/,
@@ -79,8 +86,17 @@ class Unfolded final : public ConvolutionMethod {
     return filter_sums;
   }
 
+  bool works_by_pixel() const override { return shape_.groups == 1; }
+
+  MatrixView ByPixel(const Slice& slice) const override {
+    return {ByFilter(slice).data, slice.images.rows * places_, shape_.filters};
+  }
+
   void Forward(const Slice& slice, MatrixView out) const override {
     const MatrixView unfolded = Unfold(slice);
+    if (!out) {
+      return slice.device.Multiply({.a = unfolded, .b = Filters(slice.packed_filters), .c = ByPixel(slice), .transpose_a = true, .transpose_b = true});
+    }
     const MatrixView by_filter =
         out.rows == 1 ? MatrixView(out.data, shape_.filters, places_) : ByFilter(slice);
     for (int group = 0; group < shape_.groups; ++group) {
@@ -93,6 +109,7 @@ class Unfolded final : public ConvolutionMethod {
 
   void Backward(const Slice& slice, ConstMatrixView out_gradient, MatrixView image_gradient,
                 float* filter_sums) const override {
+    if (!out_gradient) return BackwardByPixel(slice, image_gradient, filter_sums);
     ConstMatrixView by_filter(out_gradient.data, shape_.filters, places_);
     if (out_gradient.rows > 1) {
       by_filter = ByFilter(slice);
@@ -113,12 +130,29 @@ class Unfolded final : public ConvolutionMethod {
                              .c = Part(unfolded, group),
                              .transpose_a = true});
     }
-    ForEachRow(slice.device, image_gradient.rows * shape_.channels,
-               int64_t{places_} * shape_.windows.taps(),
-               FoldKernel{shape_.windows, shape_.channels, unfolded, image_gradient});
+    Fold(slice, image_gradient);
   }
 
  private:
+  void BackwardByPixel(const Slice& slice, MatrixView image_gradient, float* filter_sums) const {
+    const MatrixView arriving = ByPixel(slice);
+    if (filter_sums) {
+      // There are more filters than taps, so the product has a column for each filter.
+      const MatrixView by_tap(arriving.Row(arriving.rows), unfolded_rows_, shape_.filters);
+      slice.device.Multiply({.a = Unfold(slice), .b = arriving, .c = by_tap});
+      ForEachElement(slice.device, by_tap.rows, by_tap.cols, AddTransposedKernel{by_tap, Filters(filter_sums)});
+    }
+    if (!image_gradient) return;
+    slice.device.Multiply({.a = Filters(slice.packed_filters), .b = arriving, .c = UnfoldedIn(slice), .transpose_a = true, .transpose_b = true});
+    Fold(slice, image_gradient);
+  }
+
+  void Fold(const Slice& slice, MatrixView image_gradient) const {
+    ForEachRow(slice.device, image_gradient.rows * shape_.channels,
+               int64_t{places_} * shape_.windows.taps(),
+               FoldKernel{shape_.windows, shape_.channels, UnfoldedIn(slice), image_gradient});
+  }
+
   template <class T>
   View<T> Filters(T* values) const {
     return {values, shape_.filters, shape_.filter_width()};

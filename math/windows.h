@@ -63,6 +63,16 @@ struct Windows {
   }
 };
 
+// `value` or 0. A branch here would be taken at random.
+PM_HOST_DEVICE float Where(bool condition, float value) {
+  return BitCast<float>(BitCast<int32_t>(value) & -static_cast<int32_t>(condition));
+}
+
+// Passes on a NaN in either, with no branch: a float whose bits are all set is one.
+PM_HOST_DEVICE float Larger(float a, float b) {
+  return BitCast<float>(BitCast<int32_t>(Max(a, b)) | -static_cast<int32_t>(b != b));
+}
+
 // Plane number `index` of a batch whose rows are each `channels` planes of `size` values.
 template <class T>
 PM_HOST_DEVICE T* PlaneOf(View<T> images, int index, int channels, int size) {

@@ -30,11 +30,14 @@ struct GatherDense {
         part->expand(packed(i), to);
         continue;
       }
+      // Shuffled rows come from main memory.
       if (part->bytes.empty()) {
-        std::copy_n(&part->rows.values[rows[i] * width], width, to);
+        const float* from = &part->rows.values[rows[i] * width];
+        const float* next = &part->rows.values[rows[std::min(i + 2, end - 1)] * width];
+        for (size_t col = 0; col < width; col += 16) __builtin_prefetch(next + col);
+        cpu::VectorLanes().For(out.cols, [&](int col) { to[col] = from[col]; });
         continue;
       }
-      // Shuffled rows come from main memory.
       const uint8_t* next = &part->bytes[rows[std::min(i + 2, end - 1)] * width];
       for (size_t col = 0; col < width; col += 64) __builtin_prefetch(next + col);
       const uint8_t* from = &part->bytes[rows[i] * width];

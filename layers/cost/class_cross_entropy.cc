@@ -10,6 +10,7 @@ struct Scores {
   bool normalised;
   float alpha;
   ConstMatrixView values;
+  ConstMatrixView softmax;  // Of the logits, if the layer before has already worked that out.
   const int* labels;
   // For each row: its largest logit, and Z with that logit taken off all of them.
   MatrixView totals;
@@ -28,7 +29,9 @@ struct CrossEntropyKernel {
     float top = 0, sum = 1;
     if (scores.normalised && scores.are_logits) {
       top = lanes.Max(count, [&](int i) { return x[i]; });
-      sum = lanes.Sum(count, [&](int i) { return Exp(x[i] - top); });
+      // The largest probability is e^0 / Z.
+      sum = scores.softmax ? 1 / lanes.Max(count, [&](int i) { return scores.softmax(row, i); })
+                           : lanes.Sum(count, [&](int i) { return Exp(x[i] - top); });
     } else if (scores.normalised) {
       sum = lanes.Sum(count, [&](int i) { return x[i]; });
     }
@@ -52,6 +55,9 @@ struct CrossEntropySlopeKernel {
     const float* x = scores.values.Row(row);
     const int count = scores.values.cols, label = scores.labels[row];
     const float top = scores.totals(row, 0), factor = arriving(row);
+    if (scores.softmax) {
+      return lanes.For(count, [&](int i) { out.Put(row, i, factor * scores.softmax(row, i) - (i == label ? factor : 0)); });
+    }
     const float through_z = scores.normalised ? factor * (1 + 2 * scores.alpha * scores.LogZ(row)) /
                                                     scores.totals(row, 1)
                                               : 0;
@@ -63,12 +69,13 @@ struct CrossEntropySlopeKernel {
   }
 };
 
-Scores ScoresOf(LayerCall& call, bool are_logits, bool normalised, float alpha) {
+Scores ScoresOf(LayerCall& call, bool are_logits, bool normalised, bool follows_softmax, float alpha) {
   const ConstMatrixView values = call.input(0).value;
   return {are_logits,
           normalised,
           alpha,
           values,
+ follows_softmax ? call.input(0).activated : ConstMatrixView(),
           call.input(1).sparse.ids,
           call.Scratch(0, values.rows, 2)};
 }
@@ -91,18 +98,18 @@ ClassCrossEntropy::ClassCrossEntropy(LayerSetup& setup, std::optional<float> alp
         "after a softmax the row sums to 1, so the penalty does nothing. Give the layer "
         "before it active_type \"exponential\".");
   }
-  normalises_ = true;
+  normalises_ = follows_softmax_ = true;
   alpha_ = 0;
 }
 
 void ClassCrossEntropy::Forward(LayerCall& call) const {
-  const Scores scores = ScoresOf(call, from_logits_, normalises_, alpha_);
+  const Scores scores = ScoresOf(call, from_logits_, normalises_, follows_softmax_, alpha_);
   ForEachLongRow(call.device(), scores.values.rows, scores.values.cols,
                  4 * int64_t{scores.values.cols}, CrossEntropyKernel{scores, call.output()});
 }
 
 void ClassCrossEntropy::Backward(LayerCall& call) const {
-  const Scores scores = ScoresOf(call, from_logits_, normalises_, alpha_);
+  const Scores scores = ScoresOf(call, from_logits_, normalises_, follows_softmax_, alpha_);
   if (const Gradient::Target gradient = NextOrNone(call.input_gradient(0))) {
     ForEachLongRow(call.device(), scores.values.rows, scores.values.cols,
                    4 * int64_t{scores.values.cols},

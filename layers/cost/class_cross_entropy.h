@@ -18,6 +18,7 @@ class ClassCrossEntropy : public Layer {
  private:
   bool from_logits_ = true;
   bool normalises_;
+  bool follows_softmax_ = false;
   float alpha_;
 };
 

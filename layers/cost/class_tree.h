@@ -3,6 +3,7 @@
 #include <span>
 
 #include "math/matrix.h"
+#include "math/scalar.h"
 
 namespace paddle_mini {
 
@@ -19,6 +20,11 @@ struct ClassTreeView {
   PM_HOST_DEVICE int BranchTo(int node) const { return branch_to ? branch_to[node] : node - 1; }
   PM_HOST_DEVICE int Child(int branch) const { return child ? child[branch] : branch + 1; }
 };
+
+// ln P(taking `bit`) at a node with this logit.
+PM_HOST_DEVICE float LogChance(float logit, int bit) {
+  return -Softplus(bit == 1 ? -logit : logit);
+}
 
 class ClassTree {
  public:

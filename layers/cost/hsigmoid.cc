@@ -1,19 +1,13 @@
 #include <numeric>
 
-#include "layers/cost/class_tree.h"
+#include "layers/cost/class_search.h"
 #include "layers/cost/unit_weights.h"
 #include "math/dense.h"
 #include "math/launch.h"
-#include "math/ranking.h"
 #include "paddle_mini/onnx_form.h"
 
 namespace paddle_mini {
 namespace {
-
-// ln P(taking `bit`) at a node with this logit.
-PM_HOST_DEVICE float LogChance(float logit, int bit) {
-  return -Softplus(bit == 1 ? -logit : logit);
-}
 
 // Each row's path from its label up to the root, padded with node -1.
 struct Paths {
@@ -85,58 +79,6 @@ struct AllClassesKernel {
   }
 };
 
-struct Feature {
-  ConstMatrixView x;
-  ConstMatrixView weight;
-};
-
-struct Visit {
-  int node;
-  float log_chance;
-};
-
-// Depth first, likelier child first. No class is likelier than the subtree it is in, so dropping
-// those below the k-th best so far loses nothing.
-struct SearchKernel {
-  ClassTreeView tree;
-  View<const Feature> features;
-  const float* bias;
-  View<Visit> stacks;
-  View<int> ids;
-  MatrixView chances;
-
-  template <class Lanes>
-  PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
-    const BestCandidates best{ids.Row(row), chances.Row(row), ids.cols};
-    Visit* stack = stacks.Row(row);
-    best.Clear(lanes);
-    lanes.Once([&] { stack[0] = {0, 0}; });
-    for (int size = 1; size > 0;) {
-      const Visit visit = stack[--size];
-      if (best.is_full() && !(visit.log_chance >= best.worst())) continue;
-      if (const int label = visit.node - tree.num_inner(); label >= 0) {
-        if (best.Admits(label, visit.log_chance))
-          lanes.Once([&] { best.Add(label, visit.log_chance); });
-        continue;
-      }
-      float logit = bias ? bias[visit.node] : 0;
-      for (int i = 0; i < features.rows; ++i) {
-        const float *x = features(i).x.Row(row), *weight = features(i).weight.Row(visit.node);
-        logit += lanes.Sum(features(i).x.cols, [&](int col) { return x[col] * weight[col]; });
-      }
-      const int likelier = logit > 0 ? 1 : 0;
-      const float log_likelier = visit.log_chance + LogChance(logit, likelier);
-      lanes.Once([&] {
-        stack[size] = {tree.Child(2 * visit.node + 1 - likelier), log_likelier - Abs(logit)};
-        stack[size + 1] = {tree.Child(2 * visit.node + likelier), log_likelier};
-      });
-      size += 2;
-    }
-    lanes.Once([&] { best.Sort(); });
-    lanes.For(ids.cols, [&](int place) { chances(row, place) = Exp(chances(row, place)); });
-  }
-};
-
 // A search is a chain of thousands of dependent loads in one warp. A GPU has the threads to score
 // this many classes instead, each with a chain of a few dozen.
 constexpr int kMostClassesToScoreOnGpu = 1 << 14;
@@ -183,16 +125,12 @@ class Hsigmoid final : public Layer, public ClassScorer, public OnnxForm {
       ScoreAll(call, all);
       return TopK(call.device(), all, ids, probabilities);
     }
-    const View<Feature> features = call.Scratch<Feature>(kFeatures, label_, 1);
+    const View<TreeFeature> features = call.Scratch<TreeFeature>(kFeatures, label_, 1);
     for (int i = 0; i < label_; ++i) {
-      const Feature feature{call.input(i).value, nodes_.weight(call, i)};
+      const TreeFeature feature{call.input(i).value, nodes_.weight(call, i)};
       call.device().Upload(features.Row(i), &feature, sizeof feature);
     }
-    const ClassTreeView tree = tree_.view();
-    ForEachRow(
-        call.device(), ids.rows, int64_t{256} * tree.depth,
-        SearchKernel{tree, features, nodes_.bias(call),
-                     call.Scratch<Visit>(kStacks, ids.rows, tree.depth + 1), ids, probabilities});
+    FindLikeliestClasses(call, kStacks, {tree_.view(), features, nodes_.bias(call), ids, probabilities});
   }
 
   OnnxValue ToOnnx(OnnxCall& call) const override {

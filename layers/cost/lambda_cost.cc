@@ -43,13 +43,7 @@ struct NdcgKernel {
     const float* scores = lists.scores + first;
     float* gains = lists.gains + first;
     int* order = lists.order + first;
-    const auto sort = [&](const float* values) {
-      if (!missing) return SortDescending(lanes, count, order, values);
-      SortPlaces(lanes, count, order, [&](int a, int b) {
-        if (missing(a) != missing(b)) return missing(b);
-        return values[a] > values[b] || (values[a] == values[b] && a < b);
-      });
-    };
+    const auto sort = [&](const float* values) { SortDescending(lanes, count, order, values, missing); };
     lanes.For(count,
               [&](int i) { gains[i] = Gain(lists.grades[first + i], settings.exponential); });
     sort(gains);

@@ -7,6 +7,7 @@
 #include "paddle_mini/base/text.h"
 #include "paddle_mini/graph/graph.h"
 #include "paddle_mini/onnx_form.h"
+#include "paddle_mini/runtime/absorber.h"
 #include "proto/model_config.pb.h"
 
 namespace paddle_mini {
@@ -92,7 +93,7 @@ float* ScratchOf(LayerCall& call, int64_t floats) {
   return call.Scratch(0, static_cast<int>(rows), kCols).data;
 }
 
-class Exconv final : public Layer, public OnnxForm {
+class Exconv final : public Layer, public OnnxForm, public Absorber {
  public:
   explicit Exconv(LayerSetup& setup) {
     const int filters = setup.options().Integer("num_filters");
@@ -121,7 +122,7 @@ class Exconv final : public Layer, public OnnxForm {
       const ConstMatrixView images = call.input(i).value;
       convolution.Forward(images, call.parameter(filters),
                           i == 0 ? call.parameter(bias_).data : nullptr, {call.output(), i > 0},
-                          ScratchOf(call, convolution.ForwardScratch(images.rows)));
+                          ScratchOf(call, convolution.ForwardScratch(images.rows)), WinnersOf(call));
     }
   }
 
@@ -133,8 +134,14 @@ class Exconv final : public Layer, public OnnxForm {
                            {.images = NextOrNone(call.input_gradient(i)),
                             .filters = NextOrNone(call.parameter_gradient(filters)),
                             .bias = NextOrNone(i == 0 ? call.parameter_gradient(bias_) : nullptr)},
-                           ScratchOf(call, convolution.BackwardScratch(images.rows)));
+                           ScratchOf(call, convolution.BackwardScratch(images.rows)), WinnersOf(call));
     }
+  }
+
+  bool CanAbsorb(const Layer& consumer) const override {
+    const auto* pool = dynamic_cast<const MaxOfTwoByTwo*>(&consumer);
+    const Convolution& convolution = terms_[0].convolution;
+    return terms_.size() == 1 && convolution.can_halve() && pool && pool->Halves(convolution.shape().windows);
   }
 
   OnnxValue ToOnnx(OnnxCall& call) const override {
@@ -163,6 +170,13 @@ class Exconv final : public Layer, public OnnxForm {
     Convolution convolution;
     ParameterId filters;
   };
+
+  // Null unless it has absorbed a pooling.
+  View<Convolution::Winners> WinnersOf(LayerCall& call) const {
+    const MatrixView out = call.output();
+    if (out.cols == terms_[0].convolution.shape().output_width()) return {};
+    return call.Scratch<Convolution::Winners>(1, out.rows, out.cols);
+  }
 
   std::vector<Term> terms_;
   ParameterId bias_;  // One for each filter. The network applies any other.

@@ -29,6 +29,15 @@ struct InputImage {
   ImageSize size;
 };
 
+// A layer that may take just the max of each 2 x 2 window, which a convolution can do for it.
+class MaxOfTwoByTwo {
+ public:
+  virtual bool Halves(const Windows& producer) const = 0;
+
+ protected:
+  ~MaxOfTwoByTwo() = default;
+};
+
 // An option written as "3", or as "3x5" for a height and a width.
 Extent ExtentOption(const LayerSetup& setup, const std::string& name);
 

@@ -26,16 +26,6 @@ constexpr PoolType kPoolTypes[] = {
     {"cudnn-avg-incl-pad-pool", PoolMethod::kMeanOfWindow},
 };
 
-// `value` or 0. A branch here would be taken at random.
-PM_HOST_DEVICE float Where(bool condition, float value) {
-  return BitCast<float>(BitCast<int32_t>(value) & -static_cast<int32_t>(condition));
-}
-
-// Passes on a NaN in either, with no branch: a float whose bits are all set is one.
-PM_HOST_DEVICE float Larger(float a, float b) {
-  return BitCast<float>(BitCast<int32_t>(Max(a, b)) | -static_cast<int32_t>(b != b));
-}
-
 // A kernel's item is one plane of one image.
 struct Planes {
   Windows windows;
@@ -230,7 +220,7 @@ Planes FromConf(const LayerSetup& setup, const PoolConfig& conf) {
           ReadPooling(setup, field, conf.pool_type(), conf.exclude_mode())};
 }
 
-class Pool final : public Layer, public OnnxForm {
+class Pool final : public Layer, public OnnxForm, public MaxOfTwoByTwo {
  public:
   explicit Pool(LayerSetup& setup) {
     const auto& inputs = setup.config().inputs();
@@ -255,6 +245,10 @@ class Pool final : public Layer, public OnnxForm {
     const MatrixView shares =
         planes_.pooling == PoolMethod::kMax ? MatrixView() : call.Scratch(0, y.rows, y.cols);
     Run(call, PoolSlopeKernel{planes_, x, y, dy, shares, dx});
+  }
+
+  bool Halves(const Windows& producer) const override {
+    return planes_.IsMaxOfTwoByTwo() && planes_.windows.y.in == producer.y.out && planes_.windows.x.in == producer.x.out;
   }
 
   // Runtimes differ on windows that overhang, so the image is padded to fit its windows exactly.

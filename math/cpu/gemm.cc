@@ -11,7 +11,11 @@ namespace paddle_mini::cpu {
 namespace {
 
 // From this many multiplications and rows, oneDNN earns back its packing.
+#ifdef __x86_64__
 constexpr int64_t kLargeProduct = int64_t{1} << 25;
+#else
+constexpr int64_t kLargeProduct = INT64_MAX;  // Elsewhere its sgemm is plain reference code.
+#endif
 constexpr int kLargeRows = 32;
 
 // Threads take whole rows of a tile, and whole vectors and cache lines, on every instruction set.
@@ -71,7 +75,9 @@ void Gemm(const CpuDevice& device, const Product& product) {
   }
   const bool large = c.size() * product.depth() >= kLargeProduct && c.rows >= kLargeRows;
   const int64_t work = int64_t{c.rows} * std::max(c.cols, 16) * product.depth() / 8;
-  const auto multiply = large ? OneDnnGemm : SmallGemm;
+  const auto multiply = [large](const Product& part) {
+    if (!TrySkippingGemm(part)) large ? OneDnnGemm(part) : SmallGemm(part);
+  };
   const int parts = device.PartsFor(work);
   if (parts == 1) return device.ParallelFor(1, 0, [&](int, int) { multiply(product); });
   Side rows{c.rows, kRowGrain}, cols{c.cols, kColGrain};

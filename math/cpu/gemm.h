@@ -4,12 +4,16 @@
 
 namespace paddle_mini::cpu {
 
-// Shares a product among the device's threads. Large ones go to oneDNN, the rest to SmallGemm.
+// Shares a product among the device's threads, each of which picks the quickest kernel.
 void Gemm(const CpuDevice& device, const Product& product);
 
 // One thread's product, of depth 1 or more. It allocates nothing, and sums each value in order of
 // depth, so a row's result does not depend on the other rows of its batch.
 void SmallGemm(const Product& product);
+
+// The same, and with the same sums if `b` is finite, for an `a` that has many zeros. It does nothing
+// and returns false where it would not be quicker.
+bool TrySkippingGemm(const Product& product);
 
 // Overwrites `to` with the transpose of `from`, on one thread.
 void Transpose(ConstMatrixView from, MatrixView to);

@@ -22,7 +22,7 @@ using Floats = hn::ScalableTag<float>;
 // A tile of sums, one row of the panel and one broadcast value fill the vector registers.
 constexpr int kLanes = hn::MaxLanes(Floats());
 constexpr int kTileRows = 6;
-constexpr int kTileVectors = kLanes == 16 ? 4 : 2;
+constexpr int kTileVectors = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;  // Those have 32 registers.
 constexpr int kPanelCols = kTileVectors * kLanes;
 constexpr int kPanelDepth = 256;
 constexpr int kBlockRows = 64 * kTileRows;  // So much of `a` stays in L2 from panel to panel.

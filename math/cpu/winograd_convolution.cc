@@ -145,6 +145,12 @@ class Winograd final : public ConvolutionMethod {
     return unpacked;
   }
 
+  bool works_by_pixel() const override { return true; }
+
+  MatrixView ByPixel(const Slice& slice) const override {
+    return {OutputAt(slice.work + out_).data, slice.images.rows * shape_.windows.places(), filters_};
+  }
+
   void Forward(const Slice& slice, MatrixView out) const override {
     const Pixels in_pixels = InputAt(slice.work + in_), out_pixels = OutputAt(slice.work + out_);
     const Points filters{const_cast<float*>(slice.packed_filters), channels_, filters_};
@@ -156,7 +162,7 @@ class Winograd final : public ConvolutionMethod {
       }
       ToPixels(Transform::kOutput, products, out_pixels, first);
     });
-    out_pixels.Store(out);
+    if (out) out_pixels.Store(out);
   }
 
   void Backward(const Slice& slice, ConstMatrixView out_gradient, MatrixView image_gradient,

@@ -46,6 +46,16 @@ Workspace::Runner::Runner(Workspace& workspace, int index)
   needs_gradient_ &= node_.ids_per_row == 0 && !config_.only_reported;
 }
 
+void Workspace::Runner::Absorb(Runner& consumer) {
+  consumer.absorber_ = this;
+  width_ = consumer.width_;
+}
+
+Workspace::Runner& Workspace::Runner::Producer(int input) const {
+  Runner& producer = *workspace_.runners_[config_.inputs[input].node];
+  return producer.absorber_ ? *producer.absorber_ : producer;
+}
+
 void Workspace::Runner::SetData(const Argument& argument) {
   result_ = argument;
   gradient_.Clear(argument.rows, node_.shape.width);
@@ -58,7 +68,7 @@ void Workspace::Runner::BindInputs(bool features_only) {
   for (int i = 0; i < count; ++i) {
     if (features_only && !IsModelInput(config_.inputs[i].spec->kind)) continue;
     Argument& argument = inputs_[i].argument = Producer(i).result_;
-    if (node_.ports[i].logits) argument.value = Producer(i).raw_.view();
+    if (node_.ports[i].logits) argument.activated = std::exchange(argument.value, Producer(i).raw_.view());
     for (const SampleIdentities& identities : workspace_.identities_) {
       if (identities.node() == config_.inputs[i].node &&
           std::ssize(identities.on_host()) == argument.rows)
@@ -240,6 +250,10 @@ MatrixView Workspace::Runner::RowFactors() {
 }
 
 void Workspace::Runner::Forward() {
+  if (absorber_) {
+    result_ = absorber_->result_;
+    return;
+  }
   BindInputs(/*features_only=*/false);
   FindMissingRows();
   if (const int per_row = node_.ids_per_row; per_row > 0) {
@@ -251,9 +265,9 @@ void Workspace::Runner::Forward() {
                       .entries_per_row = per_row};
     return node_.layer->Forward(*this);
   }
-  result_.value = raw_.Resize(result_.rows, node_.shape.width);
-  gradient_.Clear(result_.rows, node_.shape.width);
-  logit_gradient_.Clear(result_.rows, node_.shape.width);
+  result_.value = raw_.Resize(result_.rows, width_);
+  gradient_.Clear(result_.rows, width_);
+  logit_gradient_.Clear(result_.rows, width_);
   node_.layer->Forward(*this);
   if (config_.is_cost()) return Weigh();
   if (skips_padding_) RepeatIntoPadding(device_, result_.sequences, raw_.view());

@@ -17,6 +17,7 @@ class Workspace::Runner final : public LayerCall {
 
   void SetData(const Argument& argument);
   void TakeListsFrom(const Runner& data) { lists_ = &data; }
+  void Absorb(Runner& consumer);
   void BindInputs(bool features_only);
   void Forward();
   void Backward();
@@ -49,7 +50,7 @@ class Workspace::Runner final : public LayerCall {
   };
 
   void* ScratchBytes(int slot, int rows, size_t row_bytes) override;
-  Runner& Producer(int input) const { return *workspace_.runners_[config_.inputs[input].node]; }
+  Runner& Producer(int input) const;
   void Convert(int input);
   void CheckRowCounts(bool features_only);
   void Regroup();
@@ -72,6 +73,8 @@ class Workspace::Runner final : public LayerCall {
   const Network::Node& node_;
   const Regrouper* regrouper_;
   const Runner* lists_ = nullptr;  // The data that groups a Regrouper's output again, if any does.
+  Runner* absorber_ = nullptr;  // The producer that does this layer's work, if any does.
+  int width_ = node_.shape.width;  // Of what it writes.
   bool needs_gradient_ = false;
   bool skips_padding_ = false;  // It works sequence by sequence, and so never reaches those rows.
 

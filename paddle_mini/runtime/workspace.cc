@@ -8,6 +8,7 @@
 #include "math/sparse.h"
 #include "paddle_mini/decoder.h"
 #include "paddle_mini/graph/row_layout.h"
+#include "paddle_mini/runtime/absorber.h"
 #include "paddle_mini/runtime/buffer_plan.h"
 #include "paddle_mini/runtime/feed_padder.h"
 #include "paddle_mini/runtime/runner.h"
@@ -108,7 +109,16 @@ Workspace::Workspace(const Network& network, const Weights& weights, Plan plan)
     for (const Graph::Input& input : network.graph().node(node).inputs) {
       if (input.spec->tells_repeats) identities_.emplace_back(network, input.node);
     }
+    if (AbsorbedBy(node)) {  // Its buffers have to last as long as its consumer's would.
+      buffer_of_[node] = gradient_buffer_of_[node] = static_cast<int>(buffers_.size());
+      buffers_.emplace_back(network.device());
+      gradient_buffers_.emplace_back(network.device());
+    }
     runners_[node] = std::make_unique<Runner>(*this, node);
+  }
+  for (int node = 0; node < network.graph().num_nodes(); ++node) {
+    const std::optional<int> consumer = AbsorbedBy(node);
+    if (consumer && computes(*consumer)) runners_[node]->Absorb(*runners_[*consumer]);
   }
   GroupPooledRows();
   for (size_t i = 0; i < network.data().size(); ++i) data_.emplace_back(network.device());
@@ -116,6 +126,18 @@ Workspace::Workspace(const Network& network, const Weights& weights, Plan plan)
 }
 
 Workspace::~Workspace() = default;
+
+std::optional<int> Workspace::AbsorbedBy(int node) const {
+  const Graph::Node& own = network_.graph().node(node);
+  const auto* absorber = network_.As<Absorber>(node);
+  if (!absorber || !plan_.reuses_buffers || own.uses.size() != 1) return std::nullopt;
+  const int consumer = own.uses[0].node;
+  const bool is_read = std::ranges::count(plan_.targets, node) + std::ranges::count(plan_.targets, consumer) > 0;
+  const bool is_plain = (own.activation->name == "relu" || own.activation->name == "linear") &&
+                        own.drop_rate == 0 && own.error_clipping == 0 && !network_.node(node).column_bias;
+  if (is_read || !is_plain || !absorber->CanAbsorb(*network_.node(consumer).layer)) return std::nullopt;
+  return consumer;
+}
 
 // Once each document's words are pooled, only the labels still say which documents share a query.
 void Workspace::GroupPooledRows() {

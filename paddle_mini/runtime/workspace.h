@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,7 @@ struct Plan {
   bool pads = false;  // Rounds each batch's sizes up, as FeedPadder does, so that shapes() recur.
   // Layers take over the buffers of those that are done with. Only the outputs of the targets and
   // of their inputs last. With gradients, every output lasts, and the outputs' gradients do not.
+  // A layer that absorbs its consumer has that one's output in place of its own.
   bool reuses_buffers = false;
 };
 
@@ -79,6 +81,7 @@ class Workspace {
   class Runner;
   class DeviceRows;
 
+  std::optional<int> AbsorbedBy(int node) const;
   void GroupPooledRows();
 
   const Network& network_;

@@ -31,13 +31,9 @@ struct NdcgKernel {
     float* gains = all_gains + first;
     int* order = all_order + first;
     lanes.For(count, [&](int i) { gains[i] = Gain(Max(grade(i), 0.f), exponential); });
-    SortDescending(lanes, count, order, gains);
+    SortDescending(lanes, count, order, gains, missing);
     const float ideal = Dcg(lanes, top, order, gains);
-    SortPlaces(lanes, count, order, [&](int a, int b) {
-      if (missing(a) != missing(b)) return missing(b);
-      if (score[a] != score[b]) return score[a] > score[b];
-      return gains[a] != gains[b] ? gains[a] < gains[b] : a < b;
-    });
+    SortDescending(lanes, count, order, score, missing, /*ties=*/gains);
     const float dcg = Dcg(lanes, top, order, gains);
     const float mean_weight = lanes.Sum(count, [&](int i) {
       return missing(i) ? 0 : weight(first + i);
