@@ -1,25 +1,11 @@
 #include <iostream>
 
+#include "cli/setup.h"
 #include "cli/verbs.h"
 #include "trainer/evaluator.h"
 
 namespace paddle_mini {
 namespace {
-
-std::string Wrap(std::string_view text, std::string_view indent = "") {
-  constexpr size_t kColumns = 100;
-  std::string wrapped, line;
-  for (const std::string_view word : Split(text, ' ')) {
-    // A line that began with a sign would read as a list in Markdown.
-    if (line.size() + word.size() >= kColumns && word != "-" && word != "+") {
-      wrapped += line + '\n';
-      line = Cat(indent, word);
-    } else {
-      line += Cat(line.empty() ? "" : " ", word);
-    }
-  }
-  return wrapped + line + '\n';
-}
 
 std::string_view KindText(InputKind kind) {
   switch (kind) {
@@ -51,29 +37,29 @@ std::string_view KindText(InputKind kind) {
 }
 
 std::string DescribeInput(const InputSpec& input) {
-  return Wrap(Cat("- Input `", input.name, "`", input.repeated ? ", one or more" : "",
-                  input.optional ? ", optional" : "", ": ", KindText(input.kind),
-                  input.width > 0 ? Cat(", width ", input.width) : "",
-                  input.as_wide_as.empty() ? "" : Cat(", sized by `", input.as_wide_as, "`"),
-                  input.sequence ? ", in sequences or lists" : "",
-                  input.has_parameter ? ", with a weight matrix" : "", "."),
-              "  ");
+  return WrapLine(Cat("- Input `", input.name, "`", input.repeated ? ", one or more" : "",
+                      input.optional ? ", optional" : "", ": ", KindText(input.kind),
+                      input.width > 0 ? Cat(", width ", input.width) : "",
+                      input.as_wide_as.empty() ? "" : Cat(", sized by `", input.as_wide_as, "`"),
+                      input.sequence ? ", in sequences or lists" : "",
+                      input.has_parameter ? ", with a weight matrix" : "", "."),
+                  "  ");
 }
 
 std::string DescribeOptions(const std::vector<OptionSpec>& options) {
   std::string text;
   for (const OptionSpec& option : options) {
-    text += Wrap(Cat("- Option `", option.name, "`",
-                     option.default_value.empty() ? "" : Cat(" = ", option.default_value),
-                     option.choices.empty() ? "" : Cat(" (", Join(option.choices, ", "), ")"), ". ",
-                     option.doc),
-                 "  ");
+    text += WrapLine(Cat("- Option `", option.name, "`",
+                         option.default_value.empty() ? "" : Cat(" = ", option.default_value),
+                         option.choices.empty() ? "" : Cat(" (", Join(option.choices, ", "), ")"),
+                         ". ", option.doc),
+                     "  ");
   }
   return text;
 }
 
 std::string DescribeLayer(const LayerSpec& spec) {
-  std::string text = Cat("### ", spec.type, "\n\n", Wrap(spec.doc), "\n");
+  std::string text = Cat("### ", spec.type, "\n\n", WrapLine(spec.doc), "\n");
   for (const InputSpec& input : spec.inputs) text += DescribeInput(input);
   text += DescribeOptions(spec.options);
   std::vector<std::string> shared;
@@ -84,9 +70,10 @@ std::string DescribeLayer(const LayerSpec& spec) {
   if (spec.role == LayerSpec::Role::kComposite) shared = {"`size`", "`weights_name`"};
   if (spec.has_bias) shared.emplace_back("`bias`");
   for (const std::string& field : spec.fields) shared.push_back(Cat("`", field, "`"));
-  if (!shared.empty()) text += Wrap(Cat("- Also takes ", Join(shared, ", "), "."), "  ");
+  if (!shared.empty()) text += WrapLine(Cat("- Also takes ", Join(shared, ", "), "."), "  ");
   if (!spec.metrics.empty())
     text += Cat("- Reports ", Join(spec.metrics, ", "), ", where the data suits.\n");
+  if (spec.has_onnx_form) text += "- It can be exported to [ONNX](onnx.md).\n";
   text += "\n```protobuf\n";
   for (const std::string_view line : Split(spec.example, '\n')) text += Cat(Trim(line), "\n");
   return text + "```\n";
@@ -95,7 +82,7 @@ std::string DescribeLayer(const LayerSpec& spec) {
 std::string Reference() {
   std::string text =
       "# Layers, activations and evaluators\n\n" +
-      Wrap(
+      WrapLine(
           "`paddle_mini layers --markdown` writes this page from the registry. Set an option with "
           "`options { key: \"gain\" value: \"linear\" }` or, where the schema has a field of its "
           "name, "
@@ -109,7 +96,7 @@ std::string Reference() {
   text += "\n## Evaluators\n";
   for (const std::string& type : Registry<EvaluatorSpec>::Types()) {
     const EvaluatorSpec& spec = Registry<EvaluatorSpec>::Find(type, "");
-    text += Cat("\n### ", type, "\n\n", Wrap(spec.doc), "\n- Inputs: ", Join(spec.inputs, ", "),
+    text += Cat("\n### ", type, "\n\n", WrapLine(spec.doc), "\n- Inputs: ", Join(spec.inputs, ", "),
                 ", and optionally row weights.\n", DescribeOptions(spec.options));
   }
   return text;

@@ -158,6 +158,7 @@ const Verb kVerbs[] = {
      "",
      {"markdown"},
      1},
+    {"fields", FieldsVerb, "[NAME]", "Lists the fields of a config, or describes one.", "", {}, 1},
 };
 
 std::string Overview() {

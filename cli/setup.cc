@@ -119,6 +119,21 @@ void PrintNotes(const std::vector<std::string>& notes) {
   for (const std::string& note : notes) std::cerr << "note: " << note << '\n';
 }
 
+std::string WrapLine(std::string_view text, std::string_view indent) {
+  constexpr size_t kColumns = 100;
+  std::string wrapped, line;
+  for (const std::string_view word : Split(text, ' ')) {
+    // A line that began with a sign would read as a list in Markdown.
+    if (line.size() + word.size() >= kColumns && word != "-" && word != "+") {
+      wrapped += line + '\n';
+      line = Cat(indent, word);
+    } else {
+      line += Cat(line.empty() ? "" : " ", word);
+    }
+  }
+  return wrapped + line + '\n';
+}
+
 std::string AsCell(std::string_view text) {
   constexpr std::string_view kSeparators = "\t\n\r", kLetters = "tnr", kAmbiguous = "\t\n\rtnr\\";
   std::string cell;

@@ -42,6 +42,9 @@ void WarnOfDataProvider(const Config& config);
 
 void PrintNotes(const std::vector<std::string>& notes);
 
+// Breaks a line of Markdown at 100 columns. `indent` starts each line after the first.
+std::string WrapLine(std::string_view text, std::string_view indent = "");
+
 // The user's text, with \t, \n and \r for what would start another column or line. A backslash
 // is doubled where it would read as the start of such an escape, so different texts stay different.
 std::string AsCell(std::string_view text);

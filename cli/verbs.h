@@ -24,6 +24,7 @@ int ProbeVerb(const Arguments& arguments);
 int TimeVerb(const Arguments& arguments);
 int ShowVerb(const Arguments& arguments);
 int LayersVerb(const Arguments& arguments);
+int FieldsVerb(const Arguments& arguments);
 
 // What `test` does with --qrels.
 int TestSearch(const Arguments& arguments);

@@ -144,8 +144,9 @@ Convolution::Layout Convolution::LayOut(int images, bool backward) const {
   layout.unpacked_sums = parts.Take(backward ? int64_t{shape_.filters} * shape_.filter_width() : 0);
   layout.filter_sums = parts.Take(backward ? memory.filter_sums : 0);
   layout.bias_sums = parts.Take(shape_.filters);
-  layout.result =
-      parts.Take(std::max<int64_t>(int64_t{slice} * (backward ? shape_.input_width() : shape_.output_width()), shape_.output_width() / 4));
+  layout.result = parts.Take(
+      std::max<int64_t>(int64_t{slice} * (backward ? shape_.input_width() : shape_.output_width()),
+                        shape_.output_width() / 4));
   layout.work = parts.Take(memory.work);
   layout.share_size = parts.size() - layout.filter_sums;
   layout.size = layout.filter_sums + layout.shares * layout.share_size;
@@ -153,7 +154,8 @@ Convolution::Layout Convolution::LayOut(int images, bool backward) const {
 }
 
 bool Convolution::can_halve() const {
-  return device_.is_host() && method_->works_by_pixel() && shape_.windows.y.out % 2 == 0 && shape_.windows.x.out % 2 == 0;
+  return device_.is_host() && method_->works_by_pixel() && shape_.windows.y.out % 2 == 0 &&
+         shape_.windows.x.out % 2 == 0;
 }
 
 int64_t Convolution::ForwardScratch(int images) const { return LayOut(images, false).size; }
@@ -171,7 +173,9 @@ void Convolution::Forward(ConstMatrixView images, ConstMatrixView filters, const
     const Gradient::Target to{out.view.Rows(first, count), out.add};
     if (winners) {
       method_->Forward(slice, {});
-      return cpu::PutHalved({shape_, method_->ByPixel(slice), winners.Rows(first, count), own + at.result}, bias, to.view);
+      return cpu::PutHalved(
+          {shape_, method_->ByPixel(slice), winners.Rows(first, count), own + at.result}, bias,
+          to.view);
     }
     const MatrixView result(own + at.result, count, shape_.output_width());
     method_->Forward(slice, result);
@@ -182,8 +186,8 @@ void Convolution::Forward(ConstMatrixView images, ConstMatrixView filters, const
 }
 
 void Convolution::Backward(ConstMatrixView images, ConstMatrixView filters,
-                           ConstMatrixView out_gradient, const Gradients& gradients,
-                           float* scratch, View<Winners> winners) const {
+                           ConstMatrixView out_gradient, const Gradients& gradients, float* scratch,
+                           View<Winners> winners) const {
   const Layout at = LayOut(images.rows, true);
   const float* packed = gradients.images ? method_->Pack(filters, true, scratch + at.packed_filters,
                                                          scratch + at.work)
@@ -204,11 +208,15 @@ void Convolution::Backward(ConstMatrixView images, ConstMatrixView filters,
                      AddPlaneSumsKernel{arriving, places, own + at.bias_sums});
     }
     if (winners) {
-      cpu::PutUnhalved({shape_, method_->ByPixel(slice), winners.Rows(first, count), own + at.result}, gradients.bias ? own + at.bias_sums : nullptr, arriving);
+      cpu::PutUnhalved(
+          {shape_, method_->ByPixel(slice), winners.Rows(first, count), own + at.result},
+          gradients.bias ? own + at.bias_sums : nullptr, arriving);
     }
-    const MatrixView wanted = gradients.images ? gradients.images.view.Rows(first, count) : MatrixView();
+    const MatrixView wanted =
+        gradients.images ? gradients.images.view.Rows(first, count) : MatrixView();
     const bool is_in_place = !wanted || (!gradients.images.add && wanted.stride == wanted.cols);
-    const MatrixView result = is_in_place ? wanted : MatrixView(own + at.result, count, images.cols);
+    const MatrixView result =
+        is_in_place ? wanted : MatrixView(own + at.result, count, images.cols);
     method_->Backward(slice, winners ? ConstMatrixView() : arriving, result,
                       gradients.filters ? own + at.filter_sums : nullptr);
     if (!is_in_place) PutScaled(worker, 1, result, {wanted, gradients.images.add});

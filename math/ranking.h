@@ -43,7 +43,8 @@ inline bool TrySortByCounting(int count, int* order, const float* values, const 
     for (int other = 0; other < count; ++other) {
       const float value = values[other], tie = ties ? ties[other] : 0;
       cpu::VectorLanes().For(kRun, [&](int i) {
-        const int wins_tie = (tie < own_ties[i] ? 1 : 0) | ((tie == own_ties[i] ? 1 : 0) & (other < first + i ? 1 : 0));
+        const int wins_tie = (tie < own_ties[i] ? 1 : 0) |
+                             ((tie == own_ties[i] ? 1 : 0) & (other < first + i ? 1 : 0));
         places[i] += (value > own[i] ? 1 : 0) | ((value == own[i] ? 1 : 0) & wins_tie);
       });
     }
@@ -58,7 +59,8 @@ inline bool TrySortByCounting(int count, int* order, const float* values, const 
 // Largest first, and the `last` rows after all others. Of equal values, the one with the least of
 // `ties` is first, if there are those, and otherwise the earliest.
 template <class Lanes, class Flags>
-PM_HOST_DEVICE void SortDescending(Lanes lanes, int count, int* order, const float* values, Flags last, const float* ties = nullptr) {
+PM_HOST_DEVICE void SortDescending(Lanes lanes, int count, int* order, const float* values,
+                                   Flags last, const float* ties = nullptr) {
 #ifndef __CUDA_ARCH__
   if (!last && TrySortByCounting(count, order, values, ties)) return;
 #endif

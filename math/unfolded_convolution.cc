@@ -73,7 +73,8 @@ class Unfolded final : public ConvolutionMethod {
   Memory MemoryFor(int images) const override {
     return {.packed_filters = 0,
             .filter_sums = int64_t{shape_.filters} * shape_.filter_width(),
-            .work = (int64_t{unfolded_rows_} + shape_.filters) * images * places_ + int64_t{unfolded_rows_} * shape_.filters};
+            .work = (int64_t{unfolded_rows_} + shape_.filters) * images * places_ +
+                    int64_t{unfolded_rows_} * shape_.filters};
   }
 
   const float* Pack(ConstMatrixView filters, bool /*backward*/, float* /*packed*/,
@@ -95,7 +96,11 @@ class Unfolded final : public ConvolutionMethod {
   void Forward(const Slice& slice, MatrixView out) const override {
     const MatrixView unfolded = Unfold(slice);
     if (!out) {
-      return slice.device.Multiply({.a = unfolded, .b = Filters(slice.packed_filters), .c = ByPixel(slice), .transpose_a = true, .transpose_b = true});
+      return slice.device.Multiply({.a = unfolded,
+                                    .b = Filters(slice.packed_filters),
+                                    .c = ByPixel(slice),
+                                    .transpose_a = true,
+                                    .transpose_b = true});
     }
     const MatrixView by_filter =
         out.rows == 1 ? MatrixView(out.data, shape_.filters, places_) : ByFilter(slice);
@@ -140,10 +145,15 @@ class Unfolded final : public ConvolutionMethod {
       // There are more filters than taps, so the product has a column for each filter.
       const MatrixView by_tap(arriving.Row(arriving.rows), unfolded_rows_, shape_.filters);
       slice.device.Multiply({.a = Unfold(slice), .b = arriving, .c = by_tap});
-      ForEachElement(slice.device, by_tap.rows, by_tap.cols, AddTransposedKernel{by_tap, Filters(filter_sums)});
+      ForEachElement(slice.device, by_tap.rows, by_tap.cols,
+                     AddTransposedKernel{by_tap, Filters(filter_sums)});
     }
     if (!image_gradient) return;
-    slice.device.Multiply({.a = Filters(slice.packed_filters), .b = arriving, .c = UnfoldedIn(slice), .transpose_a = true, .transpose_b = true});
+    slice.device.Multiply({.a = Filters(slice.packed_filters),
+                           .b = arriving,
+                           .c = UnfoldedIn(slice),
+                           .transpose_a = true,
+                           .transpose_b = true});
     Fold(slice, image_gradient);
   }
 

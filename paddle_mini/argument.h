@@ -63,7 +63,8 @@ struct Argument {
   // For an input that asks: a number for each row, which is the same for rows that were computed
   // from the same data. It is null if the rows are not the data's samples.
   const uint64_t* identities = nullptr;
-  ConstMatrixView activated = {};  // For a layer that takes logits: what the activation made of them.
+  ConstMatrixView activated =
+      {};  // For a layer that takes logits: what the activation made of them.
 };
 
 // Rows on the host: a data layer's part of a batch, or of a whole data set.

@@ -8,13 +8,6 @@ namespace {
 
 using JsonValue = simdjson::ondemand::value;
 
-std::string InLowerCase(std::string_view name) {
-  std::string lower(name);
-  for (char& letter : lower)
-    letter = static_cast<char>(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
-  return lower;
-}
-
 // A recommender looks these up by id, unless a row has its own.
 bool IsSideFeature(const Model& model, const std::string& column) {
   if (!model.interactions) return false;
@@ -56,13 +49,13 @@ RowFormat::RowFormat(const Model& model, const std::vector<std::string>& columns
 
 void RowFormat::Add(Key key) {
   if (key.name.empty() || names_.Find(key.name) >= 0) return;
-  by_lower_case_.emplace(InLowerCase(key.name), names_.Add(key.name));
+  by_lower_case_.emplace(LowerCase(key.name), names_.Add(key.name));
   keys_.push_back(std::move(key));
 }
 
 int RowFormat::Find(std::string_view name) const {
   if (const int index = names_.Find(name); index >= 0) return index;
-  const auto found = by_lower_case_.find(InLowerCase(name));
+  const auto found = by_lower_case_.find(LowerCase(name));
   return found == by_lower_case_.end() ? -1 : found->second;
 }
 

@@ -62,9 +62,12 @@ std::optional<double> ColumnSurvey::AddCell(std::string_view cell, int64_t times
     return NAN;
   }
   counts_.with_commas += cell.find(',') != cell.npos ? times : 0;
-  const std::optional<double> time = ParseTime(cell, false);
+  const bool has_digit =
+      std::ranges::any_of(cell, [](char own) { return own >= '0' && own <= '9'; });
+  const std::optional<double> time = has_digit ? ParseTime(cell, false) : std::nullopt;
   const bool is_year_first = cell.size() > 4 && cell[4] == '-' && Parse<int>(cell.substr(0, 4));
-  const std::optional<double> other_time = is_year_first ? time : ParseTime(cell, true);
+  const std::optional<double> other_time =
+      is_year_first || !has_digit ? time : ParseTime(cell, true);
   if (std::vector<std::string> items; time || other_time) {
     counts_.times[0] += time ? times : 0;
     counts_.times[1] += other_time ? times : 0;
@@ -75,7 +78,8 @@ std::optional<double> ColumnSurvey::AddCell(std::string_view cell, int64_t times
   } else if (ParseList(cell, items)) {
     AddList(items.size(), times);
     for (const std::string& item : items) AddItem(item);
-  } else if (const std::optional<Quantity> quantity = ParseQuantity(cell)) {
+  } else if (const std::optional<Quantity> quantity =
+                 has_digit ? ParseQuantity(cell) : std::nullopt) {
     counts_.quantities += times;
     counts_.with_units += quantity->unit.empty() ? 0 : times;
     if (!quantity->unit.empty()) KeepFew(quantity->unit, units_);

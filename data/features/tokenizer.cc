@@ -3,21 +3,25 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <numeric>
 
 namespace paddle_mini {
 namespace {
 
 enum class LetterKind { kSpace, kLetter, kSymbol, kWord };
 
+constexpr std::array<LetterKind, 256> kAsciiKinds = [] {
+  std::array<LetterKind, 256> kinds = {};
+  for (const char letter : std::string_view("abcdefghijklmnopqrstuvwxyz0123456789"))
+    kinds[letter] = LetterKind::kLetter;
+  for (const char symbol : std::string_view("#$%&*+<=>@|~")) kinds[symbol] = LetterKind::kSymbol;
+  return kinds;
+}();
+
 LetterKind KindOfLetter(int32_t code) {
-  if ((code >= 'a' && code <= 'z') || (code >= '0' && code <= '9')) return LetterKind::kLetter;
-  if (code < 0x80) {
-    const bool is_symbol =
-        code > ' ' &&
-        std::string_view("#$%&*+<=>@|~").find(static_cast<char>(code)) != std::string_view::npos;
-    return is_symbol ? LetterKind::kSymbol : LetterKind::kSpace;
-  }
+  if (code < 0x80) return kAsciiKinds[code];
   const utf8proc_category_t category = utf8proc_category(code);
   if (category == UTF8PROC_CATEGORY_SO) return LetterKind::kWord;  // Emoji.
   if (category == UTF8PROC_CATEGORY_SM || category == UTF8PROC_CATEGORY_SC)
@@ -50,7 +54,7 @@ const uint8_t* Bytes(const char* text) { return reinterpret_cast<const uint8_t*>
 
 bool Tokenizer::Cut(std::string_view text) {
   // Folding ASCII needs no tables, and is several times as fast.
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
+  if (std::accumulate(text.begin(), text.end(), uint8_t{0}, std::bit_or<uint8_t>()) < 0x80) {
     folded_ = text;
     for (char& letter : folded_)
       letter = static_cast<char>(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
@@ -79,6 +83,8 @@ bool Tokenizer::Cut(std::string_view text) {
       kind = LetterKind::kWord;
       next = here + sign;
     }
+    // Most characters go on with a word. The string's final zero ends that.
+    while (kind == LetterKind::kLetter && kAsciiKinds[*Bytes(next)] == LetterKind::kLetter) ++next;
     if (kind == run && kind != LetterKind::kWord) continue;
     if (run != LetterKind::kSpace) words_.emplace_back(start, here);
     start = here;

@@ -74,13 +74,17 @@ void ClassCover::Stratify(uint64_t seed, std::span<int> order) const {
   const auto class_of = [&](int group) {
     return starts_[group] == starts_[group + 1] ? left_.size() : classes_[starts_[group]];
   };
-  std::vector<double> sizes(left_.size() + 1), next(sizes.size()), places(order.size());
+  std::vector<double> sizes(left_.size() + 1), next(sizes.size());
   for (const int group : order) ++sizes[class_of(group)];
   // A random offset gives even a small class its fair chance.
   Random random(SubKey(seed, "strata"));
   for (double& offset : next) offset = random.Uniform();
-  for (const int group : order) places[group] = next[class_of(group)]++ / sizes[class_of(group)];
-  std::ranges::stable_sort(order, {}, [&](int group) { return places[group]; });
+  std::vector<std::pair<double, int>> places;
+  places.reserve(order.size());
+  for (const int group : order)
+    places.emplace_back(next[class_of(group)]++ / sizes[class_of(group)], group);
+  std::ranges::stable_sort(places, {}, &std::pair<double, int>::first);
+  std::ranges::transform(places, order.begin(), &std::pair<double, int>::second);
 }
 
 bool ClassCover::Spare(int group) {

@@ -56,7 +56,9 @@ struct CrossEntropySlopeKernel {
     const int count = scores.values.cols, label = scores.labels[row];
     const float top = scores.totals(row, 0), factor = arriving(row);
     if (scores.softmax) {
-      return lanes.For(count, [&](int i) { out.Put(row, i, factor * scores.softmax(row, i) - (i == label ? factor : 0)); });
+      return lanes.For(count, [&](int i) {
+        out.Put(row, i, factor * scores.softmax(row, i) - (i == label ? factor : 0));
+      });
     }
     const float through_z = scores.normalised ? factor * (1 + 2 * scores.alpha * scores.LogZ(row)) /
                                                     scores.totals(row, 1)
@@ -69,13 +71,14 @@ struct CrossEntropySlopeKernel {
   }
 };
 
-Scores ScoresOf(LayerCall& call, bool are_logits, bool normalised, bool follows_softmax, float alpha) {
+Scores ScoresOf(LayerCall& call, bool are_logits, bool normalised, bool follows_softmax,
+                float alpha) {
   const ConstMatrixView values = call.input(0).value;
   return {are_logits,
           normalised,
           alpha,
           values,
- follows_softmax ? call.input(0).activated : ConstMatrixView(),
+          follows_softmax ? call.input(0).activated : ConstMatrixView(),
           call.input(1).sparse.ids,
           call.Scratch(0, values.rows, 2)};
 }

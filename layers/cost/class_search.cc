@@ -13,7 +13,9 @@ struct TreeVisit {
 };
 
 struct TreeSearcher : ClassSearch {
-  PM_HOST_DEVICE BestCandidates BestOf(int row) const { return {ids.Row(row), chances.Row(row), ids.cols}; }
+  PM_HOST_DEVICE BestCandidates BestOf(int row) const {
+    return {ids.Row(row), chances.Row(row), ids.cols};
+  }
 
   template <class Lanes>
   PM_HOST_DEVICE float LogitOf(int row, int node, Lanes lanes) const {
@@ -68,7 +70,7 @@ struct DepthFirstKernel : TreeSearcher {
 // which is lowered until k classes are above it.
 class WaveSearch {
  public:
-  static constexpr int kRows = 16;
+  static constexpr int kRows = 32;
 
   void Run(const TreeSearcher& search, int first, int count) {
     float floors[kRows];
@@ -101,17 +103,24 @@ class WaveSearch {
     const int count = std::exchange(num_active_, 0), num_inner = search.tree.num_inner();
     MakeRoom(size_t{2} * count);
     float *logits = logits_.data(), *log_chances = log_chances_.data();
-    for (int i = 0; i < count; ++i) logits[i] = search.LogitOf(active_[i].row, active_[i].node, lanes_);
-    lanes_.For((count + kRun - 1) / kRun * kRun, [&](int i) { log_chances[i] = LogChance(Abs(logits[i]), 1); });
+    for (int i = 0; i < count; ++i) {
+      const ConstMatrixView weight = search.features(0).weight;
+      Prefetch(weight.Row(active_[Min(i + kNodesAhead, count - 1)].node), weight.cols);
+      logits[i] = search.LogitOf(active_[i].row, active_[i].node, lanes_);
+    }
+    lanes_.For((count + kRun - 1) / kRun * kRun,
+               [&](int i) { log_chances[i] = LogChance(Abs(logits[i]), 1); });
     int num_next = 0, num_waiting = num_waiting_, num_leaves = 0;
     for (int i = 0; i < count; ++i) {
       const TreeVisit parent = active_[i];
       const int likelier = logits[i] > 0 ? 1 : 0;
       for (int side = 0; side < 2; ++side) {
         const TreeVisit child{search.tree.Child(2 * parent.node + (likelier ^ side)),
-                              parent.log_chance + log_chances[i] - (side == 0 ? 0 : Abs(logits[i])), parent.row};
+                              parent.log_chance + log_chances[i] - (side == 0 ? 0 : Abs(logits[i])),
+                              parent.row};
         next_[num_next] = waiting_[num_waiting] = leaves_[num_leaves] = child;
-        const int is_low = child.log_chance < floors[parent.row - first] ? 1 : 0, is_leaf = child.node >= num_inner ? 1 : 0;
+        const int is_low = child.log_chance < floors[parent.row - first] ? 1 : 0,
+                  is_leaf = child.node >= num_inner ? 1 : 0;
         num_leaves += is_leaf;
         num_waiting += is_low & ~is_leaf;
         num_next += ~is_low & ~is_leaf & 1;
@@ -119,7 +128,8 @@ class WaveSearch {
     }
     for (const TreeVisit leaf : std::span(leaves_).first(num_leaves)) {
       const BestCandidates best = search.BestOf(leaf.row);
-      if (best.Admits(leaf.node - num_inner, leaf.log_chance)) best.Add(leaf.node - num_inner, leaf.log_chance);
+      if (best.Admits(leaf.node - num_inner, leaf.log_chance))
+        best.Add(leaf.node - num_inner, leaf.log_chance);
     }
     active_.swap(next_);
     num_active_ = num_next;
@@ -148,6 +158,7 @@ class WaveSearch {
     num_waiting_ = num_waiting;
   }
 
+  static constexpr int kNodesAhead = 6;
   static constexpr int kRun = 16;  // Whole vectors leave no scalar tail.
 
   cpu::VectorLanes lanes_;
@@ -163,7 +174,9 @@ void FindLikeliestClasses(LayerCall& call, int scratch_slot, const ClassSearch& 
   const int rows = search.ids.rows, depth = search.tree.depth;
   const TreeSearcher searcher{search};
   if (!call.device().is_host()) {
-    return LaunchOnGpu<GpuLayout::kRows>(call.device(), rows, 0, DepthFirstKernel{searcher, call.Scratch<TreeVisit>(scratch_slot, rows, depth + 1)});
+    return LaunchOnGpu<GpuLayout::kRows>(
+        call.device(), rows, 0,
+        DepthFirstKernel{searcher, call.Scratch<TreeVisit>(scratch_slot, rows, depth + 1)});
   }
   cpu::RunLoop(call.device(), rows, int64_t{256} * depth * rows, [searcher](int begin, int end) {
     thread_local WaveSearch waves;  // It keeps its lists, so a warm call allocates nothing.

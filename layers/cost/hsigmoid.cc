@@ -130,7 +130,8 @@ class Hsigmoid final : public Layer, public ClassScorer, public OnnxForm {
       const TreeFeature feature{call.input(i).value, nodes_.weight(call, i)};
       call.device().Upload(features.Row(i), &feature, sizeof feature);
     }
-    FindLikeliestClasses(call, kStacks, {tree_.view(), features, nodes_.bias(call), ids, probabilities});
+    FindLikeliestClasses(call, kStacks,
+                         {tree_.view(), features, nodes_.bias(call), ids, probabilities});
   }
 
   OnnxValue ToOnnx(OnnxCall& call) const override {

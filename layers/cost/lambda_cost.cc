@@ -43,7 +43,9 @@ struct NdcgKernel {
     const float* scores = lists.scores + first;
     float* gains = lists.gains + first;
     int* order = lists.order + first;
-    const auto sort = [&](const float* values) { SortDescending(lanes, count, order, values, missing); };
+    const auto sort = [&](const float* values) {
+      SortDescending(lanes, count, order, values, missing);
+    };
     lanes.For(count,
               [&](int i) { gains[i] = Gain(lists.grades[first + i], settings.exponential); });
     sort(gains);

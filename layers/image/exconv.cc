@@ -122,7 +122,8 @@ class Exconv final : public Layer, public OnnxForm, public Absorber {
       const ConstMatrixView images = call.input(i).value;
       convolution.Forward(images, call.parameter(filters),
                           i == 0 ? call.parameter(bias_).data : nullptr, {call.output(), i > 0},
-                          ScratchOf(call, convolution.ForwardScratch(images.rows)), WinnersOf(call));
+                          ScratchOf(call, convolution.ForwardScratch(images.rows)),
+                          WinnersOf(call));
     }
   }
 
@@ -134,14 +135,16 @@ class Exconv final : public Layer, public OnnxForm, public Absorber {
                            {.images = NextOrNone(call.input_gradient(i)),
                             .filters = NextOrNone(call.parameter_gradient(filters)),
                             .bias = NextOrNone(i == 0 ? call.parameter_gradient(bias_) : nullptr)},
-                           ScratchOf(call, convolution.BackwardScratch(images.rows)), WinnersOf(call));
+                           ScratchOf(call, convolution.BackwardScratch(images.rows)),
+                           WinnersOf(call));
     }
   }
 
   bool CanAbsorb(const Layer& consumer) const override {
     const auto* pool = dynamic_cast<const MaxOfTwoByTwo*>(&consumer);
     const Convolution& convolution = terms_[0].convolution;
-    return terms_.size() == 1 && convolution.can_halve() && pool && pool->Halves(convolution.shape().windows);
+    return terms_.size() == 1 && convolution.can_halve() && pool &&
+           pool->Halves(convolution.shape().windows);
   }
 
   OnnxValue ToOnnx(OnnxCall& call) const override {

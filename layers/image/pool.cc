@@ -248,7 +248,8 @@ class Pool final : public Layer, public OnnxForm, public MaxOfTwoByTwo {
   }
 
   bool Halves(const Windows& producer) const override {
-    return planes_.IsMaxOfTwoByTwo() && planes_.windows.y.in == producer.y.out && planes_.windows.x.in == producer.x.out;
+    return planes_.IsMaxOfTwoByTwo() && planes_.windows.y.in == producer.y.out &&
+           planes_.windows.x.in == producer.x.out;
   }
 
   // Runtimes differ on windows that overhang, so the image is padded to fit its windows exactly.

@@ -11,8 +11,8 @@ void Gemm(const CpuDevice& device, const Product& product);
 // depth, so a row's result does not depend on the other rows of its batch.
 void SmallGemm(const Product& product);
 
-// The same, and with the same sums if `b` is finite, for an `a` that has many zeros. It does nothing
-// and returns false where it would not be quicker.
+// The same, and with the same sums if `b` is finite, for an `a` that has many zeros. It does
+// nothing and returns false where it would not be quicker.
 bool TrySkippingGemm(const Product& product);
 
 // Overwrites `to` with the transpose of `from`, on one thread.

@@ -28,15 +28,20 @@ void ForEachWindow(const Halving& halving, int image, const Visit& visit) {
 void PutHalved(const Halving& halving, const float* bias, MatrixView out) {
   const int filters = halving.shape.filters, places = out.cols / filters;
   for (int image = 0; image < out.rows; ++image) {
-    ForEachWindow(halving, image, [filters, bias, room = halving.room, winners = halving.winners.Row(image)](const float* top, const float* bottom, int place) {
-      VectorLanes().For(filters, [&](int i) {
-        const float a = top[i], b = top[filters + i], c = bottom[i], d = bottom[filters + i];
-        const float most = Larger(Larger(a, b), Larger(c, d));
-        winners[place + i] = static_cast<Convolution::Winners>((a == most ? 1 : 0) | (b == most ? 2 : 0) | (c == most ? 4 : 0) | (d == most ? 8 : 0));
-        room[place + i] = most;
-      });
-      if (bias) VectorLanes().For(filters, [&](int i) { room[place + i] += bias[i]; });
-    });
+    ForEachWindow(
+        halving, image,
+        [filters, bias, room = halving.room, winners = halving.winners.Row(image)](
+            const float* top, const float* bottom, int place) {
+          VectorLanes().For(filters, [&](int i) {
+            const float a = top[i], b = top[filters + i], c = bottom[i], d = bottom[filters + i];
+            const float most = Larger(Larger(a, b), Larger(c, d));
+            winners[place + i] =
+                static_cast<Convolution::Winners>((a == most ? 1 : 0) | (b == most ? 2 : 0) |
+                                                  (c == most ? 4 : 0) | (d == most ? 8 : 0));
+            room[place + i] = most;
+          });
+          if (bias) VectorLanes().For(filters, [&](int i) { room[place + i] += bias[i]; });
+        });
     Transpose({halving.room, places, filters}, {out.Row(image), filters, places});
   }
 }
@@ -45,18 +50,23 @@ void PutUnhalved(const Halving& halving, float* bias_sums, ConstMatrixView out_g
   const int filters = halving.shape.filters, places = out_gradient.cols / filters;
   for (int image = 0; image < out_gradient.rows; ++image) {
     Transpose({out_gradient.Row(image), filters, places}, {halving.room, places, filters});
-    ForEachWindow(halving, image, [filters, bias_sums, room = halving.room, winners = halving.winners.Row(image)](float* top, float* bottom, int place) {
-      VectorLanes().For(filters, [&](int i) {
-        const float slope = room[place + i];
-        const int won = winners[place + i];
-        top[i] = Where((won & 1) != 0, slope);
-        top[filters + i] = Where((won & 2) != 0, slope);
-        bottom[i] = Where((won & 4) != 0, slope);
-        bottom[filters + i] = Where((won & 8) != 0, slope);
-      });
-      if (!bias_sums) return;
-      VectorLanes().For(filters, [&](int i) { bias_sums[i] += (top[i] + top[filters + i]) + (bottom[i] + bottom[filters + i]); });
-    });
+    ForEachWindow(halving, image,
+                  [filters, bias_sums, room = halving.room, winners = halving.winners.Row(image)](
+                      float* top, float* bottom, int place) {
+                    VectorLanes().For(filters, [&](int i) {
+                      const float slope = room[place + i];
+                      const int won = winners[place + i];
+                      top[i] = Where((won & 1) != 0, slope);
+                      top[filters + i] = Where((won & 2) != 0, slope);
+                      bottom[i] = Where((won & 4) != 0, slope);
+                      bottom[filters + i] = Where((won & 8) != 0, slope);
+                    });
+                    if (!bias_sums) return;
+                    VectorLanes().For(filters, [&](int i) {
+                      bias_sums[i] +=
+                          (top[i] + top[filters + i]) + (bottom[i] + bottom[filters + i]);
+                    });
+                  });
   }
 }
 

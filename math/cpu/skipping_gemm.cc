@@ -34,14 +34,16 @@ HWY_INLINE uint64_t NonZeros(const float* values, int count) {
   int k = 0;
   for (; k + kLanes <= count; k += kLanes) {
     uint64_t zeros = 0;
-    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, values + k), hn::Zero(d)), reinterpret_cast<uint8_t*>(&zeros));
+    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, values + k), hn::Zero(d)),
+                      reinterpret_cast<uint8_t*>(&zeros));
     bits |= (zeros ^ ((1u << kLanes) - 1)) << k;
   }
   for (; k < count; ++k) bits |= uint64_t{values[k] != 0} << k;
   return bits;
 }
 
-HWY_NOINLINE void MultiplyRuns(ConstMatrixView a, const uint64_t* non_zeros, const float* panel, MatrixView c, bool add) {
+HWY_NOINLINE void MultiplyRuns(ConstMatrixView a, const uint64_t* non_zeros, const float* panel,
+                               MatrixView c, bool add) {
   const Floats d;
   for (int row = 0; row < c.rows; ++row) {
     float* out = c.Row(row);
@@ -57,7 +59,8 @@ HWY_NOINLINE void MultiplyRuns(ConstMatrixView a, const uint64_t* non_zeros, con
       const auto value = hn::Set(d, values[k]);
       const float* b = panel + k * kRunCols;
 #pragma GCC unroll 8
-      for (int v = 0; v < kRunVectors; ++v) sums[v] = hn::MulAdd(value, hn::Load(d, b + v * kLanes), sums[v]);
+      for (int v = 0; v < kRunVectors; ++v)
+        sums[v] = hn::MulAdd(value, hn::Load(d, b + v * kLanes), sums[v]);
     }
 #pragma GCC unroll 8
     for (int v = 0; v < kRunVectors; ++v) hn::StoreU(sums[v], d, out + v * kLanes);
@@ -67,7 +70,8 @@ HWY_NOINLINE void MultiplyRuns(ConstMatrixView a, const uint64_t* non_zeros, con
 void PackRuns(ConstMatrixView from, float* panel) {
   const Floats d;
   for (int k = 0; k < from.rows; ++k) {
-    for (int j = 0; j < kRunCols; j += kLanes) hn::Store(hn::LoadU(d, &from(k, j)), d, panel + k * kRunCols + j);
+    for (int j = 0; j < kRunCols; j += kLanes)
+      hn::Store(hn::LoadU(d, &from(k, j)), d, panel + k * kRunCols + j);
   }
 }
 
@@ -97,8 +101,10 @@ bool HasManyZeros(ConstMatrixView a) {
   const int rows = std::min(a.rows, kSampledRows), cols = std::min(a.cols, kSampledCols);
   int found = 0;
   for (int i = 0; i < rows; ++i) {
-    const float* values = a.Row(static_cast<int>(int64_t{a.rows} * i / rows)) + (a.cols - cols) * int64_t{i} / rows;
-    for (int k = 0; k < cols; k += 64) found += std::popcount(NonZeros(values + k, std::min(64, cols - k)));
+    const float* values =
+        a.Row(static_cast<int>(int64_t{a.rows} * i / rows)) + (a.cols - cols) * int64_t{i} / rows;
+    for (int k = 0; k < cols; k += 64)
+      found += std::popcount(NonZeros(values + k, std::min(64, cols - k)));
   }
   return found <= kMostDensity * rows * cols;
 }
@@ -108,14 +114,16 @@ bool HasManyZeros(ConstMatrixView a) {
 bool MultiplySkipping(const Product& product) {
   constexpr int kLeastRows = 32, kLeastDepth = 16;  // Fewer do not repay the packing.
   const int cols = product.c.cols / kRunCols * kRunCols;
-  if (cols == 0 || product.c.rows < kLeastRows || product.depth() < kLeastDepth || !HasManyZeros(product.a))
+  if (cols == 0 || product.c.rows < kLeastRows || product.depth() < kLeastDepth ||
+      !HasManyZeros(product.a))
     return false;
   const Product p = ColsOf(product, 0, cols);
   const int blocks = (p.depth() + kRunDepth - 1) / kRunDepth;
   const int step = std::min((p.depth() / blocks + 15) / 16 * 16, kRunDepth);
   for (int row = 0; row < p.c.rows; row += kRunRows) {
     const Product rows = RowsOf(p, row, std::min(kRunRows, p.c.rows - row));
-    for (int k = 0; k < p.depth(); k += step) MultiplyBlockOfRuns(DepthOf(rows, k, std::min(step, p.depth() - k)));
+    for (int k = 0; k < p.depth(); k += step)
+      MultiplyBlockOfRuns(DepthOf(rows, k, std::min(step, p.depth() - k)));
   }
   if (cols < product.c.cols) SmallGemm(ColsOf(product, cols, product.c.cols - cols));
   return true;
@@ -129,7 +137,9 @@ namespace paddle_mini::cpu {
 
 HWY_EXPORT(MultiplySkipping);
 
-bool TrySkippingGemm(const Product& product) { return HWY_DYNAMIC_DISPATCH(MultiplySkipping)(product); }
+bool TrySkippingGemm(const Product& product) {
+  return HWY_DYNAMIC_DISPATCH(MultiplySkipping)(product);
+}
 
 }  // namespace paddle_mini::cpu
 #endif

@@ -179,7 +179,7 @@ void MultiplyPanel(const Product& p, int col, bool streams) {
   ConstMatrixView panel = packed;
   if (p.transpose_b) {
     PackTransposed(p.b.Rows(col, cols), packed);
-  } else if (ragged || (!streams && p.c.rows > kTileRows &&
+  } else if (ragged || (!streams && p.c.rows > kTileRows && p.b.stride > kPanelCols &&
                         int64_t{p.depth()} * p.b.stride > kCompactValues)) {
     Pack(p.b.Cols(col, cols), packed);
   } else {

@@ -148,7 +148,8 @@ class Winograd final : public ConvolutionMethod {
   bool works_by_pixel() const override { return true; }
 
   MatrixView ByPixel(const Slice& slice) const override {
-    return {OutputAt(slice.work + out_).data, slice.images.rows * shape_.windows.places(), filters_};
+    return {OutputAt(slice.work + out_).data, slice.images.rows * shape_.windows.places(),
+            filters_};
   }
 
   void Forward(const Slice& slice, MatrixView out) const override {

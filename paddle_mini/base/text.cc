@@ -113,6 +113,12 @@ std::string_view Trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+std::string LowerCase(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), Lower);
+  return lower;
+}
+
 std::string Count(size_t count, std::string_view singular, std::string_view plural) {
   if (count == 1) return Cat("1 ", singular);
   return plural.empty() ? Cat(count, " ", singular, "s") : Cat(count, " ", plural);

@@ -75,6 +75,9 @@ std::vector<std::string_view> Split(std::string_view text, char separator);
 
 std::string_view Trim(std::string_view text);
 
+// It changes only ASCII letters.
+std::string LowerCase(std::string_view text);
+
 // Windows programs start UTF-8 files with one.
 inline std::string_view WithoutByteOrderMark(std::string_view text) {
   return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);

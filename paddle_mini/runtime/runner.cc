@@ -68,7 +68,8 @@ void Workspace::Runner::BindInputs(bool features_only) {
   for (int i = 0; i < count; ++i) {
     if (features_only && !IsModelInput(config_.inputs[i].spec->kind)) continue;
     Argument& argument = inputs_[i].argument = Producer(i).result_;
-    if (node_.ports[i].logits) argument.activated = std::exchange(argument.value, Producer(i).raw_.view());
+    if (node_.ports[i].logits)
+      argument.activated = std::exchange(argument.value, Producer(i).raw_.view());
     for (const SampleIdentities& identities : workspace_.identities_) {
       if (identities.node() == config_.inputs[i].node &&
           std::ssize(identities.on_host()) == argument.rows)

@@ -73,7 +73,7 @@ class Workspace::Runner final : public LayerCall {
   const Network::Node& node_;
   const Regrouper* regrouper_;
   const Runner* lists_ = nullptr;  // The data that groups a Regrouper's output again, if any does.
-  Runner* absorber_ = nullptr;  // The producer that does this layer's work, if any does.
+  Runner* absorber_ = nullptr;     // The producer that does this layer's work, if any does.
   int width_ = node_.shape.width;  // Of what it writes.
   bool needs_gradient_ = false;
   bool skips_padding_ = false;  // It works sequence by sequence, and so never reaches those rows.

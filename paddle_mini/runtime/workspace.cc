@@ -132,10 +132,13 @@ std::optional<int> Workspace::AbsorbedBy(int node) const {
   const auto* absorber = network_.As<Absorber>(node);
   if (!absorber || !plan_.reuses_buffers || own.uses.size() != 1) return std::nullopt;
   const int consumer = own.uses[0].node;
-  const bool is_read = std::ranges::count(plan_.targets, node) + std::ranges::count(plan_.targets, consumer) > 0;
+  const bool is_read =
+      std::ranges::count(plan_.targets, node) + std::ranges::count(plan_.targets, consumer) > 0;
   const bool is_plain = (own.activation->name == "relu" || own.activation->name == "linear") &&
-                        own.drop_rate == 0 && own.error_clipping == 0 && !network_.node(node).column_bias;
-  if (is_read || !is_plain || !absorber->CanAbsorb(*network_.node(consumer).layer)) return std::nullopt;
+                        own.drop_rate == 0 && own.error_clipping == 0 &&
+                        !network_.node(node).column_bias;
+  if (is_read || !is_plain || !absorber->CanAbsorb(*network_.node(consumer).layer))
+    return std::nullopt;
   return consumer;
 }
 

@@ -114,6 +114,21 @@ class VerbsTest(ProgramTest):
         self.train(model + 'prediction_layer: "b"', "1 1:1\n")
         self.assertEqual(self.predict("1:1\n"), expected)
 
+    def test_the_field_reference_is_current_and_explains_every_field(self):
+        reference = self.run_program("fields")
+        self.assertEqual(
+            (ROOT / "docs/fields.md").read_text(),
+            reference,
+            "run: paddle_mini fields > docs/fields.md",
+        )
+        self.assertNotRegex(reference, r"(?m)^- `\w+` \([^\n]*\)\.\n(?!  )")
+        self.assertIn(
+            "(integer, default `10`). The number of epochs",
+            self.run_program("fields", "num_passes"),
+        )
+        self.run_program("fields", "num_pases", status=1)
+        self.assert_logged('Did you mean "num_passes"?')
+
     def test_the_layer_reference_is_current(self):
         reference = self.run_program("layers", "--markdown")
         self.assertEqual(

@@ -1,4 +1,4 @@
-#include "math/cpu/cpu_device.h"
+#include "math/cpu/gemm.h"
 #include "tests/support/devices.h"
 
 namespace paddle_mini {
@@ -6,11 +6,12 @@ namespace {
 
 // Every view has a margin that the product must neither read nor write.
 void ExpectProduct(Device& device, int rows, int cols, int depth, bool transpose_a,
-                   bool transpose_b, bool add) {
+                   bool transpose_b, bool add, float share_of_zeros = 0) {
   const int a_rows = transpose_a ? depth : rows, a_cols = transpose_a ? rows : depth;
   const int b_rows = transpose_b ? cols : depth, b_cols = transpose_b ? depth : cols;
-  const std::vector<float> a = RandomValues(a_rows * (a_cols + 3), 1),
-                           b = RandomValues(b_rows * (b_cols + 1), 2);
+  std::vector<float> a = RandomValues(a_rows * (a_cols + 3), 1);
+  for (float& value : a) value = std::abs(value) < share_of_zeros ? 0 : value;
+  const std::vector<float> b = RandomValues(b_rows * (b_cols + 1), 2);
   const std::vector<float> c = RandomValues(rows * (cols + 2), 3);
   std::vector<double> expected(c.begin(), c.end());
   const float *a_first = a.data() + 1, *b_first = b.data();
@@ -46,6 +47,36 @@ TEST_P(Products, MatchAPlainLoopAtEveryEdge) {
     }
     ExpectProduct(device(), 400, 19, 33, flags & 1, flags & 2, flags & 4);
   }
+}
+
+using Skipping = OnDevice;
+PM_TEST_ON(Skipping, "cpu", "cpu_avx2", "cpu_baseline");
+
+TEST_P(Skipping, MatchesAPlainLoopAtEveryEdge) {
+  CpuDevice alone(1);
+  for (int flags = 0; flags < 8; ++flags) {
+    for (const int depth : {16, 49, 131})
+      ExpectProduct(alone, 33, 261, depth, flags & 1, flags & 2, flags & 4,
+                    /*share_of_zeros=*/0.7f);
+    ExpectProduct(alone, 200, 128, 17, flags & 1, flags & 2, flags & 4, /*share_of_zeros=*/1);
+  }
+}
+
+// Which kernel runs depends on the other rows of a batch, so it must not change a row's bits.
+TEST_P(Skipping, GivesTheBitsOfTheDenseKernelAndKeepsANan) {
+  std::vector<float> values = RandomValues(40 * 100, 1);
+  for (float& value : values) value = value < 0.3f ? 0 : value;
+  values.back() = NAN;
+  const Matrix a = Uploaded(device(), values, 100),
+               b = Uploaded(device(), RandomValues(100 * 128, 2), 128);
+  Matrix skipped(device(), 40, 128), dense(device(), 40, 128);
+  ASSERT_TRUE(cpu::TrySkippingGemm({a.view(), b.view(), skipped.view()}));
+  cpu::SmallGemm({a.view(), b.view(), dense.view()});
+  EXPECT_EQ(Download(device(), skipped.view().Rows(0, 39)),
+            Download(device(), dense.view().Rows(0, 39)));
+  EXPECT_TRUE(std::isnan(skipped.view()(39, 0)));
+  EXPECT_FALSE(cpu::TrySkippingGemm(
+      {.a = b.view(), .b = b.view(), .c = Matrix(device(), 128, 128).view(), .transpose_a = true}));
 }
 
 TEST(ProductsOnManyThreads, AreCutBothWays) {

@@ -20,12 +20,14 @@ inline Weights WeightsByName(const Network& network) {
   return weights;
 }
 
-inline StepSums SumsOfStep(const Network& network, const Feed& feed, bool pads = false) {
+inline StepSums SumsOfStep(const Network& network, const Feed& feed, bool pads = false,
+                           bool reuses_buffers = false) {
   const Weights weights = WeightsByName(network);
   Workspace workspace(network, weights,
                       {.targets = network.graph().objective_nodes(),
                        .gradients = Plan::Gradients::kParametersAndData,
-                       .pads = pads});
+                       .pads = pads,
+                       .reuses_buffers = reuses_buffers});
   workspace.Load(feed, 1);
   workspace.Forward();
   workspace.Backward();

@@ -77,7 +77,9 @@ void GuessingNetwork::AddGuesses(uint64_t key, int draw, Feed& feed) const {
     while (std::ssize(rows.values) < int64_t{rows.count} * rows.width) {
       const auto noise = static_cast<float>(
           guess_.has_noise ? (2 * random.Uniform() - 1) * (draw % 2 == 0 ? 1 : -1) : 0);
-      for (const float score : guess_.scores) rows.values.push_back(score + noise);
+      const auto first =
+          rows.values.insert(rows.values.end(), guess_.scores.begin(), guess_.scores.end());
+      std::for_each(first, rows.values.end(), [noise](float& score) { score += noise; });
     }
     rows.values.resize(static_cast<size_t>(rows.count) * rows.width);
   }
