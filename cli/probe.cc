@@ -4,6 +4,7 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
+#include "paddle_mini/base/progress.h"
 #include "paddle_mini/base/files.h"
 
 namespace paddle_mini {
@@ -13,7 +14,7 @@ int ProbeVerb(const Arguments& arguments) {
   Devices devices(config);
   const ProbeResult result =
       Probe(config, ReadSmallFile(Required("feed"), "feed"), FLAGS_feed, devices.main());
-  for (const std::string& warning : result.warnings) std::cerr << "warning: " << warning << '\n';
+  PrintEach(std::cerr, "warning", result.warnings);
   std::cout << result.ToJson() << '\n';
   return 0;
 }

@@ -106,7 +106,7 @@ Config ApplyFlags(Config config, const Arguments& arguments) {
 }
 
 void PrintWarnings(const Network& network) {
-  for (const std::string& warning : network.warnings()) std::cerr << "warning: " << warning << '\n';
+  PrintEach(std::cerr, "warning", network.warnings());
 }
 
 void WarnOfDataProvider(const Config& config) {
@@ -115,8 +115,7 @@ void WarnOfDataProvider(const Config& config) {
 }
 
 void PrintNotes(const std::vector<std::string>& notes) {
-  Phase::Erase();
-  for (const std::string& note : notes) std::cerr << "note: " << note << '\n';
+  PrintEach(std::cerr, "note", notes);
 }
 
 std::string WrapLine(std::string_view text, std::string_view indent) {

@@ -73,16 +73,22 @@ class Array {
 
 using Matrix = Array<float>;
 
-// The values, flat and on the host. Waits for the device.
+// Puts the values, flat, in `values`, whose memory it reuses. Waits for the device.
 template <class T>
-std::vector<std::remove_const_t<T>> Download(Device& device, View<T> from) {
-  std::vector<std::remove_const_t<T>> values(from.size());
-  if (values.empty()) return values;
+void Download(Device& device, View<T> from, std::vector<std::remove_const_t<T>>& values) {
+  values.resize(from.size());
+  if (values.empty()) return;
   const int pieces = from.stride == from.cols ? 1 : from.rows;
   const size_t length = values.size() / pieces;
   for (int piece = 0; piece < pieces; ++piece) {
     device.Download(&values[piece * length], from.Row(piece), length * sizeof(T));
   }
+}
+
+template <class T>
+std::vector<std::remove_const_t<T>> Download(Device& device, View<T> from) {
+  std::vector<std::remove_const_t<T>> values;
+  Download(device, from, values);
   return values;
 }
 

@@ -10,13 +10,6 @@ namespace paddle_mini {
 
 namespace {
 
-// As Download, but into memory that is there already. The rows must have no gaps.
-template <class T>
-void DownloadTo(Device& device, View<const T> from, std::vector<T>& to) {
-  to.resize(from.size());
-  if (!to.empty()) device.Download(to.data(), from.data, to.size() * sizeof(T));
-}
-
 // The feed of the labels that `node` was trained against, or null.
 const FittedFeed* LabelOf(const Model& model, int node) {
   const Graph& graph = model.network.graph();
@@ -131,12 +124,12 @@ std::span<const float> Prediction::Values(const Feed& feed) {
   if (const auto* matcher = model_.network.As<Matcher>(node_)) {
     RowDots(device, matcher->scale(), first.value, workspace_.output(targets_[1]).value,
             scores_.Resize(first.rows, 1));
-    DownloadTo<float>(device, scores_.view(), values_);
+    Download(device, scores_.view(), values_);
   } else if (scorer_) {
     scorer_->ScoreAll(workspace_.CallFor(node_), scores_.Resize(first.rows, width()));
-    DownloadTo<float>(device, scores_.view(), values_);
+    Download(device, scores_.view(), values_);
   } else {
-    DownloadTo(device, AsDense(first, width(), dense_), values_);
+    Download(device, AsDense(first, width(), dense_), values_);
     if (scaled_target()) {
       for (float& value : values_) value = UnscaledTarget(*label_, value);
     }
@@ -182,8 +175,8 @@ const Prediction::Best& Prediction::Top(const Feed& feed, int k) {
   } else {
     TopK(device, AsDense(first, width(), dense_), classes, scores);
   }
-  DownloadTo<int>(device, classes, best_.classes);
-  DownloadTo<float>(device, scores, best_.scores);
+  Download(device, classes, best_.classes);
+  Download(device, scores, best_.scores);
   return best_;
 }
 
@@ -191,7 +184,7 @@ std::span<const int> Prediction::Labels(const Feed& feed) {
   Run(feed);
   const Argument& first = workspace_.output(targets_[0]);
   if (decoder_) decoder_->Decode(workspace_.CallFor(node_), classes_.Resize(first.rows, 1));
-  DownloadTo<int>(classes_.device(),
+  Download<const int>(classes_.device(),
                   {decoder_ ? classes_.data() : first.sparse.ids, first.rows, labels_per_row()},
                   best_.classes);
   return best_.classes;

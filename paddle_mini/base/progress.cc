@@ -116,4 +116,9 @@ Phase::Detail::~Detail() {
   if (Phase* phase = Current()) --phase->details_;
 }
 
+void PrintEach(std::ostream& out, std::string_view kind, const std::vector<std::string>& lines) {
+  Phase::Erase();
+  for (const std::string& line : lines) out << kind << ": " << line << '\n';
+}
+
 }  // namespace paddle_mini

@@ -5,6 +5,7 @@
 #include <functional>
 #include <iosfwd>
 #include <string>
+#include <vector>
 
 #include "paddle_mini/base/stopwatch.h"
 
@@ -112,5 +113,8 @@ class Phase {
   int details_ = 0;
   int64_t last_tick_ = 0;
 };
+
+// Prints each line after `kind`, such as "note", and takes any progress bar out of their way.
+void PrintEach(std::ostream& out, std::string_view kind, const std::vector<std::string>& lines);
 
 }  // namespace paddle_mini

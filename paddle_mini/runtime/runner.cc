@@ -229,14 +229,11 @@ void Workspace::Runner::Convert(int input) {
     argument.sparse.ids = port.known_ids.data();
   }
   if (kind == InputKind::kClassLabel) return;
-  const MatrixView dense = port.converted.Resize(argument.rows, node_.ports[input].width);
-  if (argument.form == Form::kIds && dense.cols == 1 && kind != InputKind::kLabelSet) {
-    IdsToNumbers(device_, argument.sparse.ids, dense);
-  } else {
-    Densify(device_, argument.sparse, dense);
-  }
+  // In a label set, an id names a column even if there is only one.
+  if (kind == InputKind::kLabelSet) argument.form = Form::kSparse;
+  AsDense(argument, node_.ports[input].width, port.converted);
   argument.form = Form::kDense;
-  argument.value = dense;
+  argument.value = port.converted.view();
 }
 
 MatrixView Workspace::Runner::RowFactors() {

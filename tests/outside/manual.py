@@ -3,11 +3,12 @@
 | Block         | What the test does                                                            |
 | ```console    | Runs each `$ ` line in the page's own bash, and compares the lines that follow |
 | ```python     | Runs it in the page's own namespace. A ```text block right after is its output |
-| Any other     | Nothing. Use ```sh for installs, downloads and servers                        |
+| Any other     | Nothing. Use ```sh for installs and downloads                                 |
 
 A command may go on after a backslash, or in a here-document. Its output is stdout and stderr
 together. There, a line `...` stands for any lines, and `...` within a line for any text. Words have
 to match, but any number matches any other, since they vary with the processor and the threads.
+Port 8080 stands for a port that is free.
 
 A comment on the line before a block changes how it is run:
 
@@ -21,6 +22,7 @@ import io
 import os
 import re
 import signal
+import socket
 import subprocess
 import textwrap
 from dataclasses import dataclass, field
@@ -130,6 +132,8 @@ class Session:
 
     def __init__(self, folder):
         self.folder, self.names = Path(folder), {"__name__": "__main__"}
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = str(free.getsockname()[1])
         self.shell = subprocess.Popen(
             ["bash"],
             cwd=folder,
@@ -145,13 +149,14 @@ class Session:
 
     def run(self, example):
         """Returns the exit status and the output."""
+        code = re.sub(r"(?<=[:=])8080\b", self.port, example.code)
         if example.language == "python":
             os.chdir(self.folder)
             with contextlib.redirect_stdout(io.StringIO()) as output:
-                exec(example.code, self.names)
+                exec(code, self.names)
             return 0, output.getvalue()
         script, output = self.folder / ".command", self.folder / ".output"
-        script.write_text(example.code + "\n")
+        script.write_text(code + "\n")
         print(f"source '{script}' </dev/null &>'{output}'; echo $?", file=self.shell.stdin)
         self.shell.stdin.flush()
         return int(self.shell.stdout.readline()), output.read_text()

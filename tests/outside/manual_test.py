@@ -30,6 +30,7 @@ DEBIAN_DATA = {
 def setUpModule():
     folders = [Path(PROGRAM).resolve().parent, Path(sys.executable).parent, os.environ["PATH"]]
     os.environ["PATH"] = os.pathsep.join(map(str, folders))
+    os.environ["no_proxy"] = "127.0.0.1"
     import_package()
 
 
@@ -80,7 +81,7 @@ for page in PAGES:
 
 class Pages(unittest.TestCase):
     def test_links_resolve(self):
-        pages = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+        pages = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.rglob("*.md"))]
         broken = [f"{at.relative_to(ROOT)}: {link}" for at in pages for link in broken_links(at)]
         if broken:
             self.fail("these links lead nowhere:\n" + "\n".join(broken))

@@ -123,7 +123,7 @@ class CheckpointTest(ProgramTest):
         self.assert_logged("rows.txt: this is not the train_data")
         self.assertEqual(self.stamps(), before)
         self.rank(*flags, "--overwrite")
-        self.assert_logged("starts afresh")
+        self.assert_logged("starts from the beginning")
 
     def test_moved_or_resaved_data_and_other_threads_are_no_change(self):
         self.rank(f"--train_data={SAMPLE}.train", "--num_passes=1")

@@ -7,6 +7,7 @@
 #include "trainer/run/callbacks/checkpointer.h"
 #include "trainer/run/callbacks/evaluation.h"
 #include "trainer/run/callbacks/progress.h"
+#include "trainer/run/resuming.h"
 #include "trainer/run/run_state.h"
 #include "trainer/run/training_checks.h"
 #include "trainer/run/verdict.h"
@@ -283,12 +284,6 @@ class Fit {
 PassReport RunFit(const RunParts& parts, FitPlan plan) {
   Fit fit(parts, std::move(plan));
   return fit.Run();
-}
-
-void RejectCheckpoint(const RunFolder& folder) {
-  Fail(folder.checkpoint(),
-       ": it does not say where its run stopped. Give it to --init_model_path, or start again with "
-       "--overwrite and no --resume.");
 }
 
 }  // namespace paddle_mini

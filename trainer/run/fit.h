@@ -32,6 +32,4 @@ struct FitPlan {
 // Returns the report of the pass that was kept.
 PassReport RunFit(const RunParts& parts, FitPlan plan);
 
-[[noreturn]] void RejectCheckpoint(const RunFolder& folder);
-
 }  // namespace paddle_mini

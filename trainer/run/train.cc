@@ -1,11 +1,11 @@
 #include "trainer/run/train.h"
 
 #include <filesystem>
-#include <fstream>
 
 #include "model/model_file.h"
 #include "trainer/run/callbacks/best_pass.h"
 #include "trainer/run/fit.h"
+#include "trainer/run/resuming.h"
 #include "trainer/run/run_state.h"
 #include "trainer/run/training_checks.h"
 
@@ -17,7 +17,7 @@ std::string MachineOf(const Device& device, const CpuDevice& host, const Ranks& 
   return ranks.all.count == 1 ? own : Cat(ranks.all.count, " ranks of ", own);
 }
 
-// One run: a fit, and maybe a second on all the data.
+// Orders the stages of a run: starting or resuming, a fit, and maybe a refit on all the data.
 class Run {
  public:
   Run(const Config& config, Device& device, CpuDevice& host, const TrainOptions& options)
@@ -42,7 +42,7 @@ class Run {
       return StartOrResume();
     } catch (const Cancelled&) {
       const bool is_saved = run_.has_loop();
-      throw Interrupted(is_saved ? "stopped. The same command with --resume goes on from " +
+      throw Interrupted(is_saved ? "stopped. The same command with --resume continues from " +
                                        folder_.checkpoint() + "."
                                  : "stopped before training began.");
     }
@@ -54,63 +54,24 @@ class Run {
   PassReport StartOrResume() {
     if (options_.resume && ranks_.Any(Exists(folder_.checkpoint()))) {
       try {
-        OpenCheckpoint();
+        resumed_ = ResumeCheckpoint(folder_, config_, options_, device_, run_);
+        if (run_.machine() != machine_)
+          notes_.Note({Cat("this run began on ", run_.machine(),
+                           ", so its rounding may differ from an unbroken one's.")});
         return FitAll();
       } catch (const ChangedRun&) {
         if (!options_.overwrite) throw;
       }
-      notes_.Note({folder_.checkpoint() + " is of another run, so this one starts afresh."});
+      notes_.Note({folder_.checkpoint() + " belongs to a different run, so training starts from the beginning."});
       resumed_.reset();
       run_.Clear();
     }
-    RequireFreeFolder();
+    RequireFreeFolder(folder_, config_, options_);
     folder_.RequireWritable();
     // An earlier run's files stay together until this one has a checkpoint to replace them with.
     if (Exists(folder_.checkpoint()) || Exists(folder_.model())) run_log_.HoldBack();
     RecordSettings(config_, run_);
     return config_.proto.num_passes() == 0 ? SaveUntrained() : FitAll();
-  }
-
-  void RequireFreeFolder() const {
-    if (options_.overwrite || !ranks_.leads()) return;
-    if (Exists(folder_.checkpoint())) {
-      Fail(folder_.path(),
-           ": a run is here already. Give --resume to go on with it, --overwrite to "
-           "replace it, or another --save_dir.");
-    }
-    if (Exists(folder_.model()) && !(options_.resume && FailedHereBeforeACheckpoint())) {
-      Fail(folder_.model(),
-           ": a model is here already, with no checkpoint to resume. Give --overwrite "
-           "to replace it, or another --save_dir.");
-    }
-  }
-
-  // Such a run leaves its best pass and its settings, and may start again.
-  bool FailedHereBeforeACheckpoint() const {
-    std::ifstream file(folder_.staged_model(), std::ios::binary);
-    RunState failed;
-    return failed.ParseFromIstream(&file) && HasSettings(failed, config_);
-  }
-
-  void OpenCheckpoint() {
-    Checkpoint checkpoint = LoadCheckpoint(folder_.checkpoint(), device_);
-    if (!run_.ParseFromString(checkpoint.run) || !run_.has_loop()) RejectCheckpoint(folder_);
-    RecordSettings(config_, run_);
-    const int passes = config_.proto.num_passes();
-    if (options_.overwrite && passes < run_.loop().passes()) throw ChangedRun("it had more passes");
-    if (run_.refit_passes() > 0 && passes > run_.num_passes() && !run_.refit_is_final()) {
-      throw ChangedRun(
-          Cat(config_.source.At("num_passes"), "this run chose among ", run_.num_passes(),
-              " passes and has begun its refit, so it cannot take more. Give --overwrite "
-              "to start again."));
-    }
-    if (run_.machine() != machine_)
-      notes_.Note({Cat("this run began on ", run_.machine(),
-                       ", so its rounding may differ from an unbroken one's.")});
-    TrainerConfig& stored = checkpoint.model.config.proto;
-    stored.set_num_passes(run_.refit_passes() > 0 ? run_.num_passes() : passes);
-    stored.set_checkpoint_batches(config_.proto.checkpoint_batches());
-    resumed_ = std::move(checkpoint.model);
   }
 
   PassReport FitAll() {

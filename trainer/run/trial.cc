@@ -5,6 +5,7 @@
 
 #include "data/data_checks.h"
 #include "model/model.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 
@@ -19,7 +20,7 @@ Trial PrepareTrial(const Config& config, int samples, Devices& devices, std::ost
   std::iota(every_node.begin(), every_node.end(), 0);
   const Dataset data =
       PreprocessorOf(model, every_node, Purpose::kTraining)->Encode(std::move(source.table));
-  for (const std::string& note : data.notes.Lines()) log << "note: " << note << '\n';
+  PrintEach(log, "note", data.notes.Lines());
   Batcher batches(data, model.network.graph().takes_sequences(), samples, devices.host());
   batches.Shuffle(config.proto.seed());
   return {std::move(model.network), batches.Get(0).feed};
@@ -29,7 +30,7 @@ GradientReport CheckGradients(const Config& config, std::ostream& log) {
   constexpr int kSamples = 4;  // Every row adds kinks and rounding, and none adds proof.
   Devices devices(config);
   const Trial trial = PrepareTrial(config, kSamples, devices, log);
-  for (const std::string& warning : trial.network.warnings()) log << "warning: " << warning << '\n';
+  PrintEach(log, "warning", trial.network.warnings());
   GradientReport report = CheckGradients(trial.network, config.proto.seed(), trial.feed);
   if (report.items.empty())
     Fail(config.source.At(),

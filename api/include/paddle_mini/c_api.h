@@ -1,4 +1,4 @@
-// Predictions from a model file, for C and for any language that can call it. docs/serving.md has
+// Predictions from a model file, for C and for any language that can call it. docs/c-api.md has
 // the details. A call runs on the caller's thread, and never exits or prints. Any number of threads
 // may share a predictor.
 

@@ -9,7 +9,7 @@
 
 #include "c_api.h"
 
-// Predictions from a model file; docs/serving.md has the details. A call runs on the caller's
+// Predictions from a model file; docs/c-api.md has the details. A call runs on the caller's
 // thread, and never exits or prints: a mistake throws std::runtime_error, and harms no later call.
 
 namespace paddle_mini {

@@ -1,5 +1,6 @@
 #include "math/launch.h"
 #include "paddle_mini/decoder.h"
+#include "trainer/eval/evaluators/top_classes.h"
 #include "trainer/evaluator.h"
 
 namespace paddle_mini {
@@ -35,20 +36,14 @@ struct ClassKernel {
   }
 };
 
-// The list has one more than top_k, where there are that many, to show a tie for last place.
 struct ListedKernel {
-  int top_k;
-  View<const int> best;
-  ConstMatrixView chances;
+  TopClasses top;
   const int* labels;
   Verdicts verdicts;
 
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
-    const float bar = best.cols > top_k ? chances(row, top_k) : -1;
-    verdicts.Put(lanes, row, lanes.Sum(best.cols, [&](int place) {
-      return best(row, place) == labels[row] && chances(row, place) > bar ? 1.f : 0.f;
-    }));
+    verdicts.Put(lanes, row, top.PlaceOf(row, labels[row]) >= 0 ? 1 : 0);
   }
 };
 
@@ -114,12 +109,8 @@ class Accuracy final : public Evaluator {
       if (const int* chosen = top_k_ == 1 ? Chosen(workspace, label.rows) : nullptr)
         return ForEachRow(device, label.rows, 1, ChosenKernel{chosen, label.sparse.ids, verdicts});
       if (const auto* scorer = setup_.network.As<ClassScorer>(setup_.inputs[0])) {
-        const int listed = std::min(top_k_, scorer->num_classes() - 1) + 1;
-        scorer->ScoreTop(workspace.CallFor(setup_.inputs[0]), best_.Resize(label.rows, listed),
-                         room_.Resize(label.rows, listed));
-        return ForEachRow(
-            device, label.rows, listed,
-            ListedKernel{top_k_, best_.view(), room_.view(), label.sparse.ids, verdicts});
+        const TopClasses top = FindTopClasses(*scorer, workspace.CallFor(setup_.inputs[0]), label.rows, top_k_, best_, room_);
+        return ForEachRow(device, label.rows, top.ids.cols, ListedKernel{top, label.sparse.ids, verdicts});
       }
       const ConstMatrixView scores = workspace.output(setup_.inputs[0]).value;
       if (label.form == Form::kIds && scores.cols > 1) {

@@ -5,6 +5,7 @@
 #include "math/launch.h"
 #include "math/ranking.h"
 #include "paddle_mini/runtime/missing_rows.h"
+#include "trainer/eval/evaluators/top_classes.h"
 #include "trainer/evaluator.h"
 
 namespace paddle_mini {
@@ -119,25 +120,21 @@ struct GradesKernel {
   }
 };
 
-// A ranking is the best few classes of a search, with one more than top_k to show a tie for last.
+// The ranking is of a row's top classes.
 struct SearchedKernel {
   Scoring scoring;
-  View<const int> best;
-  ConstMatrixView chances;
+  TopClasses top;
   SparseView labels;
   int* places;
 
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
     const int first = labels.Begin(row), count = labels.End(row) - first;
-    const float bar = best.cols > scoring.top_k ? chances(row, scoring.top_k) : -1;
     lanes.For(count, [&](int j) {
-      int found = labels.ids[first + j] < 0 ? -2 : -1;
-      for (int i = 0; i < best.cols; ++i)
-        found = best(row, i) == labels.ids[first + j] && chances(row, i) > bar ? i : found;
-      places[first + j] = found;
+      const int id = labels.ids[first + j];
+      places[first + j] = id < 0 ? -2 : top.PlaceOf(row, id);
     });
-    scoring.Put(lanes, row, scoring.weight(row), chances.Row(row), best.cols,
+    scoring.Put(lanes, row, scoring.weight(row), top.probabilities.Row(row), top.ids.cols,
                 {places + first, count});
   }
 };
@@ -187,10 +184,9 @@ class TopRanks final : public Evaluator {
     totals_.Add(by_query_ ? scores.sequences.count : label.rows, [&](MatrixView terms) {
       const Scoring scoring{kMeasure, top_k_, ColumnView(workspace, setup_.weight), terms};
       if (scorer && top_k_ < scorer->num_classes()) {
-        scorer->ScoreTop(workspace.CallFor(setup_.inputs[0]), best_.Resize(label.rows, top_k_ + 1),
-                         room_.Resize(label.rows, top_k_ + 1));
+        const TopClasses top = FindTopClasses(*scorer, workspace.CallFor(setup_.inputs[0]), label.rows, top_k_, best_, room_);
         ForEachRow(device_, label.rows, top_k_,
-                   SearchedKernel{scoring, best_.view(), room_.view(), label.sparse,
+                   SearchedKernel{scoring, top, label.sparse,
                                   places_.Resize(label.sparse.num_entries, 1).data});
       } else if (scorer) {
         scorer->ScoreAll(workspace.CallFor(setup_.inputs[0]),
