@@ -31,6 +31,7 @@ class Service {
   const Model& model() const { return model_; }
   uint64_t checksum() const { return checksum_; }
   int node() const { return node_; }
+  const Preprocessor& preprocessor() const { return *preprocessor_; }
   const std::vector<std::string>& columns() const { return columns_; }
   int width() const { return width_; }
   // There are none unless the node was trained on classes.

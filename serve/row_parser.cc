@@ -8,13 +8,13 @@ namespace {
 
 using JsonValue = simdjson::ondemand::value;
 
-// A recommender looks these up by id, unless a row has its own.
-bool IsSideFeature(const Model& model, const std::string& column) {
-  if (!model.interactions) return false;
-  const auto has = [&](const Catalog& side) {
-    return side.table().IndexOf(column).value_or(0) > 0;
-  };
-  return has(model.interactions->users) || has(model.interactions->items);
+// The users or the items, if the column is one of their side features.
+const Catalog* CatalogOf(const Model& model, const std::string& column) {
+  if (!model.interactions) return nullptr;
+  for (const Catalog* side : {&model.interactions->users, &model.interactions->items}) {
+    if (side->table().IndexOf(column).value_or(0) > 0) return side;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -28,13 +28,15 @@ RowFormat::RowFormat(const Model& model, const std::vector<std::string>& columns
   for (const std::string& name : columns) {
     const ColumnSchema& column = model.schema[name];
     const FittedFeed* matrix = matrices.contains(name) ? matrices[name] : nullptr;
-    const bool is_own = !IsSideFeature(model, name);
+    const Catalog* catalog = CatalogOf(model, name);
+    const bool is_own = catalog == nullptr;
     // Where training never lacked a value, a key that no row has is likely to be misspelled.
     Add({.name = name,
          .is_required = matrix != nullptr || (is_own && column.gaps() == 0),
          .is_read_if_absent = is_own,
          .matrix = matrix,
-         .has_32_bits = column.width() == 0});
+         .has_32_bits = column.width() == 0,
+         .catalog = catalog});
     values_per_row_ += matrix && matrix->form() == FittedFeed::DENSE ? NumFeatures(*matrix)
                                                                      : std::max(column.width(), 1);
   }
@@ -131,6 +133,9 @@ void RowParser::Put(int index, JsonValue& value) {
     values.cells.Add(json_.CellOf(value));
   }
   values.rows = rows_ + 1;
+  if (key.catalog == nullptr) return;
+  values.is_given.resize(rows_);
+  values.is_given.push_back(true);
 }
 
 double RowParser::NumberOf(const RowFormat::Key& key, JsonValue& value, int index) {
@@ -208,7 +213,27 @@ Table RowParser::Finish() {
       table.Add(key.name, NumberColumn::Of(std::move(values.dense), NumFeatures(*key.matrix)));
     }
   }
+  LookUpSideFeatures(table);
   return table;
+}
+
+// Otherwise one row that has its own side feature would make it a missing value in all the others.
+void RowParser::LookUpSideFeatures(Table& table) const {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const RowFormat::Key& key = format_.keys()[i];
+    const std::vector<bool>& is_given = columns_[i].is_given;
+    if (is_given.empty() || key.matrix || !table.IndexOf(key.catalog->id_column())) continue;
+    const Table& known = key.catalog->table();
+    const auto& stored = std::get<TextColumn>(known.columns[known.Find(key.name, kRequestName)]);
+    auto& given = std::get<TextColumn>(table.columns[table.Find(key.name, kRequestName)]);
+    const std::vector<int> places = key.catalog->RowsOf(table);
+    TextColumn cells;
+    for (int row = 0; row < rows_; ++row) {
+      const bool keeps_own = places[row] < 0 || (row < std::ssize(is_given) && is_given[row]);
+      cells.Add(keeps_own ? given[row] : stored[places[row]]);
+    }
+    given = std::move(cells);
+  }
 }
 
 }  // namespace paddle_mini

@@ -15,6 +15,7 @@ class RowFormat {
     bool is_read_if_absent = false;      // It is then a column of missing values.
     const FittedFeed* matrix = nullptr;  // Its value is an array, or an object of sparse features.
     bool has_32_bits = false;            // As a libsvm file's features have.
+    const Catalog* catalog = nullptr;  // Has this side feature, for a row that leaves it out.
   };
 
   // It borrows the model.
@@ -53,6 +54,7 @@ class RowParser {
     std::vector<double> dense;
     Rows sparse{.form = Form::kSparse, .row_starts = {0}};
     int rows = 0;  // Up to the last that had this key.
+    std::vector<bool> is_given = {};  // For each of those rows, if the key is a side feature.
   };
 
   void AddObject(simdjson::ondemand::value& row);
@@ -60,6 +62,7 @@ class RowParser {
   void Put(int index, simdjson::ondemand::value& value);
   void PutDense(const RowFormat::Key& key, simdjson::ondemand::value& value, Values& values);
   void PutSparse(const RowFormat::Key& key, simdjson::ondemand::value& value, Values& values);
+  void LookUpSideFeatures(Table& table) const;
   double NumberOf(const RowFormat::Key& key, simdjson::ondemand::value& value, int index);
   [[noreturn]] void RejectAbsent(int row, const std::string& name) const;
 

@@ -87,6 +87,8 @@ ServedModel::ServedModel(const Settings& settings, ServerMetrics& metrics)
     tokenizers_.push_back(std::make_unique<TextPreprocessor>(model(), std::vector{node}, "text"));
   if (!tokenizers_.empty()) routes_.emplace_back("/v1/embeddings");
   for (const FittedFeed& feed : model().feeds) {
+    if (EncoderOf(feed).makes_sequences && !feed.settings().has_word_piece())
+      sequence_columns_.insert({feed.column(0), "text"});
     if (EncoderOf(feed).reads_pair && service_.columns().size() == 2 && service_.width() == 1)
       pair_feed_ = &feed;
     if (shared_ || !feed.settings().has_word_piece()) continue;
@@ -140,8 +142,27 @@ std::string ServedModel::Info() const {
   return info.Add("limits", limits.Text()).Text();
 }
 
+void ServedModel::RequireShortSequences(const Table& rows) const {
+  size_t total = 0;
+  for (size_t i = 0; i < rows.names.size(); ++i) {
+    if (!sequence_columns_.contains(rows.names[i])) continue;
+    const MaybeBorrowed<TextColumn> cells = ColumnRef{rows, rows.names[i], "the model"}.Text();
+    for (int row = 0; row < rows.num_rows; ++row) {
+      const size_t bytes = (*cells)[row].size();
+      total += bytes;
+      if (bytes <= ServeLimits::kMostSequenceBytes && total <= ServeLimits::kMostBytesOfSequences) continue;
+      throw TooLarge(Cat(rows.At(row), "the column ", Quote(rows.names[i]), " is over the limit of ",
+                         ServeLimits::kMostSequenceBytes, " bytes in a row and ",
+                         ServeLimits::kMostBytesOfSequences, " in a request. Send shorter texts, or fewer."));
+    }
+  }
+}
+
 RowResults ServedModel::Score(Table& rows, int top_k, Turns::Turn& turn, Notes* notes) {
+  RequireShortSequences(rows);
   const bool shares = shared_ && has_one_answer_a_row_;
+  // A shared batch would mix the notes of its requests. Encoding is cheap beside such a network.
+  if (shares && notes && rows.num_rows > 0) notes->Merge(service_.preprocessor().Encode(rows).notes);
   const auto compute = [&, own_notes = shares ? nullptr : notes](Table& table) {
     RowResults results;
     if (top_k == 0) {
@@ -172,6 +193,11 @@ std::string ServedModel::Predict(std::string& body, Turns::Turn turn) {
 
 std::string ServedModel::Recommend(std::string& body, Turns::Turn turn) {
   RecommendRequest request = turn->ReadRecommend(body, *user_format_);
+  const std::string& id_column = user_format_->keys()[0].name;
+  if (request.user && request.user->IndexOf(id_column) &&
+      (*ColumnRef{*request.user, id_column, "the model"}.Text())[0].size() > ServeLimits::kMostUserBytes) {
+    throw TooLarge(Cat(kRequestName, ": the id in \"user\" is over the limit of ", ServeLimits::kMostUserBytes, " bytes. Check that it is an id."));
+  }
   Request user(kRequestName);
   for (size_t i = 0; request.user && i < request.user->names.size(); ++i)
     user.Add(request.user->names[i].c_str(), 1, std::move(request.user->columns[i]));
@@ -194,6 +220,7 @@ std::string ServedModel::Recommend(std::string& body, Turns::Turn turn) {
 
 std::vector<float> ServedModel::VectorsOf(Table texts, Side side, Turns::Turn& turn) {
   RequireFewValues(texts.num_rows, service_.EmbeddingWidth(), "the vectors");
+  RequireShortSequences(texts);
   const auto compute = [&](Table& table) {
     RowResults results;
     const int64_t wanted = int64_t{table.num_rows} * service_.EmbeddingWidth();
@@ -216,7 +243,8 @@ std::string ServedModel::Embed(std::string& body, Turns::Turn turn) {
          ", but the model's vectors have ", width, ". Leave it out.");
   Table texts = TableOfTexts("text", request.texts);
   int64_t tokens = 0;
-  for (const auto& part : tokenizers_[request.side == Side::kQuery ? 0 : 1]->Encode(texts).parts)
+  const Dataset encoded = tokenizers_[request.side == Side::kQuery ? 0 : 1]->Encode(texts);
+  for (const auto& part : encoded.parts)
     tokens += part ? std::ssize(part->rows.ids) : 0;
   const std::vector<float> vectors = VectorsOf(std::move(texts), request.side, turn);
   size_t row = 0;
@@ -230,7 +258,7 @@ std::string ServedModel::Embed(std::string& body, Turns::Turn turn) {
   JsonObject reply, usage;
   usage.Add("prompt_tokens", Cat(tokens)).Add("total_tokens", Cat(tokens));
   reply.Add("object", Json("list")).Add("data", data).Add("model", Json(request.model));
-  return reply.Add("usage", usage.Text()).Text();
+  return WithWarnings(reply.Add("usage", usage.Text()), encoded.notes);
 }
 
 std::vector<float> ServedModel::ScorePairs(const RerankRequest& request, Turns::Turn& turn) {

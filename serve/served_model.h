@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "api/service.h"
 #include "serve/metrics.h"
 #include "serve/shared_batches.h"
@@ -34,6 +36,7 @@ class ServedModel {
  private:
   const Model& model() const { return service_.model(); }
   std::string FindKind() const;
+  void RequireShortSequences(const Table& rows) const;
   RowResults Score(Table& rows, int top_k, Turns::Turn& turn, Notes* notes);
   std::vector<float> VectorsOf(Table texts, Side side, Turns::Turn& turn);
   std::vector<float> ScorePairs(const RerankRequest& request, Turns::Turn& turn);
@@ -48,6 +51,7 @@ class ServedModel {
   // For a model that embeds text: that of queries, and that of documents.
   std::vector<std::unique_ptr<const Preprocessor>> tokenizers_;
   std::string kind_;
+  std::set<std::string> sequence_columns_;  // Those whose steps the model itself does not limit.
   std::vector<std::string> routes_;
   bool has_one_answer_a_row_ = false;
   std::optional<SharedBatches> shared_;  // Only a BERT encoder gains by sharing.

@@ -146,7 +146,7 @@ struct EncoderSpec {
   // Rewrites a feed from format version 1 or 2 as `fit` would now store it.
   void (*upgrade)(FittedFeed&) = nullptr;
   // For an encoder of numbers: what `encode` does, in ONNX. Ids are looked up outside of the model.
-  OnnxRows (*to_onnx)(const FittedFeed&, const AddOnnxInput&) = nullptr;
+  OnnxRows (*to_onnx)(const FittedFeed&, const Schema&, const AddOnnxInput&) = nullptr;
 };
 
 using EncoderRegistry = Registry<EncoderSpec>;

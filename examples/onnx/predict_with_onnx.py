@@ -3,7 +3,7 @@
 usage: python predict_with_onnx.py model.onnx < rows.jsonl
 
 It needs onnxruntime, and also xxhash for hashed features and tokenizers for a BERT encoder.
-docs/onnx.md explains each input.
+docs/onnx.md explains each input. Give it numbers without units, and times in ISO 8601.
 """
 
 import json
@@ -12,6 +12,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ Row = dict[str, Any]
 Inputs = dict[str, NDArray[Any]]
 
 SPARE_ROWS = 1024
+MISSING = {"?", "na", "n/a", "#n/a", "#na", "nan", "-nan", "null", "<na>", "none", "\\n"}
 # A face, the minus of -5 or of the grade A-, and the point of .NET.
 SIGN = r"[:;]-?[()]|(?<![^ ])-(?=[0-9])|(?<![^ ]{2})(?<=[a-z])-(?![^ ])|(?<![^ ])\.(?=[a-z])"
 
@@ -50,15 +52,22 @@ def name_of(value: object, column: Row) -> str:
     """How the vocabulary writes an id or a category."""
     if isinstance(value, bool):
         return str(int(value) if column.get("by_value") else value)
-    if isinstance(value, str) and column.get("by_value") and re.fullmatch(r"-?[0-9.]+", value):
-        value = float(value) if "." in value else int(value)
-    if isinstance(value, float) and (math.isnan(value) or value.is_integer()):
-        value = None if math.isnan(value) else int(value)
+    if isinstance(value, str) and column.get("by_value"):
+        with suppress(ValueError):
+            value = float(value) if abs(float(value)) < 2**53 else value
+    if isinstance(value, float) and abs(value) < 2**53:
+        if column.get("by_value") or value.is_integer():
+            return np.format_float_positional(value + 0.0, trim="-")
     return "" if value is None else str(value).strip()
 
 
+def is_missing(value: object) -> bool:
+    text = "" if value is None else str(value).strip()
+    return text in ("", "NaT") or text.lower() in MISSING
+
+
 def numbers_of(value: Any, column: Row) -> list[float]:
-    if value is None or value == "":
+    if is_missing(value):
         return [math.nan] * int(column.get("width", 1))
     if column["type"] == "time":
         time = datetime.fromisoformat(value.replace("Z", "+00:00"))
@@ -108,7 +117,7 @@ class Feed:
     def categories(self, values: list[Any]) -> Iterator[int]:
         for place, (value, column) in enumerate(zip(values, self.columns, strict=True)):
             for item in (value or [None]) if isinstance(value, list) else [value]:
-                name = f"{column['name']}={name_of(item, column)}"
+                name = f"{column['name']}={'' if is_missing(item) else name_of(item, column)}"
                 if "buckets" in self.entry:
                     yield self.id_of_hash(self.hash(name))
                 else:

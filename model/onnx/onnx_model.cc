@@ -141,7 +141,7 @@ class OnnxExporter final : public OnnxCall {
     };
     OnnxRows& rows = results_[node_].rows;
     if (const auto to_onnx = EncoderOf(fitted).to_onnx) {
-      rows = to_onnx(fitted, add_input);
+      rows = to_onnx(fitted, model_.schema, add_input);
     } else if (fitted.form() == FittedFeed::IDS) {
       rows.ids = add_input("", OnnxType::kInt64, std::nullopt);
     } else if (fitted.form() == FittedFeed::SPARSE) {

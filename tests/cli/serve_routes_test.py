@@ -3,7 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from program import ROOT, ProgramTest, main
+from program import ROOT, ProgramTest, data, layer, main
 from server import Server
 from shipped import JobTest, rows_of, write_csv
 from tiny import CROSS_ENCODER, EXPECTED, EncoderTest, flat, json_lines
@@ -127,7 +127,7 @@ class Rankers(ProgramTest):
         expected = flat(self.predict("0 qid:1 2:0.25 3:-1.5\n"))
         for row in (dense, {"features": dense}, {"features": {"3": -1.5, "2": 0.25}}):
             self.assert_near(flat(server.answer("/predict", {"rows": [row]})["scores"]), expected)
-        for bad in (dense[1:], [None, *dense[1:]], [1e99, *dense[1:]], "1:2", {"1": 1}):
+        for bad in (dense[1:], [None, *dense[1:]], [1e99, *dense[1:]], [3e38, *dense[1:]], "1:2", {"1": 1}):
             body = {"rows": [{"features": dense}, {"features": bad}]}
             self.assertRegex(server.refusal(400, "/predict", body), 'row 2: .*"features"')
         for bad in ({"0": 1}, {"x": 1}, {"1": "a"}):
@@ -165,6 +165,34 @@ class Recommenders(ProgramTest):
         self.assertIn(
             'row 2 of "history"', server.refusal(400, "/recommend", {"history": [1, [2]]})
         )
+        for given in ("u" * 1025, {"user": "u" * 1025}):
+            self.assertIn('"user"', server.refusal(413, "/recommend", {"user": given}))
+
+    def test_a_row_without_a_side_feature_gets_the_stored_one_whatever_other_rows_have(self):
+        model = data("user") + data("title") + data("negatives", 8)
+        model += layer("u", "embedding", "user", size=4) + layer("i", "embedding", "title", size=4)
+        model += layer("cost", "sampled_softmax", "u", "i", "negatives")
+        self.write("items.csv", "item,title\n1,red wine\n2,green tea\n")
+        settings = 'format: "csv" item_data: "items.csv" feeds { layer: "title" encoder: "text" }'
+        self.train(model, "user,item\n" + "ann,1\nbob,2\n" * 4, data_settings=settings)
+        server = Server(self)
+        known, new = {"user": "ann", "item": 1}, {"user": "ann", "item": 9, "title": "tea"}
+        rows = [known, new, known, known | {"title": None}]
+        alone = flat(server.answer("/predict", {"rows": [row]})["scores"][0] for row in rows)
+        self.assert_near(flat(server.answer("/predict", {"rows": rows})["scores"]), alone)
+        self.assertNotEqual(alone[0], alone[3])
+
+
+class Sequences(ProgramTest):
+    def test_their_length_is_limited(self):
+        model = data("text") + data("label") + layer("e", "embedding", "text", size=4)
+        model += layer("h", "max", "e") + layer("p", "fc", "h", size=1)
+        settings = 'format: "csv" feeds { layer: "text" encoder: "words" }'
+        self.train(model + layer("cost", "hinge_loss", "p", "label"), "text,label\na b,1\nb c,0\n", data_settings=settings)
+        server, longest = Server(self), {"text": "a " * 16384}
+        self.assertEqual(len(server.answer("/predict", {"rows": [longest] * 32})["scores"]), 32)
+        for rows in ([longest] * 33, [longest, {"text": "a " * 16385}]):
+            self.assertRegex(server.refusal(413, "/predict", {"rows": rows}), f'row {len(rows)}: .*"text"')
 
 
 class Encoders(EncoderTest):
@@ -177,6 +205,10 @@ class Encoders(EncoderTest):
         self.assert_near(flat(item["embedding"] for item in reply["data"]), flat(vectors))
         empty = server.answer("/v1/embeddings", {"input": ""})
         self.assertEqual(empty["usage"]["total_tokens"], 2)
+        long = "a " * 2000
+        self.assertNotIn("warnings", empty)
+        self.assertIn("warnings", server.answer("/v1/embeddings", {"input": long}))
+        self.assertIn("warnings", server.answer("/predict", {"rows": [{"text": long}]}))
         ranked = server.answer("/rerank", {"query": texts[1], "texts": texts, "top_k": 1})
         self.assertEqual([item["index"] for item in ranked], [1])
         self.assert_near([ranked[0]["score"]], [1])

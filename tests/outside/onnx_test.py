@@ -223,6 +223,23 @@ class Tables(Exporting, ProgramTest):
         expected = self.predict(json_lines(rows), name="new.jsonl")
         assert_agrees(self.export().predict(rows), expected)
 
+    def check_column(self, values, feed):
+        rows = [{"a": value, "y": index % 2} for index, value in enumerate(values)]
+        model = data("x") + data("y") + layer("p", "fc", "x", size=1)
+        settings = f'format: "jsonl" feeds {{ layer: "x" column: "a" {feed} }}'
+        self.train(model + layer("cost", "hinge_loss", "p", "y"), json_lines(rows), data_settings=settings)
+        assert_agrees(self.export().predict(rows), self.predict(json_lines(rows), name="new.jsonl"))
+
+    def test_a_vector_keeps_digits_that_32_bits_would_lose(self):
+        draw = random.Random(1)
+        vectors = [[draw.gauss(-122.3, 0.001), 1.7e9 + draw.randrange(600)] for _ in range(50)]
+        for feed in ('scaling: "standard"', 'scaling: "standard" bins: 4'):
+            self.check_column(vectors, feed)
+
+    def test_categories_that_are_missing_values_or_numbers(self):
+        for values in (["EU", "NA", "none", None, " ? "], [1e-7, 0.5, "2.0", 2, -0.0, 2**60]):
+            self.check_column(values * 5, 'encoder: "categories"')
+
     def test_wide_sparse_features_are_ids_and_values(self):
         draw = random.Random(1)
         rows = [

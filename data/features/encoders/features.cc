@@ -209,7 +209,13 @@ int64_t PlaceValues(const EncodeCall& call, const Features& features, int begin,
   int64_t unseen = 0;
   features.ForEachValue(call, begin, end, [&](int row, int index, double value) {
     const int col = index - first;
-    if (col >= 0 && col < count) return put(row, col, value);
+    if (col >= 0 && col < count) {
+      constexpr double kSurelyFinite = 1e12;  // Once it is scaled.
+      if (std::abs(value) > kSurelyFinite && !std::isfinite(Scaled(fitted, col, value)))
+        Fail(call.table.At(row), "entry ", index, " of the column ", Quote(call.names[0]), " is ", value,
+             ", which overflows when it is scaled as the training data was. Check the value.");
+      return put(row, col, value);
+    }
     CheckIndex(call, row, index);
     ++unseen;
   });
@@ -352,14 +358,25 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
 // Rows that are this narrow are given whole, whichever form training chose for them.
 constexpr int kWidestDenseInput = 4096;
 
-OnnxRows ToOnnx(const FittedFeed& fitted, const AddOnnxInput& add_input) {
+// A table's vectors are read in 64 bits. That matters if an entry is far from 0 for its spread, as a
+// longitude or a Unix time is.
+bool NeedsDoubles(const FittedFeed& fitted, const Schema& schema) {
+  constexpr float kMostOffset = 30;  // In deviations.
+  bool needs = !fitted.numbers().empty();
+  for (int col = 0; col < fitted.center_size(); ++col)
+    needs |= std::abs(fitted.center(col)) * ScaleOf(fitted, col) > kMostOffset;
+  return needs && schema[fitted.column(0)].width() > 0;
+}
+
+OnnxRows ToOnnx(const FittedFeed& fitted, const Schema& schema, const AddOnnxInput& add_input) {
   const bool is_sparse = fitted.form() == FittedFeed::SPARSE && fitted.width() > kWidestDenseInput;
   const OnnxValue ids = is_sparse ? add_input("_ids", OnnxType::kInt64, "entries") : OnnxValue();
+  const OnnxType type = NeedsDoubles(fitted, schema) ? OnnxType::kDouble : OnnxType::kFloat;
   const OnnxValue given = is_sparse ? add_input("_values", OnnxType::kFloat, "entries")
-                                    : add_input("", OnnxType::kFloat, NumFeatures(fitted));
+                                    : add_input("", type, NumFeatures(fitted));
   // In 32 bits, the log of 1 plus a small value would lose most of its digits.
   OnnxValue x =
-      fitted.signed_log() ? SignedLog(given.Cast(OnnxType::kDouble)).Cast(OnnxType::kFloat) : given;
+      fitted.signed_log() ? SignedLog(given.Cast(OnnxType::kDouble)).Cast(given.type) : given;
   const auto by_column = [&](const auto& values) {
     const OnnxValue all = x.Vector({values.begin(), values.end()});
     return is_sparse ? all.Op("Gather", {ids}) : all;
@@ -373,6 +390,7 @@ OnnxRows ToOnnx(const FittedFeed& fitted, const AddOnnxInput& add_input) {
   }
   if (needs_rests) x = x - by_column(rests);
   if (!fitted.scale().empty()) x = x * by_column(fitted.scale());
+  x = x.Cast(OnnxType::kFloat);
   if (is_sparse) return {ids.IsAbove(-1).Where(x, 0), ids};
   const OnnxValue ramps = RampsInOnnx(fitted, given);
   return {ramps ? SideBySide({x, ramps}) : x};

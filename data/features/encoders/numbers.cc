@@ -274,7 +274,7 @@ OnnxDims ExpandedOrder(const FittedFeed& fitted) {
 }
 
 // The input has 64 bits, as the table had, because times and narrow bins need them.
-OnnxRows ToOnnx(const FittedFeed& fitted, const AddOnnxInput& add_input) {
+OnnxRows ToOnnx(const FittedFeed& fitted, const Schema& /*schema*/, const AddOnnxInput& add_input) {
   if (fitted.numbers().empty())
     return {add_input("", OnnxType::kDouble, 0).Cast(OnnxType::kFloat).RowSums()};
   OnnxValue x = NumbersInOnnx(
