@@ -45,7 +45,7 @@ std::optional<ItemNames> OnlyOf(const char* const* only, int count) {
   return SpanOf(only, count, "only");
 }
 
-// Has ask(predictor, inputs, results) fill a vector, and copies that to the caller's array.
+// Calls ask(predictor, inputs, results) to fill a vector, and copies that to the caller's array.
 template <class Result, class Ask>
 int Answer(const PmPredictor* handle, const PmInput* inputs, int num_inputs, Result* out, int room,
            const Ask& ask) {

@@ -22,7 +22,7 @@ void FitMatrixTo(const FittedFeed& feed, const std::string& origin, Column& colu
   const int width = sparse ? sparse->width : dense ? dense->width : 0;
   if (width != NumFeatures(feed)) {
     Fail(origin, ": the input ", Quote(feed.column(0)),
-         width == 0 ? " has one cell a row" : Cat(" has width ", width), ", but layer ",
+         width == 0 ? " has one value per row" : Cat(" has width ", width), ", but layer ",
          Quote(feed.layer()), " needs a matrix of width ", NumFeatures(feed), ".");
   }
   if (!sparse) return;
@@ -73,7 +73,8 @@ Rows Request::SparseRowsOf(const Input& input, std::string_view name) {
     Fail(table_.path, ": the input ", Quote(name), problem...);
   };
   const std::span starts(input.row_starts, input.rows + size_t{1});
-  if (starts[0] != 0 || !std::ranges::is_sorted(starts)) fail(" needs row_starts to rise from 0.");
+  if (starts[0] != 0 || !std::ranges::is_sorted(starts))
+    fail(" needs row_starts to start at 0 and never decrease.");
   if (input.width == 0 || (starts.back() > 0 && (!input.indices || !input.values)))
     fail(" is sparse, so it needs width, indices and values.");
   for (int i = 0; i < starts.back(); ++i) {
@@ -102,7 +103,7 @@ void Request::Add(const Input& input) {
     Fail(table_.path, ": the input ", Quote(name), problem);
   };
   if (input.rows < 0 || input.width < 0) fail(" needs rows and width to be 0 or more.");
-  Check(input.name, input.rows);  // Before so many rows are read.
+  Check(input.name, input.rows);  // Before a wrong row count can be used for reading.
   if (input.rows > 0 && input.text && (input.values || input.width > 0))
     fail(" has both text and numbers. Keep one.");
   if (input.rows > 0 && input.row_starts)

@@ -170,7 +170,7 @@ std::vector<Hit> Service::Search(const Index& index, const Data& queries, int k,
                                  Notes* notes) const {
   RequireSome(k);
   if (index.model != checksum_ || index.width != EmbeddingWidth())
-    Fail("the index is of another model. Make one with this model.");
+    Fail("the index was built with a different model. Build one with this model.");
   std::vector<Hit> hits;
   UseEmbedder(queries, Side::kQuery, notes, [&](Embedder& embedder, Table& table) {
     hits = index.Search(embedder.ForSearch(table), k, team_);
@@ -217,7 +217,7 @@ void Service::RankItems(std::optional<ItemNames> only, int k, std::vector<Choice
                         Notes* notes, const AskForItems& ask) const {
   RequireSome(k);
   if (!recommender_)
-    Fail(model_.config.source.At(), "it is no recommender. Ask for its scores or its labels.");
+    Fail(model_.config.source.At(), "it is not a recommender. Ask for its scores or its labels.");
   Recommender::Remarks remarks;
   std::optional<Recommender::Candidates> allowed;
   if (only)

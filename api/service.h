@@ -20,7 +20,8 @@ class Service {
   // file in the training data's format.
   using Data = std::variant<std::span<const Input>, Request*, Table*, std::string>;
 
-  // Which requests the threads share. A server keeps its cores busy with requests side by side.
+  // Which requests are split among threads. A server uses its cores for concurrent requests
+  // instead.
   enum class Sharing { kLargeRequests, kHeavyRows };
 
   // For `threads`, 0 takes every core.
@@ -43,11 +44,11 @@ class Service {
   // How many labels TopLabels gives for each row.
   int LabelsPerRow(int k) const;
 
-  // These add to `notes`, if there are any, what was skipped or was a surprise.
+  // These add to `notes`, if there are any, what was skipped or was unlike the training data.
   void Scores(const Data& data, std::vector<float>& scores, Notes* notes = nullptr) const;
   // Returns how many labels each row has.
   int TopLabels(const Data& data, int k, std::vector<Choice>& labels, Notes* notes = nullptr) const;
-  // A null `user` is a visitor.
+  // A null `user` is an anonymous visitor.
   void TopItems(Request* user, const ItemLists& lists, int k, std::vector<Choice>& items,
                 Notes* notes = nullptr) const;
   void SimilarItems(const std::string& item, std::optional<ItemNames> only, int k,

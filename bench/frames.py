@@ -26,7 +26,7 @@ ENCODED_MIB = ROWS * (35 * 8 + 15 * 4 + 4 + 4) / MIB
 
 
 def frame(text: str) -> pd.DataFrame:
-    """It has 25 columns of floats with gaps, 10 of integers, and 15 of categories."""
+    """It has 25 columns of floats with missing values, 10 of integers, and 15 of categories."""
     draw = np.random.default_rng(1)
     columns = {}
     for place in range(25):

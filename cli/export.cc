@@ -51,8 +51,8 @@ int ExportVerb(const Arguments& arguments) {
   }
   if (IsGiven("layer") || (IsGiven("format") && FLAGS_format != "legacy"))
     Fail(
-        "--save_dir gets a pass folder with all the weights, and a table goes to standard output. "
-        "Leave out --save_dir, or --layer and --format.");
+        "--save_dir writes all the weights as a legacy pass folder, but an embedding table is "
+        "printed to standard output. Leave out --save_dir, or --layer and --format.");
   const std::string folder = Required("save_dir");
   Model model = LoadModel(Required("model"), host);
   RestoreEveryBucket(model);

@@ -6,73 +6,84 @@
 #include "paddle_mini/base/error.h"
 #include "serve/limits.h"
 
-DEFINE_bool(all, false, "Checks the example of every registered layer type.");
-DEFINE_string(config, "", "A TrainerConfig or a ModelConfig, in protobuf text or binary.");
+DEFINE_bool(all, false, "Checks the built-in example of every registered layer type.");
+DEFINE_string(config, "",
+              "The config file: a TrainerConfig or a ModelConfig, in protobuf text or binary.");
 DEFINE_string(
     data, "",
-    "Rows in the training data's format, or texts to embed or search with; - is standard input.");
+    "The data file to read, a quoted glob or a comma-separated list; - is standard input.");
 DEFINE_bool(dot, false, "Prints the graph for Graphviz: pipe it to `dot -Tsvg`.");
 DEFINE_string(exclude, "",
-              "User and item pairs to leave out, such as the training data. Repeatable.");
+              "A file of user-item pairs not to recommend, such as the training data. Repeatable.");
 DEFINE_string(format, "word2vec",
               "onnx for a model, word2vec or tsv for an embedding table, huggingface for an "
               "encoder, or legacy.");
 DEFINE_string(init_model_path, "",
-              "Weights to start from: a model, or legacy's pass folder or tar.");
-DEFINE_bool(resume, false, "Goes on from the checkpoint in save_dir, if there is one.");
+              "Weights to start from: a model, or a legacy PaddlePaddle pass folder or tar.");
+DEFINE_bool(resume, false, "Resumes from the checkpoint in save_dir, if there is one.");
 DEFINE_string(
     history, "",
-    "What users have chosen: user, item and maybe time; or one visitor's items. Repeatable.");
-DEFINE_string(only, "", "A list of the items that may be given. Repeatable.");
-DEFINE_string(metrics, "", "The metrics to report in place of the model's, as in ndcg@10,mrr.");
-DEFINE_bool(intervals, false, "Adds each metric's 95% interval and its baseline to the JSON.");
+    "A file of past interactions (user, item, optional time), or one visitor's items. Repeatable.");
+DEFINE_string(only, "", "A file that lists the only items that may be returned. Repeatable.");
+DEFINE_string(metrics, "", "The metrics to report instead of the model's own, as in ndcg@10,mrr.");
+DEFINE_bool(intervals, false,
+            "Adds each metric's 95% confidence interval and its baseline to the JSON.");
 DEFINE_string(per_query, "", "A file to write the metrics of each query, user or row to.");
-DEFINE_string(report, "", "An HTML file to write, with charts of how the model does.");
-DEFINE_string(task, "",
-              "classification, regression or multilabel, if the labels could be read as another.");
-DEFINE_string(items, "", "New items to score too: their ids and side features.");
+DEFINE_string(report, "", "An HTML file to write, with charts of the model's performance.");
+DEFINE_string(
+    task, "",
+    "classification, regression or multilabel. By default it is inferred from the labels.");
+DEFINE_string(items, "", "A file of new items to score too, with their ids and side features.");
 DEFINE_string(pretrained, "",
-              "A Hugging Face folder of the BERT family, or a model that has such an encoder.");
+              "A Hugging Face folder with a BERT-family model, or a model with such an encoder.");
 DEFINE_string(query_prefix, "", "Text to put before each query, such as \"query: \" for E5.");
 DEFINE_string(document_prefix, "",
               "Text to put before each document, such as \"passage: \" for E5.");
 DEFINE_int32(max_length, 0,
              "How many tokens of a text to keep. The default is the pretrained model's.");
 DEFINE_string(side, "query", "Which tower to use: query (or user), or document (or item).");
-DEFINE_string(corpus, "", "The documents to search: a column text, and optionally title and id.");
-DEFINE_string(index, "", "A file that keeps the corpus's vectors for the next call.");
-DEFINE_string(qrels, "", "Judgements of a search: lines of query id, document id and grade.");
-DEFINE_string(feed, "", "A JSON file of inputs and, optionally, parameters.");
-DEFINE_string(id_column, "",
-              "A column to print first. libsvm has comment, qid and label. Repeatable.");
+DEFINE_string(
+    corpus, "",
+    "The documents to search, with a `text` column and optional `title` and `id` columns.");
+DEFINE_string(index, "", "A file that caches the corpus's embeddings between calls.");
+DEFINE_string(qrels, "",
+              "Relevance judgements for a search: lines of query id, document id and grade.");
+DEFINE_string(feed, "", "A JSON file with the input values and, optionally, parameter values.");
+DEFINE_string(
+    id_column, "",
+    "A column to print before each result; for libsvm, comment, qid or label. Repeatable.");
 DEFINE_string(label_column, "", "The column that holds the labels.");
-DEFINE_string(query_column, "", "The column whose equal values make rows one query.");
-DEFINE_string(weight_column, "", "The column that says how much each row counts.");
-DEFINE_string(time_column, "", "The column of each row's time. valid_share holds out the latest.");
-DEFINE_string(position_column, "", "For clicks, the column that says where each row was shown.");
-DEFINE_string(ignore_columns, "", "Columns that nothing should read, separated by commas.");
+DEFINE_string(query_column, "",
+              "The column of query ids. Rows with the same id are ranked together.");
+DEFINE_string(weight_column, "", "The column of sample weights.");
+DEFINE_string(time_column, "",
+              "The column of timestamps. valid_share then holds out the latest rows.");
+DEFINE_string(position_column, "",
+              "For click data, the column with the position at which each row was shown.");
+DEFINE_string(ignore_columns, "", "A comma-separated list of columns to ignore.");
 DEFINE_string(user_column, "", "For a recommender, the column of users.");
 DEFINE_string(item_column, "", "For a recommender, the column of items.");
 DEFINE_string(rating_column, "", "For a recommender, the column that --min_rating reads.");
-DEFINE_string(min_rating, "", "For a recommender, the lowest rating that counts as a choice.");
+DEFINE_string(min_rating, "",
+              "For a recommender, the lowest rating that counts as a positive interaction.");
 DEFINE_string(layer, "",
-              "For checkgrad, a layer type whose example to check. For export, the table's layer.");
+              "For checkgrad, the layer type to check. For export, the embedding layer to print.");
 DEFINE_bool(markdown, false, "Prints the whole reference: layers, activations and evaluators.");
 DEFINE_string(model, "", "A model file, or the save_dir of a run.");
-DEFINE_int32(num_passes, 0, "How many times to go over the training data.");
+DEFINE_int32(num_passes, 0, "The number of passes (epochs) over the training data.");
 DEFINE_string(output, "", "The ONNX file to write. Its vocabularies are written beside it.");
 DEFINE_string(output_layer, "",
-              "The layer to print, in place of the one that the cost scores. Repeatable.");
+              "The layer to output, instead of the model's usual prediction. Repeatable.");
 DEFINE_bool(overwrite, false, "Replaces a model that is already in save_dir.");
 DEFINE_string(plugin, "", "A shared library that adds layers or other types. Repeatable.");
 DEFINE_string(save_dir, "", "The folder to write to.");
-DEFINE_uint64(seed, 1, "Decides every random draw.");
+DEFINE_uint64(seed, 1, "The random seed.");
 DEFINE_string(
     set, "",
     "Overrides a config field, as in --set=batch_size=64 or --set=hidden.size=32. Repeatable.");
 DEFINE_string(test_data, "", "Data to report metrics on.");
 DEFINE_bool(tf32, false,
-            "With --use_gpu, lets matrix products round their factors to 10 bits, for speed.");
+            "With --use_gpu, allows TF32 in matrix products, which is faster but less precise.");
 DEFINE_int32(
     threads, 0,
     "How many CPU threads to use. The default is one for each core that this process may use.");
@@ -80,23 +91,22 @@ DEFINE_int32(top_k, 0,
              "How many of the best labels, items or documents to print, each with its score.");
 DEFINE_string(
     train_data, "",
-    "A file, a quoted glob or a,b,c. It also drops the config's validation and test files.");
+    "A file, a quoted glob or a,b,c. The config's validation and test files are then ignored.");
 DEFINE_bool(use_gpu, false, "Runs on the GPU; needs `./dev build cuda`.");
-DEFINE_string(valid_data, "", "Data that chooses which pass's model is kept.");
+DEFINE_string(valid_data, "", "Validation data, used to choose the best pass (epoch).");
 DEFINE_string(host, "127.0.0.1",
-              "The address to listen on. The default, 127.0.0.1, is for this machine alone.");
-DEFINE_int32(port, 8080,
-             "The port to listen on. The default is 8080, and 0 takes any that is free.");
+              "The address to listen on. The default, 127.0.0.1, accepts only local connections.");
+DEFINE_int32(port, 8080, "The port to listen on. The default is 8080, and 0 picks a free port.");
 DEFINE_string(token_file, "", "A file that holds the bearer token which clients have to send.");
 DEFINE_int32(max_body_mb, paddle_mini::ServeLimits().most_body_mb,
              "The largest request body, in MiB. The default is 16.");
 DEFINE_int32(max_rows, paddle_mini::ServeLimits().most_rows,
-             "The most rows, texts or items in a request. The default is 10000.");
+             "The maximum number of rows, texts or items in a request. The default is 10000.");
 DEFINE_int32(max_waiting, paddle_mini::ServeLimits().most_waiting,
-             "The most requests that may wait for a thread. The default is 256.");
+             "The maximum number of queued requests. The default is 256.");
 DEFINE_int32(
     timeout, 30,
-    "The seconds that a client has to send a request, or to take a reply. The default is 30.");
+    "The time limit, in seconds, for sending a request or reading a reply. The default is 30.");
 
 namespace paddle_mini {
 namespace {
@@ -138,7 +148,8 @@ Arguments ParseFlags(const std::vector<std::string>& args, const std::string& ve
       value = args[++i];
     }
     std::vector<std::string>& values = parsed.given[name];
-    // Scripts override a setting by giving it again, but whoever names two files may mean both.
+    // The last value of a repeated flag wins, but a user who names two files may expect both to be
+    // read.
     if ((name.ends_with("data") || name == "items" || name == "corpus") && !values.empty() &&
         values.back() != value) {
       std::cerr << "warning: --" << name << " is given twice, so " << Quote(values.back())

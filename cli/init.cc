@@ -16,7 +16,7 @@ int InitVerb(const Arguments& arguments) {
     const bool is_kept = field == "data_config" || field == "save_dir" || field == "threads";
     if (!is_kept || config.proto.data_config().feeds_size() > 0)
       Fail(
-          "--set: init takes only fields of data_config, such as separator. Give the others to "
+          "--set: init takes only fields of data_config, such as separator. Pass other settings to "
           "`train`.");
   }
   config.proto.mutable_data_config()->set_train_data(Required("data"));
@@ -26,7 +26,7 @@ int InitVerb(const Arguments& arguments) {
   const std::string text = SuggestConfig(config, data, FLAGS_task, devices.host());
   PrintNotes(data.table.notes.Lines());
   std::cout << text;
-  // Whoever sends the config to a file would not see its comments.
+  // When stdout is redirected, repeat the leading comments on stderr so that the user sees them.
   for (const std::string_view line : Split(text, '\n')) {
     if (!line.starts_with("# ") || isatty(STDOUT_FILENO) != 0) break;
     std::cerr << line.substr(2) << '\n';

@@ -39,7 +39,7 @@ std::unique_ptr<Ranks> JoinMpi() {
   // Open MPI's own modules need its symbols.
   void* module = LoadModule("libpaddle_mini_mpi.so", RTLD_GLOBAL);
   if (module == nullptr) {
-    Fail("this was started as one of several ranks, but cannot use MPI: ", dlerror(),
+    Fail("the program was started as one of several MPI ranks, but cannot use MPI: ", dlerror(),
          ". Install Open MPI's headers and build again, as ./dev build does.");
   }
   return std::unique_ptr<Ranks>(
@@ -56,12 +56,12 @@ int RunAmongRanks(const std::function<int(Ranks&)>& job) {
     Fail("the launcher set ", launch->evidence, ", but MPI joined only ",
          Count(ranks->all.count, "process", "processes"),
          ", so the ranks would not train one model together. Start them with Open MPI's mpirun, or "
-         "with srun --mpi=pmix. To train alone, unset that variable.");
+         "with srun --mpi=pmix. To train in a single process, unset that variable.");
   }
   try {
     return job(*ranks);
   } catch (const std::exception& error) {
-    // Most mistakes are found by every rank. The first then ends the job before the others speak.
+    // Most mistakes are found by every rank. The first then aborts before the others print.
     if (!ranks->leads()) std::this_thread::sleep_for(std::chrono::milliseconds(500));
     std::cerr << Cat(ranks->leads() ? "" : Cat("rank ", ranks->all.index, ": "), MessageOf(error),
                      "\n");

@@ -16,22 +16,22 @@ std::string_view KindText(InputKind kind) {
     case InputKind::kProbabilities:
       return "probabilities";
     case InputKind::kWeight:
-      return "a number from 0 up";
+      return "a non-negative number";
     case InputKind::kTarget:
-      return "numbers, or ids to be made one-hot";
+      return "numbers, or ids, which are one-hot encoded";
     case InputKind::kSoftLabel:
       return "numbers from 0 to 1, or ids";
     case InputKind::kRelevance:
-      return "a grade from 0 up";
+      return "a non-negative relevance grade";
     case InputKind::kNegatives:
       return "a data layer whose size is the number of items to sample";
     case InputKind::kLabelSet:
-      return "an id, a sparse row of the classes that are on, or dense values that are on above "
-             "0.5";
+      return "an id, a sparse row of the positive classes, or dense values that count as positive "
+             "above 0.5";
     case InputKind::kBinaryLabel:
       return "0 or 1";
     case InputKind::kClassLabel:
-      return "a class id, or several to draw one from";
+      return "a class id, or several from which one is sampled";
   }
   return "";
 }
@@ -72,7 +72,7 @@ std::string DescribeLayer(const LayerSpec& spec) {
   for (const std::string& field : spec.fields) shared.push_back(Cat("`", field, "`"));
   if (!shared.empty()) text += WrapLine(Cat("- Also takes ", Join(shared, ", "), "."), "  ");
   if (!spec.metrics.empty())
-    text += Cat("- Reports ", Join(spec.metrics, ", "), ", where the data suits.\n");
+    text += Cat("- Reports ", Join(spec.metrics, ", "), " when they apply to the data.\n");
   if (spec.has_onnx_form) text += "- It can be exported to [ONNX](onnx.md).\n";
   text += "\n```protobuf\n";
   for (const std::string_view line : Split(spec.example, '\n')) text += Cat(Trim(line), "\n");
@@ -80,14 +80,13 @@ std::string DescribeLayer(const LayerSpec& spec) {
 }
 
 std::string Reference() {
-  std::string text =
-      "# Layers, activations and evaluators\n\n" +
-      WrapLine(
-          "`paddle_mini layers --markdown` writes this page from the registry. Set an option with "
-          "`options { key: \"gain\" value: \"linear\" }` or, where the schema has a field of its "
-          "name, "
-          "as that field: `delta: 2`. [configs.md](configs.md) has the fields that layers share.") +
-      "\n## Layers\n";
+  std::string text = "# Layers, activations and evaluators\n\n" +
+                     WrapLine(
+                         "`paddle_mini layers --markdown` generates this page. A cost is a loss. "
+                         "Set an option with `options { key: \"gain\" value: \"linear\" }` or, "
+                         "where the schema has a field of its name, as that field: `delta: 2`. "
+                         "[configs.md](configs.md) describes the fields that all layers share.") +
+                     "\n## Layers\n";
   for (const std::string& type : LayerRegistry::Types())
     text += Cat("\n", DescribeLayer(LayerRegistry::Find(type, "")));
   text += "\n## Activations\n\n| `active_type` | Value |\n| --- | --- |\n";

@@ -32,10 +32,11 @@ class ItemVerb {
     for (const char* flag : {"data", "history", "exclude", "only"})
       pipes += std::ranges::count(arguments.All(flag), kStandardInput) > 0 ? 1 : 0;
     if (pipes > 1) Fail("standard input can be only one of the files. Give the others by name.");
-    if (const std::optional<Table> items = ReadFlag("only", "allows no item")) {
+    if (const std::optional<Table> items = ReadFlag("only", "allows no items")) {
       request_.only = &only_.emplace(recommender_.ReadCandidates(*items, remarks_));
       if (only_->items.empty())
-        Fail(items->path, ": the model has none of these items. Check how they are spelled.");
+        Fail(items->path,
+             ": the model has none of these items. Check that the ids match the training data's.");
     } else if (!arguments.All("only").empty()) {
       Fail("--only needs at least one item.");
     }
@@ -43,14 +44,16 @@ class ItemVerb {
 
   void Recommend() {
     std::optional<Table> history = ReadFlag("history", "adds nothing"),
-                         excluded = ReadFlag("exclude", "leaves nothing out");
+                         excluded = ReadFlag("exclude", "excludes nothing");
     if (FLAGS_data.empty() && history && NamesNoUser(*history)) {
       history->AddRepeated(recommender_.user_column(), kVisitor);
       if (excluded && NamesNoUser(*excluded))
         excluded->AddRepeated(recommender_.user_column(), kVisitor);
     }
-    if (history) history->advice = "A visitor's history has only items, and goes without --data.";
-    if (excluded) excluded->advice = "It takes pairs. To limit everyone's items, give --only.";
+    if (history)
+      history->advice = "For an anonymous visitor, give a history with only items, and no --data.";
+    if (excluded)
+      excluded->advice = "It takes user-item pairs. To limit everyone's items, give --only.";
     if (history) request_.history = &history_.emplace(recommender_.ReadHistory(*history, remarks_));
     if (excluded)
       request_.excluded = &excluded_.emplace(recommender_.ReadExcluded(*excluded, remarks_));
@@ -59,7 +62,8 @@ class ItemVerb {
       recommender_.Recommend(std::move(users), request_, PrintChoice, remarks_);
     };
     if (!FLAGS_data.empty()) return AnswerPieces(model_.interactions->users, answer);
-    if (!history) Fail("there is nobody to recommend for. Give --data, or a --history with rows.");
+    if (!history)
+      Fail("there are no users to recommend for. Give --data, or a --history with rows.");
     const Phase phase("ranking");
     history->notes = {};
     answer(std::move(*history));

@@ -17,7 +17,7 @@
 namespace paddle_mini {
 namespace {
 
-// A trained model cannot be changed, but a file may have been saved in another way than its first.
+// A trained model cannot be changed, but a new file may have another encoding or separator.
 void ApplyFileSettings(const Arguments& arguments, Config& config) {
   const std::vector<std::string> settings = {
       "format", "day_first", "encoding",       "separator", "decimal_mark",  "skip_rows",
@@ -27,7 +27,8 @@ void ApplyFileSettings(const Arguments& arguments, Config& config) {
     if (field.starts_with("data_config.")) field.erase(0, field.find('.') + 1);
     if (std::ranges::count(settings, field) == 0) {
       Fail("--set: a trained model cannot have its ", Quote(field),
-           " changed; only how its data files were saved. ", Suggest(field, settings));
+           " changed. Only file settings, such as the encoding, can be. ",
+           Suggest(field, settings));
     }
     Override(config, assignment, "--set");
   }
@@ -151,7 +152,8 @@ std::vector<const Column*> IdColumnsOf(const Table& piece, std::span<const std::
   std::vector<const Column*> columns;
   for (const std::string& name : names) {
     columns.push_back(&piece.columns[piece.Find(name, "--id_column")]);
-    if (IsMatrix(*columns.back())) piece.Text(name, "--id_column");  // It says why that cannot be.
+    // Throws the error that explains why.
+    if (IsMatrix(*columns.back())) piece.Text(name, "--id_column");
   }
   return columns;
 }

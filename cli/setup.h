@@ -37,7 +37,7 @@ struct PredictingModel {
 int TopKOr(int usual);
 
 void PrintWarnings(const Network& network);
-// For a verb that needs no data, and so goes on without legacy's provider.
+// For a verb that needs no data, and so can ignore a legacy data provider.
 void WarnOfDataProvider(const Config& config);
 
 void PrintNotes(const std::vector<std::string>& notes);
@@ -66,7 +66,8 @@ class VerbProgress {
   ProgressWatch watch_;
 };
 
-// Fails if standard output has, as when the disk is full or the pipe's reader is gone.
+// Fails if writing to standard output has failed, as when the disk is full or the pipe's reader is
+// gone.
 void RequireOutput();
 
 // Opens a shared library that lies beside ours. If it gives null, dlerror() says why.

@@ -168,7 +168,7 @@ int ShowVerb(const Arguments& arguments) {
     return 0;
   }
   if (IsGiven("config") || IsGiven("train_data") || IsGiven("set"))
-    Fail("--model holds its own config. Leave out --config, --train_data and --set.");
+    Fail("--model already contains its config. Leave out --config, --train_data and --set.");
   const Model model = LoadModel(FLAGS_model, host);
   Print(model.config, model.network);
   if (!FLAGS_dot)

@@ -106,7 +106,8 @@ int TestVerb(const Arguments& arguments) {
   CpuDevice& host = opened.devices.host();
   const TestRequest request{.metrics = AskedMetrics(arguments),
                             .names_samples = !FLAGS_per_query.empty() || !FLAGS_report.empty()};
-  ChooseEvaluators(model.network.graph(), request.metrics);  // A typo need not wait for the data.
+  // Reports a typo before the data is loaded.
+  ChooseEvaluators(model.network.graph(), request.metrics);
 
   Source data = OpenTestData(model, data_path, host);
   const Source for_report = FLAGS_report.empty() ? Source() : data;

@@ -98,14 +98,15 @@ std::string Report(const Graph& graph, const Seconds& seconds, int steps) {
 
 int TimeVerb(const Arguments& arguments) {
   Config config = ConfigFromFlags(arguments);
-  // The same batch is run again and again, so the weights are held still.
+  // The same batch is run again and again, so the weights are not allowed to change.
   config.proto.mutable_opt_config()->set_learning_rate(1e-20);
   CheckOptimizerConfig(config);
   Devices devices(config);
   const int samples = config.proto.opt_config().batch_size();
   const Trial trial = PrepareTrial(config, samples, devices, std::cerr);
   if (trial.network.graph().objective_nodes().empty())
-    Fail(config.source.At("model_config"), "the model has no cost, so no step to time. Add one.");
+    Fail(config.source.At("model_config"),
+         "the model has no cost, so there is no training step to time. Add one.");
   PrintWarnings(trial.network);
   RequireTrainingMemory(config, trial.network);
   if (!trial.feed) RequireBatchRoom(trial.network, samples);

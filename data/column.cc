@@ -47,7 +47,7 @@ void AppendValues(const NumberColumn& from, NumberColumn& to) {
   to.count += from.count;
 }
 
-// Floats stay floats, so that 0.1 is still spelled 0.1.
+// Floats stay floats, so that 0.1 is still printed as 0.1.
 void AppendNumbers(const NumberColumn& from, NumberColumn& to) {
   const bool are_floats = from.storage == Storage::kFloat && to.storage == Storage::kFloat;
   const Storage storage = are_floats ? Storage::kFloat : Storage::kDouble;
@@ -264,7 +264,8 @@ void AppendColumn(const Column& from, const std::string& path, Column& to) {
   if (const auto* more = std::get_if<NumberColumn>(&from);
       numbers && more && numbers->width == more->width && numbers->is_time == more->is_time)
     return AppendNumbers(*more, *numbers);
-  if (IsCategorical(from) != IsCategorical(to)) {  // One file's word is good for all.
+  // If any file marks the column as categorical, it is.
+  if (IsCategorical(from) != IsCategorical(to)) {
     if (!IsCategorical(to)) to = AsCategories(to);
     return AppendNames(AsCategories(from), path, std::get<NameColumn>(to));
   }
@@ -327,7 +328,7 @@ void AppendRows(const Rows& from, std::span<const int> rows, Rows& to) {
     return;
   }
   if (to.row_starts.empty()) to.row_starts.push_back(0);
-  // Shuffled rows come from main memory, and so do their offsets.
+  // Shuffled rows miss the cache, and so do their offsets.
   constexpr size_t kRowsAhead = 8;
   for (size_t i = 0; i < rows.size(); ++i) {
     if (i + 2 * kRowsAhead < rows.size()) {
@@ -346,7 +347,8 @@ void AppendRows(const Rows& from, std::span<const int> rows, Rows& to) {
 
 void RequireFewEnoughValues(size_t count, const std::string& path) {
   if (count >= std::numeric_limits<int>::max())
-    Fail(path, ": up to 2^31 values can be held at once. Set a shuffle_buffer, or a smaller one.");
+    Fail(path,
+         ": up to 2^31 values can be in memory at once. Set a shuffle_buffer, or a smaller one.");
 }
 
 void AppendAllRows(const Rows& from, const std::string& path, Rows& to) {

@@ -18,7 +18,7 @@ namespace paddle_mini {
 
 class Wire;
 
-// A cell a row, as the file spells it. An empty one is a gap.
+// One string per row, as the file has it. An empty one is a missing value.
 class TextColumn {
  public:
   // `separator` comes between a cell's labels, in a format that has one.
@@ -57,22 +57,23 @@ struct NumberColumn {
   const void* data = nullptr;
   Storage storage = Storage::kDouble;
   int count = 0;
-  int width = 0;                     // 0: a number a row. Otherwise a vector of so many.
-  int64_t stride = 1;                // The values from one row to the next.
-  bool is_time = false;              // They are seconds since 1970 began, in UTC.
-  const uint8_t* present = nullptr;  // If not null: a bit a row, as in Arrow, that is 0 for a gap.
+  int width = 0;         // 0 for one number per row, or else the vector's length.
+  int64_t stride = 1;    // The values from one row to the next.
+  bool is_time = false;  // They are seconds since 1970 began, in UTC.
+  // If not null: Arrow's validity bitmap, with 0 for a missing value.
+  const uint8_t* present = nullptr;
   int64_t first_bit = 0;
   std::shared_ptr<const void> owner = {};              // Null if the caller keeps `data` alive.
   std::shared_ptr<const std::vector<int>> rows = {};   // If not null: which rows of `data` it has.
   std::shared_ptr<std::vector<std::byte>> grown = {};  // Holds `data`, once rows were appended.
 
-  // NaN marks a gap.
+  // NaN marks a missing value.
   static NumberColumn Of(std::vector<double> values, int width = 0);
 
   // One place of each row's vector.
   NumberColumn Entry(int col) const;
 
-  // NaN for a gap.
+  // NaN if missing.
   double operator()(int row, int col = 0) const {
     const int64_t own = rows ? (*rows)[row] : row, bit = first_bit + own, at = own * stride + col;
     if (present != nullptr && (present[bit >> 3] >> (bit & 7) & 1) == 0) return NAN;
@@ -84,13 +85,14 @@ struct NumberColumn {
   }
 };
 
-// Cells that name things, such as categories, ids and labels, as places in a list of spellings. The
-// empty name is a gap. The list may have repeats, and names that no row uses.
+// Cells that name things, such as categories, ids and labels, as indices into a list of strings
+// (dictionary encoding). The empty name is a missing value. The list may have repeats, and names
+// that no row uses.
 struct NameColumn {
   std::shared_ptr<TextColumn> names = std::make_shared<TextColumn>();
   std::vector<int> codes = {};
   std::vector<int> starts = {};  // If cells are lists: where each starts in `codes`, and the end.
-  bool is_categorical = false;   // Its source says so, even if the names look like numbers.
+  bool is_categorical = false;   // The source marks it so, even if the names look like numbers.
 
   bool has_lists() const { return !starts.empty(); }
   int size() const { return static_cast<int>(has_lists() ? starts.size() - 1 : codes.size()); }
@@ -105,7 +107,7 @@ struct NameColumn {
 // Sparse Rows hold the file's own indices, whether it counts from 0 or 1.
 using Column = std::variant<TextColumn, ByteColumn, Rows, NumberColumn, NameColumn>;
 
-// Whether SpellCell can spell its rows.
+// Whether SpellCell can turn its rows into text.
 bool HasCells(const Column& column);
 
 // Whether its rows are vectors of numbers.
@@ -115,7 +117,7 @@ bool IsMatrix(const Column& column);
 // ids are. `numbers` has no selection of rows.
 Column WithEveryDigit(NumberColumn numbers);
 
-// A cell as a text file would spell it. `room` holds the text if the column does not.
+// A cell as a text file would write it. `room` holds the text if the column does not.
 std::string_view SpellCell(const Column& column, int row, std::string& room);
 TextColumn SpellColumn(const Column& column);
 

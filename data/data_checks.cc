@@ -29,7 +29,7 @@ void CheckRecommenderFields(const Config& config, const Graph& graph) {
   };
   const double held = data.valid_per_user();
   require(held >= 0 && (held < 1 || held == std::floor(held)), "valid_per_user", held,
-          "to be a share below 1, or a whole number of rows.");
+          "to be a fraction below 1, or a whole number of rows.");
   require(held == 0 || !data.has_split_by(), "valid_per_user", held,
           "no split_by. To use that, set valid_share.");
   require(data.valid_users() >= 0, "valid_users", data.valid_users(), "to be 0 or more.");
@@ -43,8 +43,8 @@ void CheckRecommenderFields(const Config& config, const Graph& graph) {
     if (!data.feeds(i).history() || MayBeHistory(graph, graph.Find(data.feeds(i).layer(), "")))
       continue;
     Fail(BlameFeed(config, i, "history"),
-         "a history can feed only the user input of sampled_softmax or sampled_bpr. Give the item "
-         "tower a data layer of its own.");
+         "a history can be used only for the user input of sampled_softmax or sampled_bpr. Give "
+         "the item tower a data layer of its own.");
   }
 }
 
@@ -64,8 +64,8 @@ void CheckDataConfig(const Config& config, const Graph& graph) {
   for (const std::string& field : ChangedFields(data)) {
     if (DataConfig::descriptor()->FindFieldByName(field)->number() >= 100) continue;
     Fail(config.source.At("data_config." + field), field,
-         " belongs to legacy's data providers, which are not "
-         "supported. Replace the section with data_config { format: ... train_data: ... }.");
+         " belongs to legacy PaddlePaddle's data providers, which are not supported. Replace the "
+         "section with data_config { format: ... train_data: ... }.");
   }
   if (config.proto.has_test_data_config()) {
     Fail(config.source.At("test_data_config"),

@@ -8,7 +8,7 @@ namespace paddle_mini {
 // Finds the mistakes in the data section that need no data to find.
 void CheckDataConfig(const Config& config, const Graph& graph);
 
-// What it is that needs the training data held in memory, however large that is; or else nothing.
+// Names the feature that needs all the training data in memory, or is empty if none does.
 std::string WhatNeedsWholeData(const Config& config, const Graph& graph);
 
 }  // namespace paddle_mini

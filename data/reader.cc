@@ -26,12 +26,13 @@ void CheckReaderSettings(const Config& config, const ReaderSpec& reader) {
   }
   if (!data.separator().empty() && reader.takes_any_separator && SeparatorTextOf(data).empty()) {
     Fail(at("separator"), "separator is ", Quote(data.separator()),
-         ", but needs \"tab\", \"space\", or marks other than spaces and quotes, such as \"|\" or "
-         "\"::\".");
+         ", but needs \"tab\", \"space\", or punctuation other than spaces and quotes, such as "
+         "\"|\" or \"::\".");
   }
   if (!data.separator().empty() && !reader.takes_any_separator && !SeparatorOf(data)) {
     Fail(at("separator"), "separator is ", Quote(data.separator()),
-         ", but needs \"tab\" or one ASCII mark other than a space or a quote, such as \"|\".");
+         ", but needs \"tab\" or one ASCII punctuation character other than a space or a quote, "
+         "such as \"|\".");
   }
   if (const std::string& mark = data.decimal_mark(); !mark.empty() && mark != "." && mark != ",")
     Fail(at("decimal_mark"), "decimal_mark is ", Quote(mark), ", but needs \".\" or \",\".");
@@ -41,7 +42,7 @@ void CheckReaderSettings(const Config& config, const ReaderSpec& reader) {
 
 }  // namespace
 
-// By its outline: it starts with a key, and its first brace is closed by its last letter.
+// A quick check: it starts with a key, and its first brace is closed by its last character.
 bool IsJsonObject(std::string_view text) {
   if (!text.starts_with('{') || !Trim(text.substr(1)).starts_with('"')) return false;
   bool quoted = false;

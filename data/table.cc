@@ -61,7 +61,7 @@ int Table::Find(const std::string& column, std::string_view reader) const {
 const TextColumn& Table::Text(const std::string& column, std::string_view reader) const {
   const auto* text = std::get_if<TextColumn>(&columns[Find(column, reader)]);
   if (text == nullptr)
-    Fail(path, ": ", reader, " needs one cell a row, but the column ", Quote(column),
+    Fail(path, ": ", reader, " needs one value per row, but the column ", Quote(column),
          " has many numbers. Name another.");
   return *text;
 }
@@ -145,7 +145,7 @@ void Table::RequireSameColumns(const Table& other) const {
   };
   Fail(other.At(0), "this file has the columns ", describe(other), ", but ",
        files.empty() ? path : file_paths[files[0]], " has ", describe(*this),
-       ". Give all the files the same, or leave one out.");
+       ". Give all the files the same columns, or leave one out.");
 }
 
 void Table::Merge(Table more) {
@@ -156,7 +156,7 @@ void Table::Merge(Table more) {
   more.AddColumnsOf(*this);
   RequireSameColumns(more);
   if (more.num_rows > std::numeric_limits<int>::max() - num_rows)
-    Fail(path, ": up to 2^31 rows can be held at once. Set a smaller shuffle_buffer.");
+    Fail(path, ": up to 2^31 rows can be in memory at once. Set a smaller shuffle_buffer.");
   for (size_t i = 0; i < names.size(); ++i)
     AppendColumn(more.columns[more.Find(names[i], "")], path, columns[i]);
   for (auto row = static_cast<int>(lines.size()); row < num_rows; ++row) lines.push_back(-row - 1);

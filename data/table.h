@@ -30,7 +30,7 @@ struct Table {
   std::vector<int> files = {};
   std::vector<std::string> unnamed = {};  // Columns with no name in the header, or an index.
   std::string query_column = {};          // What gave `queries`, unless the format itself did.
-  bool has_optional_columns = false;      // A column that it lacks is one of gaps.
+  bool has_optional_columns = false;      // A column that it lacks counts as all missing.
 
   void Add(std::string name, Column column);
   void AddGaps(std::string name);
@@ -39,7 +39,7 @@ struct Table {
   // If its columns are optional, adds those of the other that it lacks.
   void AddColumnsOf(const Table& other);
 
-  // By name in any case, or else by place, counted from 1.
+  // By name in any case, or else by position, counted from 1.
   std::optional<int> IndexOf(const std::string& column) const;
 
   // These fail if there is no such column. `reader` says who wants it.

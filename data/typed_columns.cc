@@ -17,11 +17,11 @@ MaybeBorrowed<T> Borrow(const T& column) {
 
 void RequireCells(const ColumnRef& ref) {
   if (!IsMatrix(ref.column())) return;
-  Fail(ref.table.path, ": ", ref.reader, " needs one cell a row, but the column ", Quote(ref.name),
-       " has many numbers. Name another.");
+  Fail(ref.table.path, ": ", ref.reader, " needs one value per row, but the column ",
+       Quote(ref.name), " has many numbers. Name another.");
 }
 
-// Each distinct number is spelled once.
+// Each distinct number is converted to text once.
 NameColumn NamesOfNumbers(const Column& column) {
   const auto& numbers = std::get<NumberColumn>(column);
   NameColumn names;
@@ -36,7 +36,7 @@ NameColumn NamesOfNumbers(const Column& column) {
   return names;
 }
 
-// NaN for a gap, and nothing for a cell that is neither that nor a value of this type.
+// NaN for a missing value, and nothing for a cell that is neither that nor a value of this type.
 std::optional<double> ReadValue(std::string_view cell, const ColumnSchema& type) {
   cell = Trim(cell);
   const bool is_time = type.type() == ColumnSchema::TIME;
@@ -50,7 +50,7 @@ std::optional<double> ReadValue(std::string_view cell, const ColumnSchema& type)
   return value && std::abs(*value) <= std::numeric_limits<float>::max() ? value : std::nullopt;
 }
 
-// False unless the cell is a gap, or has as many values as there is room for.
+// False unless the cell is missing, or has as many values as there is room for.
 bool ReadVector(std::string_view cell, std::vector<std::string>& items, std::span<double> out) {
   if (IsMissing(cell)) return true;
   if (!ParseList(cell, items)) {
@@ -144,7 +144,7 @@ NumberColumn ColumnRef::Numbers(const ColumnSchema& type, int width,
       continue;
     if (is_time)
       Reject(row, "a time, such as 2024-01-31 or 2024-01-31T18:30:00Z",
-             "Mend it, or leave it empty.");
+             "Fix it, or leave it empty.");
     Reject(row,
            step > 1          ? Count(step, "finite number")
            : type.has_unit() ? "a number in " + Quote(type.unit())

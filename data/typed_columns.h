@@ -4,8 +4,8 @@
 #include "proto/model_file.pb.h"
 
 // Any column of a table as the type that its reader needs. This is the only place where a cell's
-// text becomes a value, so a value means the same by every entrance. A column that has the type
-// already is borrowed.
+// text becomes a value, so a value means the same from a file, a DataFrame or an API call. A column
+// that has the type already is borrowed.
 
 namespace paddle_mini {
 
@@ -28,17 +28,17 @@ struct ColumnRef {
                                   bool reads_brackets = true) const;
 
   // Numbers or times, as `type` says: one a row, or a vector of `width`. `advice` ends the message
-  // about a cell that is neither that nor a gap. The values of typed columns are not checked.
+  // about a cell that is neither that nor missing. The values of typed columns are not checked.
   NumberColumn Numbers(const ColumnSchema& type, int width, std::string_view advice) const;
 
-  // The message about a value that is out of range, or is a gap where none may be.
+  // The message about a value that is out of range, or is missing where that is not allowed.
   [[noreturn]] void Reject(int row, std::string_view needs, std::string_view advice) const;
 };
 
-// What tells one name of the column from another.
+// The key by which the column's names are compared.
 std::string KeyOfName(std::string_view name, const ColumnSchema& type);
 
-// Whether the queries that this column gives may go on in another file.
+// Whether the queries that this column gives may continue in another file.
 bool SpansFiles(const std::string& query_column);
 
 // Rows that have the same value in `column` become a query.

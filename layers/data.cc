@@ -6,15 +6,15 @@ namespace {
 // The workspace hands a data layer's rows straight to its consumers, so there is no code to run.
 const RegisterLayer<void> kData({
     .type = "data",
-    .doc =
-        "Rows from outside: dense, sparse or ids. `size` is their width or, for ids, the number "
-        "of classes; leave it out to take the training data's. `height` and `width` make each row "
-        "an image, laid out as [channel][y][x].",
+    .doc = "An input of the network: dense rows, sparse rows or ids. `size` is their width or, for "
+           "ids, the number of classes; leave it out to infer it from the training data. `height` "
+           "and `width` make each row an image, laid out as [channel][y][x].",
     .role = LayerSpec::Role::kData,
     .options = {{"form",
                  OptionType::kText,
                  "auto",
-                 "How rows are held. `auto` goes by the data, and by what the layer feeds.",
+                 "How rows are stored. `auto` chooses from the data and from the layers that read "
+                 "this one.",
                  {"auto", "dense", "sparse", "ids"}}},
     .example = R"pb(layers { name: "x" type: "data" size: 3 }
                     layers { name: "y" type: "fc" input: "x" size: 2 })pb",

@@ -19,7 +19,7 @@ struct Attention {
   MatrixView out;
   MatrixView log_sums;  // For each row and head, the log of its softmax's denominator.
 
-  // Dropout of the weights, which are scaled up to make good the loss.
+  // Inverted dropout of the attention weights.
   float drop_rate = 0;
   const uint64_t* random_key = nullptr;
   uint64_t stream = 0;

@@ -8,7 +8,7 @@ namespace paddle_mini {
 struct DotSearch {
   ConstMatrixView queries;
   ConstMatrixView candidates;
-  SparseView excluded = {};  // If it has rows: those that each query passes over, in order.
+  SparseView excluded = {};  // If it has rows: those that each query skips, in order.
   ConstMatrixView factors =
       {};  // If there are any: what each candidate's scores are multiplied by.
 

@@ -15,7 +15,7 @@ struct ConvolutionShape {
   Windows windows;
   int channels = 1;
   int filters = 1;
-  int groups = 1;  // Run j of the channels feeds only run j of the filters.
+  int groups = 1;  // Each group of filters reads only its own group of channels.
 
   int input_width() const { return channels * windows.pixels(); }
   int output_width() const { return filters * windows.places(); }
@@ -49,7 +49,7 @@ class Convolution {
   int64_t ForwardScratch(int images) const;
   int64_t BackwardScratch(int images) const;
 
-  // Whether it can go on to take the max of each 2 x 2 window, which takes 30% off training a small
+  // Whether it can also take the max of each 2 x 2 window, which takes 30% off training a small
   // network. It does so if it is given `winners`, which has the halved output's shape, and which
   // Forward leaves for Backward. Forward then has to overwrite.
   bool can_halve() const;

@@ -75,7 +75,7 @@ void ForEachElement(Device& device, int rows, int cols, const Kernel& kernel) {
 // vector's on the CPU and a warp's threads on the GPU, and share out the loops within the row:
 //   lanes.For(n, f)    f(i) for each i below n, in any order; an i always falls to the same lane;
 //   lanes.Sum(n, f)    the sum of f(i), in f's type;
-//   lanes.Max(n, f)    the largest f(i), passing over NaN;
+//   lanes.Max(n, f)    the largest f(i), ignoring NaN;
 //   lanes.Once(f)      f(), once.
 // Code outside these runs on every lane, so it may read and compute, but not write to memory.
 template <class Kernel>

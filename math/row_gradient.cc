@@ -112,7 +112,7 @@ void RowGradient::Add(SparseView sparse, ConstMatrixView dense) {
 }
 
 // It reads the others' short lists of rows, and not their slots, which would then have to travel
-// between cores twice in every step. Whether a row is common is a matter of chance, so no branch
+// between cores twice in every step. Whether slices share a row is unpredictable, so no branch
 // depends on it.
 void RowGradient::FindCommonRows(std::span<RowGradient* const> all, int own) {
   share_.holders.assign(touched().values.rows, uint64_t{1} << own);

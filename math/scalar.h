@@ -92,8 +92,8 @@ PM_HOST_DEVICE float Tanh(float x) {
 
 PM_HOST_DEVICE float NormalDensity(float x) { return 0.39894228f * Exp(-0.5f * x * x); }
 
-// The chance that a standard normal value is below x, to within 2e-7 (Abramowitz and Stegun,
-// 26.2.17). That bound is absolute, so far below zero few of its digits are right.
+// The standard normal CDF, to within 2e-7 (Abramowitz and Stegun, 26.2.17). That bound is absolute,
+// so far below zero few of its digits are right.
 PM_HOST_DEVICE float NormalCdf(float x, float density) {
   const float t = 1 / (1 + 0.23164189f * Abs(x));
   const float series =

@@ -50,7 +50,8 @@ void RequirePositiveClass(const Model& model) {
     }
     classes.insert(classes.end(), {negative, *positive});
   }
-  if (classes.empty()) Fail(start, ", but the labels are not of two classes. Remove the field.");
+  if (classes.empty())
+    Fail(start, ", but the labels do not have exactly two classes. Remove the field.");
   Fail(start, ", but no row has that label. ", Suggest(data.positive_class(), classes));
 }
 

@@ -38,7 +38,7 @@ std::vector<EmbeddingTable> TablesOf(const Model& model) {
   return tables;
 }
 
-// Spaces part word2vec's columns, and tabs TSV's.
+// word2vec's columns are separated by spaces, and TSV's by tabs.
 std::string Spelled(std::string name, VectorFormat format) {
   const std::string_view unusable = format == VectorFormat::kTsv ? "\t\r\n" : " \t\r\n";
   std::ranges::replace_if(
@@ -68,7 +68,7 @@ class VectorFile {
   // word2vec cuts a long word at a number of bytes, which may be inside a character.
   int64_t cut_words() const { return cut_words_; }
 
-  // False at the end. word2vec's first line, of two counts, is passed over.
+  // False at the end. word2vec's first line, of two counts, is skipped.
   bool Next(std::string& name, std::vector<float>& values) {
     while (const auto line = file_.NextLine()) {
       std::string_view rest = Trim(*line);
@@ -119,7 +119,7 @@ class VectorFile {
            "binary=True).save_word2vec_format(\"vectors.txt\").");
     }
     if (head_.find('\0') != std::string::npos)
-      Fail(path_, ": found a zero byte, so this is not UTF-8 text. Save the vectors as such.");
+      Fail(path_, ": found a zero byte, so this is not UTF-8 text. Save the vectors as UTF-8.");
     Fail(file_.Here(), fault);
   }
 
@@ -131,7 +131,7 @@ class VectorFile {
   bool first_ = true;
 };
 
-// A word that differs only in case counts, but gives way to the word itself.
+// A word that differs only in case counts, but an exact match wins.
 int Import(VectorFile& file, const FittedFeed& feed, Matrix& table) {
   std::vector<std::string> spellings;
   for (const std::string& name : feed.classes())
@@ -254,7 +254,7 @@ std::vector<std::string> ImportTables(Model& model) {
         std::ranges::find(tables, parameter - parameters.begin(), &EmbeddingTable::parameter);
     if (table == tables.end())
       Fail(parameter->where,
-           "initial_file is only for a table that ids or words pick rows of. Remove it.");
+           "initial_file is only for an embedding table of ids or words. Remove it.");
     Matrix& weight = model.weights[table->parameter];
     VectorFile file(config.initial_file(), weight.cols());
     const int count = Import(file, *table->feed, weight);
@@ -262,8 +262,8 @@ std::vector<std::string> ImportTables(Model& model) {
       Fail(config.initial_file(),
            ": it names none of the words or ids in the training data. Check that it is the right "
            "file.");
-    notes.push_back(Cat(config.initial_file(), ": gave starting values to ", count, " of the ",
-                        parameter->rows, " rows of ", Quote(config.name()), "."));
+    notes.push_back(Cat(config.initial_file(), ": initialised ", count, " of the ", parameter->rows,
+                        " rows of ", Quote(config.name()), "."));
     if (file.cut_words() > 0) {
       notes.back() +=
           Cat(" Skipped ", Count(file.cut_words(), "word"),

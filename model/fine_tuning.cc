@@ -53,7 +53,7 @@ void CopyRows(const Matrix& from, std::span<const int> places, Matrix& to) {
   to.Upload(values);
 }
 
-// False if the parameter has to start afresh.
+// False if the parameter has to start from scratch.
 bool Inherit(const Matrix& from, const Growth& growth, const Parameter& parameter, Matrix& to) {
   const bool has_new_rows =
       growth.rows && growth.rows->num_new() > 0 && from.rows() == growth.rows->earlier_width;
@@ -66,8 +66,8 @@ bool Inherit(const Matrix& from, const Growth& growth, const Parameter& paramete
     if ((more_rows != 0 && more_rows != classes) || (more_cols != 0 && more_cols != classes)) {
       Fail(parameter.where, "it is ", to.rows(), " x ", to.cols(), " here, but ", from.rows(),
            " x ", from.cols(),
-           " in the model to start from. Make the sizes agree, or rename the layer to "
-           "start it afresh.");
+           " in the model to start from. Make the sizes agree, or rename the layer to initialise "
+           "it from scratch.");
     }
   }
   CopyRows(from, has_new_rows ? growth.rows->places : std::span<const int>(), to);
@@ -85,8 +85,8 @@ std::vector<GrownFeed> GrowFeeds(const Model& earlier, const Model& model) {
       };
       if (std::ranges::none_of(earlier.feeds, is_same)) {
         Fail(model.network.graph().Blame(slot.node),
-             "the model to start from has other word pieces, "
-             "which would give its weights another meaning. Leave out --pretrained.");
+             "the model to start from has a different WordPiece vocabulary, which would give its "
+             "weights another meaning. Leave out --pretrained.");
       }
       feeds.push_back({fresh, fresh.width()});
       continue;
@@ -99,7 +99,7 @@ std::vector<GrownFeed> GrowFeeds(const Model& earlier, const Model& model) {
   return feeds;
 }
 
-// A table's layer goes on reading the columns that its weights were trained on, and no others.
+// A table's layer keeps reading the columns that its weights were trained on, and no others.
 void KeepColumns(const FittedFeed& grown, const FittedFeed& fresh, const Model& earlier,
                  Schema& schema, std::vector<std::string>& notes) {
   const std::string start = Cat(earlier.config.source.At(), "its layer ", Quote(grown.layer()));
@@ -112,7 +112,7 @@ void KeepColumns(const FittedFeed& grown, const FittedFeed& fresh, const Model& 
     if (lacks(fresh, name) && schema[name].has_name() &&
         schema[name].role() != ColumnSchema::FEATURE) {
       Fail(start, " reads the column ", Quote(name),
-           ", which is no feature now. Keep it as one, or train from the start.");
+           ", which is no longer a feature. Keep it as one, or train from scratch.");
     }
     if (!schema[name].has_name()) schema.Put(earlier.schema[name]);
   }
@@ -138,7 +138,7 @@ std::vector<std::string> StartFrom(const Model& earlier, Model& model) {
     if (feeds[i].num_new() > 0) {
       notes.push_back(Cat(from, "layer ", Quote(model.feeds[i].layer()), " grows from ",
                           feeds[i].earlier_width, " to ", model.feeds[i].width(),
-                          " for what is new."));
+                          " to make room for new values."));
     }
   }
   Device& device = model.network.device();
@@ -168,7 +168,8 @@ std::vector<std::string> StartFrom(const Model& earlier, Model& model) {
          "it has none of this model's weights. Give the layers their earlier names, and `ensemble` "
          "its earlier value.");
   if (!afresh.empty())
-    notes.push_back(Cat(from, "it has nothing for ", Join(afresh, ", "), ", which start afresh."));
+    notes.push_back(
+        Cat(from, "it has no weights for ", Join(afresh, ", "), ", which start from scratch."));
   return notes;
 }
 

@@ -43,7 +43,7 @@ Blueprint DrawBlueprint(const Config& config, Source& data, const Schema* earlie
     if (settings.has_min_rating()) data.table.Find(settings.rating_column(), "min_rating");
     DropLowRatings(settings, data.table);
   }
-  // A run that began in the first release goes on with the rows that it had.
+  // A run that began in the first release resumes with the same rows.
   const bool is_untyped = earlier && earlier->untyped();
   const Weighing weighing = is_untyped ? Weighing() : WeighingOf(fitted, graph, data.table);
   if (!weighing.keeps_sequences_whole) data.DropWeightless(weighing);

@@ -26,11 +26,11 @@ struct Blueprint {
   SideTables sides;
 };
 
-// The config's train_data, held or streamed as the config asks.
+// The config's train_data, in memory or streamed, as the config asks.
 Source OpenTrainingData(const Config& config, const Graph& graph,
                         const CpuDevice& host = CallerOnly(), Ranks& ranks = Ranks::Alone());
 
-// It prepares `data` as InferReading does. `earlier` is the schema of weights to go on from.
+// It prepares `data` as InferReading does. `earlier` is the schema of the model to fine-tune.
 Blueprint DrawBlueprint(const Config& config, Source& data, const Schema* earlier,
                         const CpuDevice& host);
 

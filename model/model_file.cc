@@ -239,14 +239,14 @@ Model LoadModel(const std::string& path, Device& device) {
   if (const std::string checkpoint = std::filesystem::path(path) / kCheckpointFileName;
       stands_in_for_model(checkpoint)) {
     Fail(path, ": its run has no ", kModelFileName,
-         ", so it may have stopped before it had a model to keep. "
-         "Go on with `train --resume`. To use the weights as they were, give ",
+         ", so it may have stopped before it had a model to keep. Continue it with `train "
+         "--resume`. To use the weights as they were, give ",
          checkpoint, " as the model.");
   }
   if (stands_in_for_model(path + "/config.json")) {
     Fail(path, ": it has no ", kModelFileName,
-         ", and seems to be a Hugging Face folder. Make a model of it first, "
-         "with `paddle_mini import`, or import_model in Python.");
+         ", and seems to be a Hugging Face folder. Convert it first, with `paddle_mini import`, or "
+         "import_model in Python.");
   }
   return ModelReader(ModelFileIn(path)).Read(device).model;
 }

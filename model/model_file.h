@@ -45,7 +45,8 @@ void SaveCheckpoint(const Model& model, const std::string& run, const std::deque
 Checkpoint LoadCheckpoint(const std::string& path, Device& device);
 void LoadOptimizerState(const std::string& path, std::deque<Matrix>& states);
 
-// The config less its paths and all else that says only where, and for how long, a run happens.
+// The config without its paths, or other settings that say only where and for how long a run
+// happens.
 TrainerConfig WithoutCircumstances(TrainerConfig config);
 
 }  // namespace paddle_mini

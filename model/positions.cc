@@ -16,7 +16,7 @@ void RequireOneScore(const Graph& graph, int cost, const std::string& where) {
   if (std::ranges::count_if(inputs, is_score) == 1 && !inputs[0].spec->has_parameter &&
       score.size <= 1 && score.activation->name != "softmax" && !score.is_cost())
     return;
-  Fail(where, "position_column corrects one score a row, but ", graph.Describe(cost),
+  Fail(where, "position_column corrects one score per row, but ", graph.Describe(cost),
        " does not take that. Use lambda_cost, as configs/rank_table.pbtxt does, or a sigmoid "
        "under soft_binary_class_cross_entropy.");
 }

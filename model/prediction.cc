@@ -10,7 +10,7 @@ namespace paddle_mini {
 
 namespace {
 
-// As Download, but into memory that is there already. The rows must have no gaps.
+// As Download, but into memory that is there already. The rows must be contiguous.
 template <class T>
 void DownloadTo(Device& device, View<const T> from, std::vector<T>& to) {
   to.resize(from.size());
@@ -148,8 +148,8 @@ void Prediction::RankYesAndNo(const Feed& feed, int k) {
   const Graph& graph = model_.network.graph();
   if (!graph.GivesProbabilities(node_)) {
     Fail(graph.Describe(node_),
-         " gives one number a row that is no probability, so it has no classes to rank. Leave out "
-         "top_k.");
+         " gives one number per row that is not a probability, so it has no classes to rank. Leave "
+         "out top_k.");
   }
   best_.count = std::min(k, 2);
   best_.classes.clear();

@@ -50,7 +50,7 @@ class Prediction {
   // A cell that is a sequence has one for each step. What pools a query belongs to its first row.
   std::span<const int> FileRows(const Batch& batch);
 
-  // As the training data spelled it.
+  // As the training data wrote it.
   std::string ClassName(int id) const;
 
  private:

@@ -123,7 +123,7 @@ void PredictionLoop::PredictPart(const Table& table, Question question, int firs
   if (!workers_[worker]) workers_[worker] = std::make_unique<Worker>(model_, nodes_);
   Worker& own = *workers_[worker];
   for (size_t output = 0; output < outputs.size(); ++output) {
-    Answers answers = std::move(outputs[output]);  // Side by side they would share cache lines.
+    Answers answers = std::move(outputs[output]);  // Adjacent ones would share cache lines.
     answers.rows.clear();
     answers.classes.clear();
     answers.scores.clear();

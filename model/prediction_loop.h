@@ -55,7 +55,7 @@ class PredictionLoop {
 
   const Prediction& prediction(int output = 0) const { return workers_[0]->predictions[output]; }
 
-  // Starts counting notes and surprises afresh.
+  // Resets the notes and the count of surprises.
   void Begin(bool takes_notes);
   const Notes& notes() const { return data_.notes; }
   int64_t num_surprises() const { return data_.num_surprises; }

@@ -17,7 +17,7 @@ namespace {
 const Interactions& InteractionsOf(const Model& model) {
   if (!model.interactions)
     Fail(model.config.source.At(),
-         "it is no recommender, as it has no sampled cost. Use `predict`.");
+         "it is not a recommender, as it has no sampled cost. Use `predict`.");
   return *model.interactions;
 }
 
@@ -45,7 +45,7 @@ Matrix PickRows(const Matrix& from, std::span<const int> rows) {
   return picked;
 }
 
-// The rows' ids as places in a list of items, less those that are not in it.
+// The rows' ids as places in a list of items, without those that are not in it.
 Rows PlacesIn(const std::vector<int>& items, const Rows& rows) {
   Rows places{.form = Form::kSparse, .count = rows.count, .row_starts = {0}};
   for (int row = 0; row < rows.count; ++row) {
@@ -102,7 +102,7 @@ Recommender::Choices Recommender::ReadHistory(const Table& pairs, Remarks& remar
   Catalog users = known_.users.Blank();
   users.AddFrom(pairs);
   Pairs own{users.RowsOf(pairs), items_.RowsOf(pairs)};
-  CountUnknown(pairs, own.items, "counted for nothing", remarks);
+  CountUnknown(pairs, own.items, "had no effect", remarks);
   Rows items = own.ByUser(users.size(), items_.size());
   if (history_use_) own.times = TimesIfAny(pairs, model_.schema);
   if (own.times.empty() && !known_.pairs.times.empty() && pairs.names.size() > 2) {
@@ -123,15 +123,15 @@ Recommender::Choices Recommender::ReadExcluded(const Table& pairs, Remarks& rema
   users.AddFrom(pairs, /*skips_empty_ids=*/true);
   const Pairs own{users.RowsOf(pairs), items_.RowsOf(pairs)};
   const int64_t surprises = remarks.num_surprises;
-  CountUnknown(pairs, own.items, "left nothing out", remarks);
-  remarks.num_surprises = surprises;  // No answer is the worse for them.
+  CountUnknown(pairs, own.items, "excluded nothing", remarks);
+  remarks.num_surprises = surprises;  // They do not affect any answer.
   Rows items = own.ByUser(users.size(), items_.size());
   return {std::move(users), std::move(items), {}};
 }
 
 Recommender::Candidates Recommender::ReadCandidates(const Table& items, Remarks& remarks) const {
   std::vector<int> rows = items_.RowsOf(items);
-  CountUnknown(items, rows, "cannot be given", remarks);
+  CountUnknown(items, rows, "cannot be recommended", remarks);
   std::erase(rows, -1);
   std::ranges::sort(rows);
   rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
@@ -186,7 +186,7 @@ void Recommender::AverageHistories(const Histories& histories, Audience& audienc
   PutProduct(device, PlacedRows(device).Place(shares), all_.vectors.view(), {vectors.view(), true});
 }
 
-// It settles which of the users are strangers.
+// It also decides which users are unknown to the model.
 Matrix Recommender::UserVectors(const Table& table, const Request& request, Audience& audience,
                                 Remarks& remarks) const {
   const Catalog& users = audience.users;

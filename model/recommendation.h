@@ -22,10 +22,10 @@ class Recommender {
   struct Choices {
     Catalog users;
     Rows items;           // A sparse row for each user.
-    Histories histories;  // The same in time order, less those that were rated too low.
+    Histories histories;  // The same in time order, without those that were rated too low.
   };
 
-  // The items that may be given.
+  // The items that may be returned.
   struct Candidates {
     std::vector<int> items;  // In rising order.
     std::vector<int> by_popularity;
@@ -36,7 +36,8 @@ class Recommender {
   // Each of its parts may be null.
   struct Request {
     int top_k;
-    const Choices* history = nullptr;  // It stands for what training knew, and is left out too.
+    // It replaces the history from training, and is excluded too.
+    const Choices* history = nullptr;
     const Choices* excluded = nullptr;
     const Candidates* only = nullptr;
   };
@@ -53,8 +54,8 @@ class Recommender {
   Candidates ReadCandidates(const Table& items, Remarks& remarks) const;
 
   // Gives the best items of each distinct user in `table`, in order. A new user with a history,
-  // which the user tower does not read, gets the mean of those items' vectors. One of whom nothing
-  // is known gets the most popular items, scored by their share of the training pairs.
+  // which the user tower does not read, gets the mean of those items' vectors. An unknown user gets
+  // the most popular items, scored by their share of the training pairs.
   void Recommend(Table table, const Request& request, const Visit& visit, Remarks& remarks) const;
 
   // Gives the other items whose vectors have the largest cosines with each distinct one in `table`.

@@ -12,7 +12,7 @@ void FeedRowWeights(const Table& table, Config& config);
 // own, and a recommender makes its own sequences.
 bool ReadsWholeSequences(const Graph& graph);
 
-// What weighs every cost in training data, once the config has been fed.
+// The sample weights of training data, once the config has its weight layer.
 Weighing WeighingOf(const Config& config, const Graph& graph, const Table& table);
 
 // The same in test data. A config's own weight layer is left to its evaluators, as in legacy.

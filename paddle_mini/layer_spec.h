@@ -26,15 +26,15 @@ enum class InputKind {
   kSoftLabel,      // Targets from 0 to 1.
   kRelevance,      // Grades of 0 or more.
   kNegatives,      // A column for each sampled item: what to add to its score, or kLeftOut.
-  kLabelSet,       // The classes that are on: one id, a sparse row, or dense values above 0.5.
+  kLabelSet,       // The positive classes: one id, a sparse row, or dense values above 0.5.
   kBinaryLabel,    // 0 or 1.
   kClassLabel,     // One id a row. From a sparse row of several, training draws one.
 };
 
-// Marks a sampled item that is no negative for this row, as its user is known to like it.
+// Marks a sampled item that is not a negative for this row, as its user is known to like it.
 constexpr float kLeftOut = -1e30f;
 
-// Whether it is something to learn from, and not to learn about.
+// Whether it is a feature, as opposed to a label or a weight.
 constexpr bool IsModelInput(InputKind kind) { return kind < InputKind::kWeight; }
 constexpr bool IsLabel(InputKind kind) { return kind > InputKind::kWeight; }
 
@@ -56,7 +56,7 @@ struct InputSpec {
   int fewer_classes = 0;  // With as_wide_as: its ids have this many classes fewer than that width.
   bool looks_up = false;  // It picks rows of a table. With no data it is ids, and -1 picks none.
   bool all_labels = false;  // A class label that is a sparse row of several arrives whole.
-  // For a layer that takes sequences: it passes over this input's Argument::missing rows by itself.
+  // For a layer that takes sequences: it skips this input's Argument::missing rows by itself.
   // Otherwise one such row puts its whole sequence out of the cost.
   bool skips_missing = false;
   bool tells_repeats = false;  // It comes with Argument::identities.

@@ -34,7 +34,7 @@ std::string Unmet(const OptionSpec& spec, const std::string& value) {
       return value == "true" || value == "false" ? "" : "true or false.";
     case OptionType::kText:
       if (spec.choices.empty() || std::ranges::count(spec.choices, value) > 0) return "";
-      return "one of its choices. " + Suggest(value, spec.choices);
+      return "one of its allowed values. " + Suggest(value, spec.choices);
   }
   return "";
 }

@@ -18,7 +18,8 @@ class PM_PLUGIN_ABI Registry {
  public:
   static void Add(Spec spec) {
     std::string type = spec.type;
-    // Throwing here would end the program without a word, so a clash is reported on use.
+    // Throwing during static initialisation would abort with no message, so a clash is reported on
+    // use.
     ++Entries().try_emplace(std::move(type), Entry{std::move(spec)}).first->second.times_added;
   }
 

@@ -154,7 +154,7 @@ std::vector<const char*> PointersTo(const Names& names) {
   return pointers;
 }
 
-// A `user` with no columns is a visitor.
+// A `user` with no columns is an anonymous visitor.
 nb::tuple TopItems(const Service& service, const nb::list& user, const Names& history,
                    const Names& exclude, const std::optional<Names>& only, int k) {
   const auto chosen = PointersTo(history), excluded = PointersTo(exclude),

@@ -133,7 +133,7 @@ nb::tuple TrainFromPython(Config config, const nb::dict& arrays, const nb::dict&
                   .read = read,
                   .warn = [&](const std::string& warning) { warnings.push_back(warning); }});
   } catch (const Interrupted&) {
-    // The bridge holds the reason.
+    // The bridge holds the Python exception.
   }
   bridge.Rethrow();
   return nb::make_tuple(Text(kept.ToJson()), Texts(warnings));

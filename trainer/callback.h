@@ -13,7 +13,7 @@ namespace paddle_mini {
 struct PassReport {
   int pass = 0;              // From 1.
   double train_seconds = 0;  // Shuffling, batching and updates; not loading, testing or saving.
-  bool refit = false;        // It trains afresh on all the data, after early stopping.
+  bool refit = false;        // It retrains from scratch on all the data, after early stopping.
   Metrics train = {};
   Metrics valid = {};  // These two are empty without such data.
   Metrics test = {};

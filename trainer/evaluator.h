@@ -116,8 +116,8 @@ class Evaluator {
   // Before Finish, for one with no totals: takes in what the other ranks have. False if it cannot.
   virtual bool Combine(Ranks& /*ranks*/) { return false; }
 
-  // Before each Add: gives the rows that lack a label. It returns true if Add passes over them.
-  // Otherwise its totals() leave them out, and with no totals such data is refused.
+  // Before each Add: gives the rows that lack a label. It returns true if Add skips them. Otherwise
+  // its totals() leave them out, and with no totals such data is refused.
   virtual bool SkipMissing(RowFlags /*missing*/) { return false; }
 
   // For a recommender: how many of a user's best items decide the result, or 0 if all may. With a

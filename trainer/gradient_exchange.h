@@ -6,8 +6,9 @@
 namespace paddle_mini {
 
 // Makes each rank's gradients those of the whole batch, with the same bits on all, so that the same
-// update keeps their weights the same. Dense gradients set out as soon as the backward pass is done
-// with them. Tables send only the rows that the batch touched. All of it goes through host memory.
+// update keeps their weights the same. Dense gradients are sent as soon as the backward pass is
+// done with them. Tables send only the rows that the batch touched. All of it goes through host
+// memory.
 class GradientExchange {
  public:
   GradientExchange(Workspace& workspace, Ranks& ranks);
@@ -21,7 +22,7 @@ class GradientExchange {
   // The sum over the ranks, on the device.
   View<const double> objective() const { return objective_.view(); }
 
-  // The gradients that this rank has offered the others, in all steps.
+  // The gradients that this rank has sent to the others, in all steps.
   int64_t bytes_offered() const { return bytes_offered_; }
 
  private:

@@ -29,11 +29,11 @@ class Trainer {
   // Where the loop was after the last batch of the pass that has just ended.
   const LoopState& after_last_batch() const { return after_last_batch_; }
 
-  // Has Run go on from there. False if that is no place in this loop.
+  // Makes Run resume from there. False if that is not a valid position in this loop.
   bool Restore(const LoopState& loop);
   std::deque<Matrix>& optimizer_states() { return optimizer_.states(); }
 
-  // What this rank has offered the others in a step, on average.
+  // What this rank has sent to the others in a step, on average.
   double BytesOfStep() const;
 
  private:

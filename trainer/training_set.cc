@@ -9,7 +9,7 @@ namespace paddle_mini {
 
 namespace {
 
-// For the costs whose wrong answers are the other documents of a batch. Streamed `data` is empty.
+// For the costs whose negatives are the other documents of a batch. Streamed `data` is empty.
 void RequireWrongAnswers(const Model& model, const Dataset& data, int num_ranks) {
   const Graph& graph = model.network.graph();
   const int batch_size = model.config.proto.opt_config().batch_size();
@@ -17,7 +17,7 @@ void RequireWrongAnswers(const Model& model, const Dataset& data, int num_ranks)
     if (!graph.ComparesSamples(cost)) continue;
     if (batch_size <= num_ranks) {
       Fail(model.config.source.At("opt_config.batch_size"), "batch_size is ", batch_size, ", but ",
-           graph.Describe(cost), " takes its wrong answers from the rest of a batch. Raise it to ",
+           graph.Describe(cost), " takes its negatives from the rest of the batch. Raise it to ",
            2 * num_ranks, " or more.");
     }
     const std::vector<Graph::Input>& inputs = graph.node(cost).inputs;
@@ -76,8 +76,8 @@ Dataset TrainingSet::Encode(const Preprocessor& preprocessor, Table table, const
   SummariseLabels(network_, data, all.rows, labels_);
   if (data.left_out[LeftOut::kLongTranscript] == all.rows) {
     Fail(data.path,
-         ": every transcript is too long to align with its input, so there is nothing to learn. "
-         "An input needs a step for each label, and one more between two that are alike.");
+         ": every transcript is too long to align with its input, so there is nothing to learn. An "
+         "input needs a step for each label, and one more between repeated labels.");
   }
   return data;
 }

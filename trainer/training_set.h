@@ -6,7 +6,7 @@
 
 namespace paddle_mini {
 
-// Training data as batches, whether it is held or streamed.
+// Training data as batches, whether it is in memory or streamed.
 class TrainingSet {
  public:
   // `buffer` is a stream's shuffle buffer, or 0 for one that suits the machine.
@@ -19,7 +19,7 @@ class TrainingSet {
   // A pass over histories may predict only some of them.
   int64_t num_rows() { return held_ ? data_.num_rows : batches().num_rows(); }
 
-  // 0 if it is held.
+  // 0 if it is in memory.
   int buffer() const { return buffer_; }
 
   // Of all ranks. A stream has some only as it is read.

@@ -30,7 +30,7 @@ struct GatherDense {
         part->expand(packed(i), to);
         continue;
       }
-      // Shuffled rows come from main memory.
+      // Shuffled rows miss the cache, so prefetch them.
       if (part->bytes.empty()) {
         const float* from = &part->rows.values[rows[i] * width];
         const float* next = &part->rows.values[rows[std::min(i + 2, end - 1)] * width];

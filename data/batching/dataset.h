@@ -74,8 +74,8 @@ struct Dataset {
   bool has_known_labels = true;
   std::array<int64_t, LeftOut::kNumReasons> left_out = {};
   bool labels_steps = false;  // A sample has a label for each of its steps.
-  int64_t num_surprises = 0;  // Cells and words that training did not prepare the model for.
-  bool takes_notes = true;    // They allocate, so a service that only counts goes without.
+  int64_t num_surprises = 0;  // Cells and words that were unlike the training data.
+  bool takes_notes = true;    // Notes allocate, so a service that only counts skips them.
   Notes notes = {};
 
   // For a recommender: what makes its samples if those are histories, what completes a batch with
@@ -99,7 +99,7 @@ struct Batch {
   int first_sample = 0;         // In the whole batch, which has `all_samples`.
   int all_samples = 0;
 
-  // Working memory for whoever fills it. It is here so that threads can fill a batch each at once.
+  // Scratch memory for filling the batch. It is here so that threads can fill a batch each at once.
   struct Room {
     std::vector<int> sequence_starts;
     std::vector<int> steps;

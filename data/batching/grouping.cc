@@ -51,8 +51,8 @@ void RequireOneRowAQuery(const Dataset::Part& part, const DataSlot& slot, const 
     if (query == firsts.size()) firsts.push_back(row);
     if (HaveSameRow(part, row, firsts[query])) continue;
     Fail(table.At(row), "layer ", Quote(slot.name),
-         " takes one value for each sequence, but this row's differs from that of its sequence's "
-         "first. Give all its rows the same.");
+         " takes one value for each sequence, but this row's value differs from the first row's. "
+         "Give all the rows of a sequence the same value.");
   }
 }
 
@@ -61,12 +61,11 @@ void RequireSameLengths(const Rows& rows, const DataSlot& slot, const Rows& othe
   const std::vector<int>&own = rows.sequence_starts, &theirs = others.sequence_starts;
   const auto end = static_cast<int>(std::ranges::mismatch(own, theirs).in1 - own.begin());
   if (end == std::ssize(own)) return;
-  Fail(
-      table.At(end - 1), "layer ", Quote(slot.name), " gets ",
-      Count(own[end] - own[end - 1], "step"), " and layer ", Quote(other.name), " gets ",
-      theirs[end] - theirs[end - 1],
-      ", but they need as many. The encoder \"tokens\" cuts a cell only at spaces, where \"words\" "
-      "cuts at punctuation too.");
+  Fail(table.At(end - 1), "layer ", Quote(slot.name), " gets ",
+       Count(own[end] - own[end - 1], "step"), " and layer ", Quote(other.name), " gets ",
+       theirs[end] - theirs[end - 1],
+       ", but they need the same number. The encoder \"tokens\" splits a cell only at spaces, "
+       "while \"words\" also splits at punctuation.");
 }
 
 void MatchQueries(const Network& network, const std::vector<RowLayout>& layouts, const Table& table,
@@ -175,7 +174,7 @@ void MatchPartsToLayers(const Network& network, const std::vector<bool>& needed,
     if (has_cells(data.parts[i]) && layout.per_sequence()) {
       Fail(data.path, ": layer ", Quote(slot.name),
            " takes one row for each sequence, but its encoder gives it a row for each word. Use "
-           "another, or pool it too.");
+           "another encoder, or pool this layer too.");
     } else if (has_cells(data.parts[i])) {
       RequireSameLengths(data.parts[i]->rows, slot, data.parts[leader->second]->rows,
                          network.data()[leader->second], table);

@@ -123,7 +123,8 @@ void StreamedBatches::Seek(int index) {
 void StreamedBatches::GetSlice(int index, Share slice, Batch& batch) const {
   const int64_t start = OwnSamplesBefore(int64_t{loaded_} * batches_in_buffer_);
   batcher_->Cut(OwnSamplesBefore(index) - start, OwnSamplesBefore(index + 1) - start, slice, batch);
-  // Ranks with files of their own cannot count each other's rows, so they just keep well apart.
+  // Row numbers key the random draws. Ranks that read different files cannot count each other's
+  // rows, so each offsets its numbers far enough not to overlap another's.
   const Share readers = stream_.readers().all;
   const int offset = readers.index * (std::numeric_limits<int>::max() / readers.count);
   for (size_t i = 0; i < data_.parts.size(); ++i) {

@@ -19,7 +19,8 @@ class StreamedBatches final : public Batches {
     int batch_size;
     int buffer;  // In samples, for each rank.
     Share share;
-    bool may_shuffle_as_held;  // A buffer that has all the rows is then shuffled as held data is.
+    // A buffer that has all the rows is then shuffled like in-memory data.
+    bool may_shuffle_as_held;
   };
 
   // A buffer that suits `memory`, given a piece of the data.

@@ -6,7 +6,7 @@
 
 namespace paddle_mini {
 
-// A number for each of some hash buckets, in memory that follows how many of them there are.
+// A sparse map from hash buckets to numbers.
 class BucketMap {
  public:
   // It starts at 0.

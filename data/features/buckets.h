@@ -18,7 +18,7 @@ constexpr int kSpareRows = 1024;
 // Stored weights depend on this.
 inline int BucketOf(uint64_t hash, int num_buckets) {
   const auto count = static_cast<uint64_t>(num_buckets);
-  const bool is_power_of_two = (count & (count - 1)) == 0;  // It spares a slow division.
+  const bool is_power_of_two = (count & (count - 1)) == 0;  // It avoids a slow division.
   return static_cast<int>(is_power_of_two ? hash & (count - 1) : hash % count);
 }
 

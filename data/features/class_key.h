@@ -31,8 +31,8 @@ inline ClassKey KeyOf(std::string_view label, bool by_value = true) {
   return {number, by_value ? std::string_view() : label};
 }
 
-// Whether labels are codes, whose spelling counts: as they are if any is no number, or if both of
-// 250.1 and 250.10, or of 7 and 007, are among them.
+// Whether labels are codes, which are compared as strings. They are if any is not a number, or if
+// both of 250.1 and 250.10, or of 7 and 007, are among them.
 bool AreCodes(const auto& labels, int count) {
   std::set<double> plain, others;
   for (int i = 0; i < count; ++i) {
@@ -55,7 +55,7 @@ inline bool AreYesAndNo(std::string_view yes, std::string_view no) {
          is_among(no, "no n false f negative neg off");
 }
 
-// The same for all spellings of a class.
+// Equal for all the ways of writing a class.
 inline std::string ClassNameOf(std::string_view label) {
   const ClassKey key = KeyOf(label);
   return std::isinf(key.number) ? std::string(label) : Cat(key.number);

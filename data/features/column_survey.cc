@@ -156,7 +156,7 @@ void ColumnSurvey::Merge(const ColumnSurvey& more) {
   for (const std::string& unit : more.units_) KeepFew(unit, units_);
 }
 
-// One word that comes again and again among many values, such as "unknown", stands for none.
+// One word that recurs among many numbers, such as "unknown", marks a missing value.
 bool ColumnSurvey::HasGapWord(int64_t values) const {
   const int64_t words = counts_.rows - counts_.gaps - counts_.numbers - counts_.quantities -
                         counts_.lists - std::max(counts_.times[0], counts_.times[1]);
@@ -168,7 +168,8 @@ bool ColumnSurvey::InferNumbers(ColumnSchema& column, std::string& doubt) const 
   const int64_t all = counts_.numbers + counts_.quantities;
   const int64_t present = HasGapWord(all) ? all : counts_.rows - counts_.gaps;
   const bool are_many = values_.size() == kManyValues;
-  // Beside 900, the K of 50K is no unit. A currency's sign or a % may well be left off.
+  // In a column that also has 900, the K of 50K is a multiplier and not a unit. A currency's sign
+  // or a % may well be left off.
   const bool may_be_left_off =
       !units_.empty() && units_[0].find_first_of("kKmMbB") == std::string::npos;
   const bool is_one_unit =
@@ -237,8 +238,8 @@ ColumnSchema ColumnSurvey::Infer(const std::string& name, const DataConfig& conf
     if (are_names) doubt.clear();
     if (are_numbers && are_codes && HasManyValues() && !NamesAnId(name) && !counts_.is_categorical)
       doubt =
-          "has numbers with leading zeros, so it is read as codes. If they are amounts, list it in "
-          "the feed of numbers.";
+          "has numbers with leading zeros, so it is read as categories. If they are quantities, "
+          "list it in the feed of numbers.";
     // Padded numbers of one length cannot be mistaken for each other.
     if (HasOnlyNumbers() && (counts_.padded == 0 || have_one_length)) column.set_by_value(true);
   }

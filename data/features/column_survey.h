@@ -11,13 +11,13 @@ namespace paddle_mini {
 // fixed memory, and comes out the same however the rows are cut up.
 class ColumnSurvey {
  public:
-  // If the column is text and all its cells are plain numbers or gaps, `parsed` gets those.
+  // If the column is text and all its cells are plain numbers or missing, `parsed` gets those.
   void Add(const Column& column, int rows, std::optional<NumberColumn>* parsed = nullptr);
 
-  // `more` is of later rows.
+  // `more` covers later rows.
   void Merge(const ColumnSurvey& more);
 
-  // Its type, and how its cells are read. It notes a doubt in `doubt`.
+  // Its type, and how its cells are read. If the type is uncertain, `doubt` gets a note.
   ColumnSchema Infer(const std::string& name, const DataConfig& config, std::string& doubt) const;
 
   bool HasTimes() const { return counts_.times[0] + counts_.times[1] > 0; }
@@ -63,7 +63,7 @@ class ColumnSurvey {
   };
 
   void AddNumber(double value, int64_t times);
-  // Returns the plain number or NaN for a gap; or nothing for any other cell.
+  // Returns the plain number or NaN for a missing value; or nothing for any other cell.
   std::optional<double> AddCell(std::string_view cell, int64_t times);
   void AddNames(const NameColumn& names);
   void AddItem(std::string_view item);

@@ -44,7 +44,7 @@ void FitCall::CountRanges(Tally& tally, const std::function<void(int, int, Tally
   std::vector<Tally> later(ranges.count() - 1);
   ranges.ForEach([&](int range, int begin, int end) {
     if (range == 0) return count(begin, end, tally);
-    Tally own;  // Tallies that lay side by side would share cache lines.
+    Tally own;  // Adjacent tallies would share cache lines.
     count(begin, end, own);
     later[range - 1] = std::move(own);
   });

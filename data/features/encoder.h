@@ -13,8 +13,8 @@
 #include "paddle_mini/onnx_form.h"
 
 // An encoder turns columns into one data layer's rows, in three steps. Counting adds each piece of
-// the training data to a Tally, fitting makes of that whatever the model has to remember, and
-// encoding applies that to any table.
+// the training data to a Tally, fitting turns that into what the model stores, and encoding applies
+// that to any table.
 
 namespace paddle_mini {
 
@@ -34,7 +34,7 @@ struct FeedColumns {
   double Weight(int row) const { return weights.empty() ? 1 : weights[row]; }
   int64_t Repeats(int row) const { return weights.empty() ? 1 : RepeatsOf(weights[row]); }
 
-  // For each name, the repeats of the rows that have it.
+  // For each name, the weighted count of the rows that have it.
   std::vector<int64_t> UsesOf(const NameColumn& cells) const;
 
   std::vector<MaybeBorrowed<TextColumn>> Texts() const;
@@ -74,7 +74,8 @@ struct FitCall : FeedColumns {
   void CountRanges(Tally& tally, const std::function<void(int, int, Tally&)>& count) const;
 
   // Calls count(column, name, rows that have it) for each distinct name of each column. They come
-  // as a reading row by row meets them, so in the same order however the data is cut into pieces.
+  // in order of first appearance, row by row, so the order is the same however the data is cut into
+  // pieces.
   void CountNames(const std::function<void(int, std::string_view, int64_t)>& count) const;
 };
 
@@ -94,7 +95,7 @@ struct EncodeCall : FeedColumns {
   bool may_take;  // Whether it may empty the column that it reads.
   Dataset& data;
 
-  // Counts cells of a column that training did not prepare the model for. `what` follows "3 cells".
+  // Counts cells of a column that are unlike the training data. `what` follows "3 cells".
   void Surprise(int index, int64_t count, std::string_view noun, std::string_view what) const;
 
   // Has the threads call add(begin, end, rows) on ranges of the table's rows, and joins the sparse
@@ -129,8 +130,8 @@ struct EncoderSpec {
   Reads reads = Reads::kNothing;
   std::vector<std::string> settings = {};  // The fields of FeedConfig that it reads.
   std::vector<std::string> scalings = {};
-  bool takes_the_rest = false;  // Unless told, it reads all the columns of its kind that are left.
-  bool joins_columns = false;   // It reads several columns as one.
+  bool takes_the_rest = false;     // By default it reads all the remaining columns of its kind.
+  bool joins_columns = false;      // It reads several columns as one.
   bool shares_vocabulary = false;  // Layers that pick rows of one table are fitted together.
   bool makes_sequences = false;    // Each cell gives a row for each of its steps.
   bool reads_pair = false;         // It reads a query and a document.
@@ -167,7 +168,7 @@ struct RegisterEncoder {
   explicit RegisterEncoder(EncoderSpec spec) { EncoderRegistry::Add(std::move(spec)); }
 };
 
-// How wide a matrix the `features` encoder reads. The feed is wider by any ramps.
+// How wide a matrix the `features` encoder reads. The piecewise-linear encoding adds to that.
 inline int NumFeatures(const FittedFeed& feed) {
   return feed.numbers().empty() ? feed.width() : feed.numbers_size();
 }

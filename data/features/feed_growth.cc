@@ -85,7 +85,7 @@ void AddNewIds(const FittedFeed& earlier, const FittedFeed& fresh, bool is_label
   }
 }
 
-// What the new data has is no surprise from now on.
+// Values in the new data no longer count as unlike the training data.
 void AddSeen(const FittedFeed& fresh, FittedFeed& feed) {
   std::vector<int> hashes;
   std::set_union(feed.seen_hashes().begin(), feed.seen_hashes().end(), fresh.seen_hashes().begin(),

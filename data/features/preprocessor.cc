@@ -131,8 +131,8 @@ Preprocessor::Preprocessor(const Schema& schema, const FittedFeeds& feeds, const
   }
 }
 
-// Rows with no weights weigh 1, and judgements that are not clicks have no positions. In some
-// formats a row that lacks any column has a gap there.
+// Rows with no weights get weight 1, and judgements that are not clicks have no positions. In some
+// formats a row that lacks any column has a missing value there.
 void Preprocessor::AddAbsentColumns(Table& table, Dataset& data) const {
   const auto is_here = [&](const std::string& name) { return table.IndexOf(name).has_value(); };
   const std::string& weights = schema_.ColumnOf(ColumnSchema::WEIGHT);
@@ -141,7 +141,7 @@ void Preprocessor::AddAbsentColumns(Table& table, Dataset& data) const {
     const std::optional<int> beside = table.IndexOf(Cat(kWeightFileColumn));
     table.Add(weights, beside ? table.columns[*beside]
                               : NumberColumn{.data = &kOne, .count = table.num_rows, .stride = 0});
-    if (!beside) data.notes.Add(table.path + ": it has no weights, so each row weighs 1.");
+    if (!beside) data.notes.Add(table.path + ": it has no weights, so each row gets weight 1.");
   }
   const std::string& positions = schema_.ColumnOf(ColumnSchema::POSITION);
   if (!positions.empty() && !is_here(positions) && std::ranges::count(columns_, positions) > 0)
@@ -151,7 +151,7 @@ void Preprocessor::AddAbsentColumns(Table& table, Dataset& data) const {
     if (is_here(name)) continue;
     table.AddGaps(name);
     data.notes.AddCountIn(name, table.path + ": ", table.num_rows, "cell",
-                          " had no key in these lines, and counted as a gap.");
+                          " had no key in these lines, and counted as missing.");
   }
 }
 

@@ -12,8 +12,8 @@ namespace paddle_mini {
 // prediction. Threads may share it.
 class Preprocessor {
  public:
-  // It feeds only the data layers that `targets` are computed from, and borrows the first three.
-  // It passes over a recommender's histories, unless the rows that it gets `are_items`.
+  // It feeds only the data layers that `targets` are computed from, and borrows the first three. It
+  // skips a recommender's histories, unless the rows that it gets `are_items`.
   Preprocessor(const Schema& schema, const FittedFeeds& feeds, const Network& network,
                const std::vector<int>& targets, bool are_items = false);
   Preprocessor(const Preprocessor&) = delete;

@@ -33,7 +33,7 @@ void KeepEarlierType(const ColumnSchema& earlier, const DataConfig& config, Colu
   column.doubt.clear();
 }
 
-// What reads a column has the last word on its type.
+// The encoder that reads a column overrides its inferred type.
 void SettleType(const DataConfig& config, const std::string& path, ColumnDraft& column) {
   ColumnSchema& schema = column.schema;
   const ColumnSchema::Type found = schema.type();
@@ -63,7 +63,7 @@ void SettleType(const DataConfig& config, const std::string& path, ColumnDraft& 
   }
 }
 
-// `guessed` says whether the column was left for its type to find it a layer.
+// `guessed` says whether the column is assigned to a layer by its type alone.
 void NoteDoubts(const ColumnDraft& column, bool guessed, const std::string& path, Notes& notes) {
   const ColumnSchema& schema = column.schema;
   const std::string start = Cat(path, ": the column ", Quote(schema.name()), " ");
@@ -77,10 +77,10 @@ void NoteDoubts(const ColumnDraft& column, bool guessed, const std::string& path
               "is the label of several layers. For a task to read its own column, give its layer "
               "that column's name.");
   if (schema.role() == ColumnSchema::QUERY && schema.gaps() > 0 && column.survey.HasOnlyNumbers())
-    notes.Add(start + "has gaps, and all the rows that have one are read as one query.");
+    notes.Add(start + "has missing values, and all the rows that have one are read as one query.");
   if (schema.has_gap_word() && !column.readers.empty())
-    notes.Add(
-        Cat(start, "has ", Quote(schema.gap_word()), " among its values, which is read as a gap."));
+    notes.Add(Cat(start, "has ", Quote(schema.gap_word()),
+                  " among its values, which is read as missing."));
 }
 
 // Numbers are parsed once, and a name is looked up once however many rows have it.
@@ -120,7 +120,7 @@ Reading InferReading(const Config& config, const Graph& graph, Source& source,
   std::vector<ColumnSurvey> surveys(count);
   source.Sum(surveys, [&](const Table& piece) {
     for_each_column(piece, [&](int i) {
-      ColumnSurvey own = surveys[i];  // Surveys that lay side by side would share cache lines.
+      ColumnSurvey own = surveys[i];  // Adjacent surveys would share cache lines.
       own.Add(piece.columns[piece.Find(table.names[i], "")], piece.num_rows,
               source.stream ? nullptr : &parsed[i]);
       surveys[i] = std::move(own);

@@ -20,7 +20,8 @@ struct Reading {
   Schema schema;
   std::vector<FeedChoice> feeds;  // One for each data layer.
   Notes notes;
-  std::string weight_column = {};  // What weighs every cost, and so the fitting too; or empty.
+  // The column of sample weights, which fitting uses too; or empty.
+  std::string weight_column = {};
   std::string positive_class = {};
 };
 
@@ -28,12 +29,13 @@ struct ReadingHints {
   // Roles that the kind of model gives. With any, the layers that no name matches have to be told
   // their columns.
   std::map<ColumnSchema::Role, std::string> roles = {};
-  const Schema* earlier = nullptr;  // Of weights to go on from. Its features keep their types.
+  // That of the model to fine-tune. Its features keep their types.
+  const Schema* earlier = nullptr;
 };
 
 // Finds each column's type from all the rows, gives it its role, and decides what each data layer
 // reads: as the config says, or else by the rules in docs/data.md. The rows are then grouped into
-// queries and, if they are held, their columns are converted to those types.
+// queries and, if they are in memory, their columns are converted to those types.
 Reading InferReading(const Config& config, const Graph& graph, Source& source,
                      const ReadingHints& hints, const CpuDevice& host);
 

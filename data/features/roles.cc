@@ -66,7 +66,7 @@ class RoleAssigner {
     return column.giver.empty() && column.readers.empty();
   }
 
-  // Weights to go on from keep their features.
+  // A model that is fine-tuned keeps its features.
   bool MayGuessAbout(const ColumnDraft& column) const {
     return IsFree(column) && (!hints_.earlier || (*hints_.earlier)[column.schema.name()].role() !=
                                                      ColumnSchema::FEATURE);
@@ -120,7 +120,8 @@ class RoleAssigner {
       if (!index || (name == "query_id" && !graph_.takes_sequences())) continue;
       ColumnDraft& column = columns_[*index];
       if (!MayGuessAbout(column) && column.schema.role() != ColumnSchema::GROUP) continue;
-      // To a model that does not rank, a few values or some gaps make it an ordinary column.
+      // To a model that does not rank, a few values or some missing values make it an ordinary
+      // column.
       const bool is_ordinary = !column.survey.HasManyValues() || column.schema.gaps() > 0;
       if (is_ordinary && !graph_.takes_sequences() && name == kQueryColumn) continue;
       // Only a ranker groups cells that hold sequences into more of them.

@@ -9,7 +9,7 @@ namespace paddle_mini {
 struct ColumnDraft {
   ColumnSchema schema;
   ColumnSurvey survey;
-  std::string doubt = {};  // About its type, for the user.
+  std::string doubt = {};  // A note about its type, for the user.
   std::string giver = {};  // The field or the rule that gave it its role, if one has.
   std::vector<const FeedConfig*> readers = {};
 };

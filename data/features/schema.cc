@@ -75,7 +75,7 @@ std::string Schema::Describe(const FittedFeeds& feeds) const {
     for (const std::string& column : feed.column())
       readers[column].push_back(Printable(feed.layer()));
   }
-  std::vector<std::vector<std::string>> rows = {{"column", "type", "role", "gaps", "read by"}};
+  std::vector<std::vector<std::string>> rows = {{"column", "type", "role", "missing", "read by"}};
   int plain = 0;
   for (const ColumnSchema& column : stored_.columns()) {
     if (column.role() == ColumnSchema::FEATURE && !column.has_remark() &&

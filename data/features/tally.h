@@ -58,7 +58,7 @@ struct Tally {
   std::vector<Moments> moments;
   std::vector<ValueSample> samples;
 
-  // `more` is of later rows.
+  // `more` covers later rows.
   void Merge(Tally more);
 
   void Transfer(auto& wire) {

@@ -83,7 +83,7 @@ bool Tokenizer::Cut(std::string_view text) {
       kind = LetterKind::kWord;
       next = here + sign;
     }
-    // Most characters go on with a word. The string's final zero ends that.
+    // Most characters continue a word. The string's final zero ends that.
     while (kind == LetterKind::kLetter && kAsciiKinds[*Bytes(next)] == LetterKind::kLetter) ++next;
     if (kind == run && kind != LetterKind::kWord) continue;
     if (run != LetterKind::kSpace) words_.emplace_back(start, here);

@@ -9,7 +9,7 @@
 namespace paddle_mini {
 
 // Numbers strings in order of first appearance, and counts them. Reading text is mostly looking up
-// words, so this uses open addressing, which spares std::unordered_map's pointer chasing.
+// words, so this uses open addressing, which avoids std::unordered_map's pointer chasing.
 class Vocabulary {
  public:
   Vocabulary() = default;
@@ -41,7 +41,7 @@ class Vocabulary {
   const std::string& name(int id) const { return entries_[id].name; }
   int64_t count(int id) const { return entries_[id].count; }
 
-  // Less the text of long names.
+  // Not counting the text of long names.
   size_t Bytes() const {
     return entries_.capacity() * sizeof(Entry) + slots_.size() * sizeof(Slot);
   }

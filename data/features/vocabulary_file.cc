@@ -7,7 +7,7 @@
 namespace paddle_mini {
 namespace {
 
-// What follows a tab, such as a count, is passed over.
+// What follows a tab, such as a count, is skipped.
 Vocabulary ReadNames(const std::string& path) {
   InputFile file(path);
   Vocabulary names;
@@ -16,7 +16,8 @@ Vocabulary ReadNames(const std::string& path) {
     if (name.empty()) continue;
     if (file.line() != names.size() + 1) {
       Fail(path, ":", names.size() + 1,
-           ": this line has no name, but each line's place is an id. Remove it, or fill it in.");
+           ": this line has no name, but its line number is used as an id. Remove it, or fill it "
+           "in.");
     }
     if (const int earlier = names.Find(name); earlier >= 0) {
       Fail(file.Here(), Quote(name), " is on line ", earlier + 1,
@@ -37,11 +38,11 @@ void ReadVocabularyFile(const FeedConfig& config, const std::string& where, Fitt
     return;
   }
   if (config.has_min_count())
-    Fail(where, "the vocabulary_file decides what is kept, and not min_count. Remove one.");
+    Fail(where, "min_count has no effect with a vocabulary_file. Remove one.");
   const Vocabulary names = ReadNames(config.vocabulary_file());
   if (config.has_unknown_word() && names.Find(config.unknown_word()) < 0) {
     Fail(where, "unknown_word is ", Quote(config.unknown_word()), ", which is not in ",
-         config.vocabulary_file(), ". Spell it as that file does.");
+         config.vocabulary_file(), ". Write it exactly as that file does.");
   }
   for (int id = 0; id < names.size(); ++id) fitted.add_classes(names.name(id));
 }

@@ -117,7 +117,7 @@ std::optional<Column> ImportArrowLists(const ArrowSchema& type, ArrowChunks chun
   return lists;
 }
 
-// A struct, such as an interval that pandas.cut makes, is spelled as the list of its fields.
+// A struct, such as an interval that pandas.cut makes, is written as the list of its fields.
 std::optional<TextColumn> SpellCategories(const ArrowSchema& type, ArrowChunks chunks,
                                           const std::string& where) {
   if (!IsArrowStruct(type)) {
@@ -245,7 +245,7 @@ class ArrowBatches {
     const std::shared_ptr<ArrowArray> batch = TakeOver(source);
     if (batch->length == 0) return;
     if (batch->length >= std::numeric_limits<int>::max() - table_.num_rows)
-      Fail(table_.path, ": up to 2^31 rows can be held at once. Use a part of the data.");
+      Fail(table_.path, ": up to 2^31 rows can be in memory at once. Use a part of the data.");
     table_.num_rows += static_cast<int>(batch->length);
     const ArrowChunk whole{batch.get(), batch->offset, batch->length, batch};
     if (!IsArrowStruct(schema_)) return chunks_[0].push_back(whole);

@@ -17,7 +17,7 @@ struct ArrowMemory {
   std::vector<uint8_t> present;
 };
 
-// Gives the values their gaps. `values` keeps `data` alive.
+// Attaches the validity bitmap. `values` keeps `data` alive.
 template <class T>
 NumberColumn NumbersAt(const T* data, std::vector<std::shared_ptr<const void>> values,
                        ArrowChunks chunks) {
@@ -201,7 +201,7 @@ std::string_view StringViewAt(const ArrowChunk& chunk, int64_t row) {
                     : TextAt(chunk.Bytes(2 + buffer), first, size);
 }
 
-// All that follows a reader takes cells to be UTF-8, so other bytes are spelled in hexadecimal.
+// Later code assumes that cells are UTF-8, so other bytes are written in hexadecimal.
 std::string SpellBytes(std::string_view cell) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(cell.data());
   if (cell.empty() || (cell.find('\0') == cell.npos &&

@@ -13,7 +13,7 @@ namespace paddle_mini {
 // The path that stands for standard input.
 constexpr std::string_view kStandardInput = "-";
 
-// The path less a last .gz, .zst, .zstd, .bz2, .xz or .zip.
+// The path without a final .gz, .zst, .zstd, .bz2, .xz or .zip.
 std::string_view WithoutCompressionSuffix(std::string_view path);
 
 // The path, or else the path with one of those, that exists; or empty.
@@ -38,8 +38,8 @@ class ByteStream {
   // Whether ReadSome may have to wait for a pipe's writer.
   bool IsPaused() const;
 
-  // Damage gives wrong bytes before a checksum shows it. So before they are blamed, this reads on
-  // for up to so many `bytes` of compressed data, and fails if it is damaged.
+  // Corruption gives wrong bytes before a checksum shows it. So before a parse error is reported,
+  // this reads ahead up to `bytes` of compressed data, and fails if it is damaged.
   void CheckAhead(size_t bytes);
 
  private:

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-// How text spells numbers and lists. times.h has the same for times.
+// Parsing and printing numbers and lists. times.h has the same for times.
 
 namespace paddle_mini {
 
@@ -19,7 +19,8 @@ std::optional<double> ParseNumber(std::string_view cell);
 std::string SpellNumber(double number);
 std::string SpellNumber(float number);
 
-// The same for all spellings of a number, such as 3, 3.0 and +3. Other names are as they were.
+// One canonical form for all ways of writing a number, such as 3, 3.0 and +3. Other names are as
+// they were.
 std::string NameByValue(std::string_view name);
 
 // The same for whole numbers alone, so 3.0 is 3, but the codes 007 and 1.10 stay as they are.

@@ -15,7 +15,7 @@ struct Census {
 
   static Census Of(const Table& table, const CpuDevice& host);
 
-  // `more` is of the rows that follow.
+  // `more` covers the rows that follow.
   void Merge(const Census& more);
 };
 

@@ -5,7 +5,7 @@
 // Keeps a split from taking every row of a class out of the training data.
 namespace paddle_mini {
 
-// For rows that are held. `groups` has each row's.
+// For rows in memory. `groups` has each row's.
 class ClassCover {
  public:
   ClassCover(const Table& table, const Schema& schema, std::span<const ClassColumn> columns,

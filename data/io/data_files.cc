@@ -33,7 +33,8 @@ std::vector<std::string> Matches(const std::string& pattern) {
   return paths;
 }
 
-// The last format that knows the file has it, so JSON or Parquet in a file named .csv is read too.
+// The last format that recognises the file reads it, so JSON or Parquet in a file named .csv is
+// read too.
 const ReaderSpec& ReaderFor(const std::string& path, const ReaderSpec& configured) {
   const ReaderSpec* found = &configured;
   for (const std::string& type : ReaderRegistry::Types()) {

@@ -11,7 +11,7 @@ namespace paddle_mini {
 // The paths in a list that is separated by commas, in which each may be a glob.
 std::vector<std::string> ExpandFileList(const std::string& name);
 
-// The files that a field such as train_data names: one, or a list parted by commas, in which each
+// The files that a field such as train_data names: one, or a comma-separated list, in which each
 // may be a glob.
 class DataFiles {
  public:
@@ -104,7 +104,7 @@ class Pieces {
     int file;
     std::unique_ptr<TableReader> reader;  // Null for a format that is read whole.
     int64_t samples = 0;
-    Table last_query = {};  // The rows so far of one that the next piece may go on with.
+    Table last_query = {};  // The rows so far of a query that may continue in the next piece.
   };
 
   OpenFile Open(int file);

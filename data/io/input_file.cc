@@ -42,7 +42,7 @@ bool InputFile::KnowsEncoding(const std::string& encoding) {
 void InputFile::RequireRoomForPiece() const {
   if (piece_bytes_ < kBlock) return;
   RequireRoom(static_cast<double>(piece_bytes_), path_ + ": just its first part",
-              "It has to be held whole, so use a part of it.");
+              "It has to fit in memory, so use a part of it.");
 }
 
 size_t InputFile::ReadSome(char* to, size_t most) {
@@ -131,7 +131,7 @@ bool InputFile::Refill() {
     // A pipe may have given only the start of a character.
     const bool may_go_on = offered > waiting && offered < kLongestCharacter;
     if (undecoded_.size() == offered && !may_go_on)
-      RejectBytes(line_ + 1, "bytes that spell no character");
+      RejectBytes(line_ + 1, "bytes that are not a valid character");
   }
   return buffer_.size() > kept;
 }

@@ -78,7 +78,7 @@ class InputFile {
   bool after_return_ = false;
 };
 
-// Takes the first word off `text`. Spaces and tabs part words.
+// Takes the first word off `text`. Spaces and tabs separate words.
 std::string_view NextWord(std::string_view& text);
 
 }  // namespace paddle_mini

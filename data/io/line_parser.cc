@@ -60,7 +60,7 @@ class ChunkReader {
     }
   }
 
-  // Whether the file may go on.
+  // Whether the file may have more lines.
   bool Finish() const {
     if (error_) std::rethrow_exception(error_);
     return has_more_;

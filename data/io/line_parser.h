@@ -30,8 +30,8 @@ class LineParser {
   virtual bool Join(LineParser& fork) = 0;
 };
 
-// Gives a parser that can fork at least one more line, and goes on until `is_enough`. False if the
-// file ended first.
+// Gives a parser that can fork at least one more line, and continues until `is_enough`. False if
+// the file ended first.
 bool ParseOnThreads(const CpuDevice& host, InputFile& file, const std::function<bool()>& is_enough,
                     LineParser& parser);
 

@@ -18,7 +18,7 @@ void QueryWatch::Add(const Table& piece) {
       Fail(piece.At(row), "query ", Quote(qids[row]),
            " began earlier, and another came in between. Data that is streamed needs each query's "
            "rows together: sort the file by ",
-           column, ", or hold it whole with --set=shuffle_buffer=0.");
+           column, ", or load it all into memory with --set=shuffle_buffer=0.");
     }
     if (earlier_.size() < kMostFollowed) continue;
     mask_ = 2 * mask_ + 1;

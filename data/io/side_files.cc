@@ -124,7 +124,7 @@ std::optional<std::string_view> SideFiles::NextWeight() {
   if (const float value = Parse<float>(weight.value_or("0")).value_or(NAN);
       !std::isfinite(value) || value < 0) {
     Fail(weights_->Here(), "found ", Quote(*weight),
-         ", but needs one row's weight, a number from 0 up.");
+         ", but needs one row's weight, a number of 0 or more.");
   }
   return weight;
 }

@@ -53,7 +53,9 @@ Source OpenSource(const Config& config, bool whole_queries, const std::string& n
   std::vector<size_t> sizes;
   for (const int file : files.All()) sizes.push_back(files.BytesOf(file));
   if (GatherValues(ranks, sizes)[0] != sizes)
-    Fail(name, ": this rank finds other files there than the first does. Give all ranks the same.");
+    Fail(name,
+         ": this rank finds different files there than the first rank does. Give all ranks the "
+         "same files.");
   const bool can_stream = !ranks.Any(!files.CanStream());
   if (hold == Hold::kNever && !can_stream) {
     ReadTable(config, name);  // A missing file is the likeliest cause.

@@ -5,7 +5,7 @@
 
 namespace paddle_mini {
 
-// The rows of some files: held if they fit in memory, and otherwise streamed.
+// The rows of some files: loaded if they fit in memory, and otherwise streamed.
 struct Source {
   Table table;  // All of them; or with a stream, its first piece.
   std::optional<Stream> stream = {};

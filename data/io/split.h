@@ -18,7 +18,7 @@ inline bool HoldsOut(const DataConfig& config) {
   return config.valid_data().empty() && (config.valid_share() > 0 || config.valid_per_user() > 0);
 }
 
-// Each row's time, from a column that the schema knows. It fails on a gap.
+// Each row's time, from a column that the schema knows. It fails on a missing value.
 std::vector<double> ReadTimes(const Table& table, const Schema& schema, const std::string& column);
 
 // About so many of the rows, drawn at random; or all, if there are no more. Queries stay whole.

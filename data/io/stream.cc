@@ -78,7 +78,7 @@ void Stream::RequireUnchanged() const {
 }
 
 void Stream::RejectChanged() const {
-  Fail(name(), ": it has changed since this run began. Put it back, and go on with --resume.");
+  Fail(name(), ": it has changed since this run began. Restore it, and continue with --resume.");
 }
 
 Stream Stream::Only(Part part, uint64_t seed, std::unordered_set<uint64_t> kept) const {
@@ -154,8 +154,8 @@ void Stream::Scan(const std::function<void(Table)>& visit) {
   int64_t rows = 0;
   for (const Census& census : survey_->parts) rows += census.rows;
   if (part_ != Part::kAll && (rows == 0 || rows == survey_->whole.rows)) {
-    Fail(name(), ": valid_share drew all of its ", Count(survey_->whole.rows, "row"),
-         " for one side. Give --valid_data, or --set=valid_share=0.");
+    Fail(name(), ": valid_share put all of its ", Count(survey_->whole.rows, "row"),
+         " on one side of the split. Give --valid_data, or --set=valid_share=0.");
   }
 }
 

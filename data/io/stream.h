@@ -18,7 +18,7 @@ struct FileShare {
   FileShare(const DataFiles& all, Ranks& ranks);
 };
 
-// Data that is not held, and is read again each time that it is needed.
+// Data that is not kept in memory, and is read again each time that it is needed.
 class Stream {
  public:
   enum class Part { kAll, kTraining, kHeldOut };

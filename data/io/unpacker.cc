@@ -40,7 +40,7 @@ constexpr Unpacker::Codec kCodecs[] = {
     {"zip", kEmptyZip, nullptr},
 };
 
-// libarchive gives a name only if the thread's locale can spell it.
+// libarchive gives a name only if the thread's locale can represent it.
 int NextHeaderInUtf8(archive* from, archive_entry** entry) {
   static const locale_t kUtf8Names = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t before = uselocale(kUtf8Names);
@@ -133,7 +133,7 @@ int64_t Unpacker::Fetch() {
   return count;
 }
 
-// Passes over folders, and what macOS adds to a zip. False at the end.
+// Skips folders, and what macOS adds to a zip. False at the end.
 bool Unpacker::NextFile() {
   for (archive_entry* entry = nullptr;;) {
     const int status = NextHeaderInUtf8(archive_.get(), &entry);

@@ -10,7 +10,8 @@ struct archive;
 
 namespace paddle_mini {
 
-// Has libarchive decode zstd, bzip2, xz or a zip of one file, and refuses what it would let pass.
+// Has libarchive decode zstd, bzip2, xz or a zip of one file, and rejects damage that it would
+// ignore.
 class Unpacker {
  public:
   // Whether more bytes are needed to tell if these start such data.

@@ -59,7 +59,7 @@ void RejectAllWeightless(const std::string& path) {
 std::vector<double> ReadWeights(const Table& table, const ColumnSchema& column) {
   if (column.name().empty() || column.width() > 0) return {};
   const NumberColumn cells = ColumnRef{table, column.name(), "weighing the rows"}.Numbers(
-      column, 0, "Give each row a weight, which is a number from 0 up.");
+      column, 0, "Give each row a weight of 0 or more.");
   std::vector<double> weights(table.num_rows);
   for (int row = 0; row < table.num_rows; ++row)
     weights[row] = std::isfinite(cells(row)) && cells(row) >= 0 ? cells(row) : 1;

@@ -7,7 +7,7 @@
 
 namespace paddle_mini {
 
-// The column that says how much each row counts in every cost. Its name is empty if there is none.
+// The column of sample weights. Its name is empty if there is none.
 struct Weighing {
   std::string column;
   // A row is context for the others of its sequence, so it can go only along with all of them.

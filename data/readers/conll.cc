@@ -95,9 +95,9 @@ class ConllReader final : public PieceReader {
     if (cells.size() != columns_.size()) {
       Fail(table_.path, ":", line, ": found ", Count(cells.size(), "column"), ", but line ",
            form_line_, " has ", columns_.size(),
-           ". Give each token a line with the same columns, and part them with tabs if a "
-           "word holds a space.",
-           table_.num_rows == 1 ? " To pass over a title, set skip_rows." : "");
+           ". Give each token a line with the same columns, and separate them with tabs if a word "
+           "holds a space.",
+           table_.num_rows == 1 ? " To skip a title, set skip_rows." : "");
     }
     if (is_conllu_) {
       if (!IsConlluId(cells[0])) {

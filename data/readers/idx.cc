@@ -74,7 +74,7 @@ IdxArray ReadArray(const std::string& path) {
     }
   }
   if (file.Read(head, 1) != 0)
-    Fail(path, ": it goes on after the ", promised,
+    Fail(path, ": it has more data after the ", promised,
          " bytes that its header promises. Fetch the file again.");
   return array;
 }

@@ -34,7 +34,7 @@ class JsonRows final : public LineParser {
                          " is one more. ", kKeysAsData);
           }
           if (std::exchange(keys_[id].last_line, number) == number)
-            json_.Reject("the key ", Quote(name), " comes twice. Rename one, or remove it.");
+            json_.Reject("the key ", Quote(name), " appears twice. Rename one, or remove it.");
           ++num_values_;
           if (value.raw_json_token().starts_with('{')) return false;
           PaddedCells(id).Add(json_.CellOf(value));
@@ -91,7 +91,7 @@ class JsonRows final : public LineParser {
 
   struct Key {
     std::optional<TextColumn>
-        cells;  // Nothing if it has held only objects. Last gaps are left off.
+        cells;  // Nothing if it has held only objects. Trailing missing cells are omitted.
     int64_t last_line = 0;
   };
 
@@ -104,9 +104,8 @@ class JsonRows final : public LineParser {
           "to_json(orient=\"records\", lines=True).");
     }
     if (line.front() != '{') {
-      json_.Reject(
-          "found ", Quote(line), ", but each line needs to be a JSON object, such as ",
-          "{\"size\": 3}. Mend the line, or check the file's name and data_config.format.");
+      json_.Reject("found ", Quote(line), ", but each line needs to be a JSON object, such as ",
+                   "{\"size\": 3}. Fix the line, or check the file's name and data_config.format.");
     }
     if (line.back() != '}') {
       json_.Reject(
@@ -133,7 +132,7 @@ class JsonRows final : public LineParser {
     return rows * keys > std::max(kFewCells, kMostCellsPerValue * num_values_);
   }
 
-  // A gap takes memory but no text, so the file's own check does not see it.
+  // A missing cell takes memory but no text, so the file's own check does not see it.
   void RequireRoomForGaps() {
     const double bytes = 1.0 * sizeof(size_t) * size() * names_.size();
     if (bytes <= bytes_checked_) return;

@@ -54,7 +54,7 @@ class LibsvmReader final : public PieceReader {
     Table table = rows_.TakeTable();
     table.queries = std::exchange(queries_, {});
     table.advice = Cat("Weights come from ", call().path,
-                       ".weight, one a line, or from cost: or label:weight in the lines.");
+                       ".weight, one per line, or from cost: or label:weight in the lines.");
     if (table.num_rows > 0 && table.Text("label", "")[0].empty())
       table.advice += kLibsvmWeightAdvice;
     qids_ = {};

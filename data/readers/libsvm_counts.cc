@@ -23,7 +23,7 @@ bool LibsvmCounts::Numbering::Add(int64_t number) {
 }
 
 void LibsvmCounts::Check(const Table& piece, bool is_last) {
-  constexpr std::string_view kAdvice = "Correct that line, or pass over it with --set=skip_rows=1.";
+  constexpr std::string_view kAdvice = "Correct that line, or skip it with --set=skip_rows=1.";
   const Rows& features = std::get<Rows>(piece.columns[piece.Find("features", "")]);
   const TextColumn& labels = piece.Text("label", "");
   for (int row = 0; row < piece.num_rows; ++row) {

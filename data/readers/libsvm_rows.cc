@@ -19,8 +19,8 @@ int TakeDigits(const char*& at, const char* end, int most, int64_t& number) {
   return static_cast<int>(at - start);
 }
 
-// Takes the commonest kind of feature, such as 12:-0.25, off `text`; or else leaves it. With up to
-// 15 digits both sides of the division are exact, so this gives the bits that from_chars would.
+// Takes the most common kind of feature, such as 12:-0.25, off `text`; or else leaves it. With up
+// to 15 digits both sides of the division are exact, so this gives the bits that from_chars would.
 bool TakePlainFeature(std::string_view& text, int& index, float& value) {
   constexpr double kPowers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
@@ -103,7 +103,7 @@ void LibsvmRows::ParseRow(std::string_view text) {
 
 bool LibsvmRows::IsWeightedLabel(std::string_view label, std::string_view word,
                                  std::string_view rest) const {
-  // This spares an unlabelled line the search for a repeat.
+  // So an unlabelled line skips the search for a repeat.
   if (!weights_.after_label && !word.empty() &&
       word.find_first_not_of("0123456789") == word.find(':') && !Trim(rest).starts_with("qid:"))
     return false;
@@ -111,7 +111,7 @@ bool LibsvmRows::IsWeightedLabel(std::string_view label, std::string_view word,
   if (start == LibsvmStart::kEither && weights_.has_label_sets && label.empty()) {
     Fail(Here(), Quote(word),
          " may be label:weight, as other lines have, or a feature of a row with no label. In a "
-         "file with sets of labels, write weights apart, as in `1 cost:0.5 3:1`.");
+         "file with sets of labels, write weights separately, as in `1 cost:0.5 3:1`.");
   }
   return start != LibsvmStart::kOther && (weights_.after_label || !rest.empty());
 }
@@ -120,12 +120,12 @@ void LibsvmRows::ParseWeight(std::string_view word, bool is_expected) {
   const std::string_view weight = word.substr(word.find(':') + 1);
   if (!is_expected) {
     Fail(Here(), Quote(word),
-         " seems to give a weight, but the first lines have none in that form. "
-         "Start the file with a row that has, such as `",
+         " seems to give a weight, but the first lines have none in that form. Start the file with "
+         "a row that has one, such as `",
          word.starts_with(kLibsvmCost) ? "1 cost:1" : "+1:1", " 3:1`.");
   }
   if (ParseFiniteFloat(weight).value_or(-1) < 0)
-    Fail(Here(), "found ", Quote(word), ", but a weight needs to be a number from 0 up.");
+    Fail(Here(), "found ", Quote(word), ", but a weight needs to be a number of 0 or more.");
   if (weight_cells_.size() > size()) Fail(Here(), "this line has two weights. Keep one.");
   weight_cells_.Add(weight);
 }

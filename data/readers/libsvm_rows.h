@@ -11,7 +11,7 @@ constexpr std::string_view kLibsvmTitleAdvice = "Start a title with #, or give -
 constexpr std::string_view kLibsvmWeightAdvice =
     " If the lines start with label:weight, give the first label a sign, as in +1:0.5.";
 
-// A line less its comment. It is a row unless it is empty.
+// A line without its comment. It is a row unless it is empty.
 inline std::string_view LibsvmFields(std::string_view line) {
   return Trim(line.substr(0, line.find('#')));
 }

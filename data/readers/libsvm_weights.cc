@@ -42,7 +42,7 @@ LibsvmWeights LibsvmWeights::Of(std::string_view first_lines) {
     std::string_view rest = fields;
     const std::string_view word = TakeLibsvmLabel(rest, label);
     const LibsvmStart start = LibsvmStartOf(label, word, rest);
-    // One repeat may be a slip, and a word on its own a title.
+    // One repeat may be a typo, and a word on its own may be a title.
     repeats += start == LibsvmStart::kRepeated ? 1 : 0;
     weights.after_label |= repeats > 1 || (start == LibsvmStart::kWeighted && !rest.empty());
     weights.as_cost |=

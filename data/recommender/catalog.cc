@@ -44,7 +44,7 @@ void Catalog::AddFrom(const Table& source, bool skips_empty_ids) {
     if (id.empty() && skips_empty_ids) continue;
     if (id.empty())
       Fail(source.At(row), "the ", Quote(table_.names[0]),
-           " is empty, but needs an id. Mend or remove the row.");
+           " is empty, but needs an id. Fix or remove the row.");
     if (ids_.Add(KeyOf(id)) < std::ssize(spellings_)) continue;
     spellings_.emplace_back(id);
     new_rows.push_back(row);
@@ -53,7 +53,7 @@ void Catalog::AddFrom(const Table& source, bool skips_empty_ids) {
   for (size_t i = 0; i < table_.columns.size(); ++i) {
     const std::optional<int> place = source.IndexOf(table_.names[i]);
     if (place && !HasCells(source.columns[*place]))
-      source.Text(table_.names[i], reader_);  // It says why that cannot be.
+      source.Text(table_.names[i], reader_);  // Throws the error that explains why.
     for (const int row : new_rows)
       std::get<TextColumn>(table_.columns[i])
           .Add(place ? SpellCell(source.columns[*place], row, room) : "");

@@ -19,7 +19,8 @@ std::vector<std::string> ColumnsOfTower(const Graph& graph, const FittedFeeds& f
     const int node = graph.data_nodes()[i];
     if (own[node] && other[node])
       Fail(graph.Blame(node),
-           "it feeds both the user and the item. Give each a data layer of its own.");
+           "it is an input to both the user tower and the item tower. Give each a data layer of "
+           "its own.");
     if (EncoderOf(feeds[i]).makes_sequences)
       Fail(graph.Blame(node),
            "a recommender's features cannot be sequences. Use the encoder \"text\".");
@@ -44,9 +45,9 @@ void JoinSide(const std::string& noun, const std::string& id_column, const Table
   const int64_t unmatched = std::ranges::count(rows, -1);
   table.notes.AddCount(
       table.path + ": in ", unmatched, "row",
-      Cat(" the ", noun, " is not in ", side.path, ", so its side features are gaps.",
+      Cat(" the ", noun, " is not in ", side.path, ", so its side features are treated as missing.",
           unmatched == table.num_rows
-              ? " That is every row. Check that both files spell their ids alike."
+              ? " That is every row. Check that both files write their ids the same way."
               : ""));
   catalog.JoinTo(table);
   table.notes.Merge(side.notes);

@@ -52,7 +52,7 @@ std::span<const int> NegativeSampler::RowsOf(const Batch& batch, int output) con
   return std::span(batch.rows).first(starts[output + 1]).subspan(starts[output]);
 }
 
-// Shuffled pairs come from main memory, and then so do their users' items.
+// Shuffled pairs miss the cache, and then so do their users' items.
 void NegativeSampler::PrefetchAfter(std::span<const int> rows) const {
   constexpr size_t kRowsAhead = 3, kIdsInLine = 16;
   if (rows.size() <= 2 * kRowsAhead) return;
@@ -72,7 +72,7 @@ int NegativeSampler::ItemAt(double point) const {
   return item;
 }
 
-// Draws from the chance that the user's items leave, and then steps over those that come before.
+// Samples from the probability mass outside the user's items, and then skips over their intervals.
 int NegativeSampler::DrawUnliked(int user, Random& random) const {
   const auto found = liked_chance_below_.find(user);
   if (found == liked_chance_below_.end()) return Draw(random);
@@ -119,7 +119,7 @@ void NegativeSampler::DrawShared(Batch& batch, uint64_t key, CpuDevice& host,
   room.first_column.resize(corrections_.size(), -1);
   Random random(key);
   for (int column = 0; column < count_; ++column) {
-    // With lists there are thousands, and one from each equal stretch of the chance varies less.
+    // With lists there are thousands, and stratified sampling has less variance.
     const int item = room.drawn[column] =
         have_lists_ ? ItemAt((column + random.Uniform()) / count_ * chance_below_.back())
                     : Draw(random);

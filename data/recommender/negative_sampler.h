@@ -37,9 +37,10 @@ class NegativeSampler {
   Rows liked_;
   Pairs pairs_;
   std::shared_ptr<const Dataset> items_;
-  std::vector<double> chance_below_;  // For each item and one more: the sum of the earlier chances.
+  // Cumulative sampling probabilities, for each item and one more.
+  std::vector<double> chance_below_;
   std::vector<float> corrections_;
-  // For a user whose items hold much of the chance: the same sums over those items alone.
+  // For a user whose items hold much of the probability: the same sums over those items alone.
   std::unordered_map<int, std::vector<double>> liked_chance_below_;
 };
 

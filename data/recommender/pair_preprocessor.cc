@@ -22,11 +22,10 @@ Pairs RankablePairs(Pairs pairs, const Rows& excluded, Dataset& data) {
   data.has_known_labels = data.num_unknown_labels < data.num_rows;
   data.notes.AddCount(data.path + ": the metrics leave out ", data.num_unknown_labels, "row",
                       " whose user or item the model cannot score.");
-  data.notes.AddCount(data.path + ": the metrics leave out ", data.left_out[LeftOut::kRepeatedPair],
-                      "pair",
-                      " that the training or validation data has too, since a ranking leaves out "
-                      "what its user has had. "
-                      "If people choose an item again, give --set=allow_repeats=true.");
+  data.notes.AddCount(
+      data.path + ": the metrics leave out ", data.left_out[LeftOut::kRepeatedPair], "pair",
+      " that the training or validation data has too, since a ranking excludes the items that its "
+      "user has already seen. If users can repeat an item, give --set=allow_repeats=true.");
   return pairs;
 }
 
@@ -141,11 +140,11 @@ bool PairPreprocessor::KeepSomeUsers(Table& table) const {
       validates ? kOfValidation : kOfTest));
   if (count >= users.size() || count < 0) return false;
   table = SampleUsers(table, users, count);
-  table.notes.Add(Cat(table.path, ": to take less time than a pass, ",
-                      validates ? "validation" : "the test after each one", " measures ", count,
-                      " of its ", users.size(), " users, the same each time. ",
-                      validates ? "" : "The model that is kept is tested on all. ",
-                      "--set=valid_users=0 always measures all."));
+  table.notes.Add(Cat(table.path, ": to save time, ",
+                      validates ? "validation" : "the test after each pass", " measures ", count,
+                      " of its ", users.size(), " users, the same ones each time. ",
+                      validates ? "" : "The final model is tested on all of them. ",
+                      "--set=valid_users=0 always measures all users."));
   return true;
 }
 

@@ -21,7 +21,7 @@ struct IdUse {
 
   IdUse(const FittedFeeds& feeds, const Graph& graph, int side, const Catalog& known);
 
-  // Whether it has anything to go on for this row of a catalog, given that the id is a new one.
+  // Whether it has any usable feature for this row of a catalog, given that the id is new.
   bool CanScoreNew(const Catalog& catalog, int row) const;
 };
 
@@ -30,7 +30,7 @@ struct IdUse {
 struct Audience {
   Catalog users;
   std::vector<int> known_rows;    // In the model's catalog, or -1.
-  std::vector<bool> is_stranger;  // The model knows nothing about this one.
+  std::vector<bool> is_stranger;  // Users that the model knows nothing about.
 
   // The table has been joined with the known users' side features.
   Audience(const Table& table, const Catalog& known, IdUse use, bool skips_empty_ids);

@@ -8,7 +8,7 @@ namespace paddle_mini {
 
 int UsersQuickToMeasure(const Network& network, const Interactions& known, const HistoryUse& use,
                         int64_t rows_of_user, Allowance allowance) {
-  // Waiting for memory and keeping a list of the best, in operations that would take as long.
+  // The cost of cache misses and of the top-k list, in equivalent arithmetic operations.
   constexpr double kWorkOfTableValue = 600, kWorkOfList = 1e6;
   constexpr double kLeastUsers = 20;
   const auto& ports = network.node(*network.graph().matcher()).ports;

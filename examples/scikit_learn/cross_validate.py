@@ -6,7 +6,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 import paddle_mini as pm
 from paddle_mini.sklearn import Classifier, Ranker
 
-# Times, categories and gaps need no preprocessing.
+# Times, categories and missing values need no preprocessing.
 customers = pd.read_csv(pm.CONFIGS / "samples/synthetic_plans.csv", parse_dates=["joined"])
 scores = cross_val_score(Classifier(), customers.drop(columns="plan"), customers["plan"], cv=5)
 print(f"accuracy {scores.mean():.3f} ± {scores.std():.3f}")

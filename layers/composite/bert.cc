@@ -49,15 +49,16 @@ std::vector<OptionSpec> BertOptions() {
   std::vector<OptionSpec> options = BlockOptions();
   options.insert(
       options.end(),
-      {{"positions", OptionType::kInteger, "512", "The rows of the position_embedding."},
-       {"segments", OptionType::kInteger, "2", "The rows of the segment_embedding."},
+      {{"positions", OptionType::kInteger, "512", "The number of rows in the position_embedding."},
+       {"segments", OptionType::kInteger, "2", "The number of rows in the segment_embedding."},
        {"pooling",
         OptionType::kText,
         "mean",
-        "How a text's tokens become one row. sqrtn divides their sum by the root of their number. "
-        "score puts the first through a tanh layer and a linear one, as a cross-encoder does.",
+        "How a text's tokens are pooled into one row. `sqrtn` divides their sum by the square root "
+        "of their number. `score` puts the first token through a tanh layer and a linear one, as a "
+        "cross-encoder does.",
         {"mean", "first", "last", "max", "sqrtn", "score", "none"}},
-       {"outputs", OptionType::kInteger, "1", "How many scores that gives."},
+       {"outputs", OptionType::kInteger, "1", "The number of scores that `score` pooling gives."},
        {"normalize", OptionType::kFlag, "false", "Scales each output row to length 1."}});
   return options;
 }

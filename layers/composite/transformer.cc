@@ -78,15 +78,15 @@ class TransformerBlocks {
 
 std::vector<OptionSpec> TransformerOptions() {
   std::vector<OptionSpec> options = BlockOptions();
-  options.insert(
-      options.end(),
-      {{"causal", OptionType::kFlag, "false",
-        "A step attends only to itself and to earlier steps."},
-       {"pre_norm", OptionType::kFlag, "false",
-        "Normalises what enters each half of a block, and the final output, in place of each "
-        "sum. That trains more steadily from scratch."},
-       {"first_step", OptionType::kFlag, "false",
-        "Outputs only the first step of each sequence, which spares most of the last block."}});
+  options.insert(options.end(),
+                 {{"causal", OptionType::kFlag, "false",
+                   "A step attends only to itself and to earlier steps."},
+                  {"pre_norm", OptionType::kFlag, "false",
+                   "Applies layer_norm before each sublayer and to the final output, instead of "
+                   "after each residual sum. This is more stable when training from scratch."},
+                  {"first_step", OptionType::kFlag, "false",
+                   "Outputs only the first step of each sequence, which skips most of the last "
+                   "block's work."}});
   return options;
 }
 
@@ -94,9 +94,8 @@ const RegisterComposite kTransformer(
     {
         .type = "transformer",
         .doc = "A stack of transformer blocks (Vaswani et al., 2017). Each is self-attention and "
-               "then a "
-               "two-layer network, with a residual connection and a layer_norm for both. It knows "
-               "nothing of order unless a position_embedding comes before it.",
+               "then a feed-forward network, with a residual connection and a layer_norm for both. "
+               "It ignores the order of the steps unless a position_embedding comes before it.",
         .inputs = {{.name = "x", .kind = InputKind::kDense, .sequence = true}},
         .options = TransformerOptions(),
         .example = R"pb(layers { name: "steps" type: "data" size: 6 }
@@ -108,17 +107,17 @@ const RegisterComposite kTransformer(
 
 std::vector<OptionSpec> BlockOptions() {
   return {
-      {"blocks", OptionType::kInteger, "1", "How many blocks there are."},
+      {"blocks", OptionType::kInteger, "1", "The number of blocks."},
       {"heads", OptionType::kInteger, "1",
-       "The heads of each attention. It has to divide the size."},
+       "The number of attention heads. It has to divide the size."},
       {"ffn", OptionType::kInteger, "0",
-       "The width inside each two-layer network. 0 is four times the size."},
-      {"activation", OptionType::kText, "gelu", "The active_type inside each two-layer network."},
-      {"epsilon", OptionType::kNumber, "1e-5", "That of each layer_norm."},
-      {"dropout", OptionType::kNumber, "0",
-       "The inverted dropout before each residual connection."},
+       "The hidden width of each feed-forward network. 0 means four times the size."},
+      {"activation", OptionType::kText, "gelu",
+       "The active_type inside each feed-forward network."},
+      {"epsilon", OptionType::kNumber, "1e-5", "The epsilon of each layer_norm."},
+      {"dropout", OptionType::kNumber, "0", "The dropout rate before each residual connection."},
       {"attention_dropout", OptionType::kNumber, "0",
-       "The chance that training drops an attention weight."}};
+       "The dropout rate of the attention weights."}};
 }
 
 }  // namespace paddle_mini

@@ -45,7 +45,7 @@ class BprLoss final : public Layer {
  public:
   explicit BprLoss(LayerSetup& setup) {
     if (setup.input(0).width < 2) {
-      setup.RejectInput(0, "width 2 or more", "Score the chosen item and at least one other.");
+      setup.RejectInput(0, "width 2 or more", "Score the positive item and at least one other.");
     }
   }
 

@@ -98,7 +98,7 @@ class WaveSearch {
     grow(waiting_, num_waiting_ + more);
   }
 
-  // Where a child goes is a matter of chance, so it is written to each list and counted in one.
+  // A branch here would be unpredictable, so the child is written to both lists and counted in one.
   void VisitWave(const TreeSearcher& search, const float* floors, int first) {
     const int count = std::exchange(num_active_, 0), num_inner = search.tree.num_inner();
     MakeRoom(size_t{2} * count);

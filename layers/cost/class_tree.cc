@@ -17,8 +17,9 @@ ClassTree::ClassTree(Device& device, int num_classes, std::span<const int64_t> c
       child_(device) {
   if (counts.empty()) return;
   constexpr double kBytesOfClass = 48;
-  RequireRoom(kBytesOfClass * num_classes, Cat("a Huffman tree of ", num_classes, " classes"),
-              "Leave hsigmoid's num_classes and its label's size out, to have them fitted.");
+  RequireRoom(
+      kBytesOfClass * num_classes, Cat("a Huffman tree of ", num_classes, " classes"),
+      "Leave hsigmoid's num_classes and its label's size out, to infer them from the data.");
   using Subtree = std::tuple<int64_t, int, int>;  // Its count, its root and its height.
   std::priority_queue<Subtree, std::vector<Subtree>, std::greater<>> rarest;
   const int num_inner = num_classes - 1;

@@ -66,8 +66,8 @@ struct Lattice {
     return top + Log(sum);
   }
 
-  // After Sum: writes each row's chance of each tag. It adds `factor` times the expected use of
-  // each value of the parameter to `uses`, if that is there.
+  // After Sum: writes each row's probability of each tag. It adds `factor` times the expected use
+  // of each value of the parameter to `uses`, if that is there.
   template <class Lanes>
   PM_HOST_DEVICE void Marginals(int first, int last, MatrixView marginals, float factor,
                                 MatrixView uses, float* pairs, Lanes lanes) const {
@@ -216,12 +216,11 @@ class Crf final : public ChainLayer, public Regrouper, public ClassScorer {
 
 const RegisterLayer<Crf> kCrf({
     .type = "crf",
-    .doc =
-        "A linear-chain conditional random field. With C tags the parameter is [C + 2, C]: start "
-        "scores a, end scores e, and then T[from][to]. A tagging y scores a[y_1] + Σ x_t[y_t] + "
-        "Σ T[y_(t-1)][y_t] + e[y_last], and a sequence costs ln Σ_y exp(score(y)) - "
-        "score(label). Its output and its weight have a row for each sequence. It predicts too: "
-        "the best tagging, or each row's likeliest tags.",
+    .doc = "A linear-chain conditional random field. With C tags the parameter is [C + 2, C]: "
+           "start scores a, end scores e, and then T[from][to]. A tagging y scores a[y_1] + Σ "
+           "x_t[y_t] + Σ T[y_(t-1)][y_t] + e[y_last], and a sequence costs ln Σ_y exp(score(y)) - "
+           "score(label). Its output and its weight have a row for each sequence. The layer also "
+           "predicts the best tag sequence, or each row's most likely tags.",
     .role = LayerSpec::Role::kCost,
     .inputs =
         {{.name = "scores", .kind = InputKind::kDense, .has_parameter = true, .sequence = true},

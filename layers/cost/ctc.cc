@@ -21,7 +21,7 @@ struct States {
   }
 };
 
-// Sums over the paths that spell a label (Graves et al., 2006), in the log domain.
+// Sums over the paths that produce a label (Graves et al., 2006), in the log domain.
 struct Alignments {
   bool from_logits;
   Sequences frames;
@@ -30,7 +30,7 @@ struct Alignments {
   const int* labels;
   MatrixView norms;   // For each row of logits: the largest, and ln Σ exp of all less that.
   MatrixView reach;   // ln of the sum over the paths that lead to a row and state.
-  MatrixView ending;  // The same with the row's own chance, less the row's largest.
+  MatrixView ending;  // The same with the row's own probability, minus the row's largest.
 
   PM_HOST_DEVICE States StatesOf(int sequence) const {
     return {labels + transcripts.starts[sequence], 2 * transcripts.Length(sequence) + 1,
@@ -52,7 +52,7 @@ struct Alignments {
     return unknown == 0 && steps > 0 && steps >= length + repeats;
   }
 
-  // ln of the sum over the paths that have spelled the whole label by `row`.
+  // ln of the sum over the paths that have produced the whole label by `row`.
   PM_HOST_DEVICE float Finished(int row, int states) const {
     return LogSum(ending(row, states - 1), states > 1 ? ending(row, states - 2) : -kInfinity);
   }
@@ -199,7 +199,7 @@ class Ctc final : public Layer, public Regrouper, public Decoder {
                              call.Scratch(kShares, paths.reach.rows, paths.reach.cols), dx->Sum()});
   }
 
-  // The best class of each row, less repeats and blanks.
+  // The best class of each row, with repeats and blanks removed.
   void Decode(LayerCall& call, View<int> labels) const override {
     const Argument& frames = call.input(0);
     const View<int> best = call.Scratch<int>(kBest, frames.rows, 1);
@@ -243,7 +243,8 @@ const RegisterLayer<Ctc> kCtc({
            "the rows. A sequence costs -ln P(label), summed over all alignments; the last class is "
            "the blank. One with fewer rows than labels plus adjacent repeats costs 0. After a "
            "softmax it works from the logits. Its output and its weight have a row for each "
-           "sequence. It predicts too: each row's best class, less repeats and blanks.",
+           "sequence. The layer also predicts, by greedy decoding: each row's best class, with "
+           "repeats and blanks removed.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{.name = "probabilities", .kind = InputKind::kProbabilities, .sequence = true},
                {.name = "label",
@@ -253,7 +254,7 @@ const RegisterLayer<Ctc> kCtc({
                 .keeps_unknown_ids = true,
                 .fewer_classes = 1}},
     .options = {{"norm_by_times", OptionType::kFlag, "false",
-                 "A sequence counts in the objective as its cost over its number of rows."}},
+                 "Divides each sequence's cost by its number of rows in the objective."}},
     .reads_lengths = true,
     .metrics = {"edit_distance"},
     .example = R"pb(layers { name: "frames" type: "data" size: 3 }

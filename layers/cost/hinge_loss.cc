@@ -13,8 +13,8 @@ struct Hinge {
 
 const RegisterLayer<PointwiseCost<Hinge>> kHingeLoss({
     .type = "hinge_loss",
-    .doc = "The cost of a support vector machine. max(0, 1 - y score), where y is -1 for label 0 "
-           "and +1 for label 1.",
+    .doc = "The hinge loss of a support vector machine. max(0, 1 - y score), where y is -1 for "
+           "label 0 and +1 for label 1.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{"score", InputKind::kDense, 1}, {"label", InputKind::kBinaryLabel, 1}},
     .metrics = {"accuracy", "auc"},

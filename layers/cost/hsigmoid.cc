@@ -181,12 +181,11 @@ class Hsigmoid final : public Layer, public ClassScorer, public OnnxForm {
 
 const RegisterLayer<Hsigmoid> kHsigmoid({
     .type = "hsigmoid",
-    .doc =
-        "Hierarchical softmax, for very many classes. Classes are the leaves of a binary tree, and "
-        "inner node n turns one way with probability sigmoid(b[n] + Σ W_i[n]·x_i). The cost is "
-        "-ln P(label), and only the nodes on the label's path are read or updated. W_i has "
-        "shape [classes - 1, width of x_i] and starts at zero. The layer predicts too, and finds "
-        "the exact top k by pruned search.",
+    .doc = "Hierarchical softmax, for very many classes. Classes are the leaves of a binary tree, "
+           "and inner node n turns one way with probability sigmoid(b[n] + Σ W_i[n]·x_i). The cost "
+           "is -ln P(label), and only the nodes on the label's path are read or updated. W_i has "
+           "shape [classes - 1, width of x_i] and starts at zero. The layer also predicts, and "
+           "finds the exact top k by pruned search.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{.name = "x", .kind = InputKind::kDense, .repeated = true, .has_parameter = true},
                {.name = "label", .kind = InputKind::kClassLabel, .as_wide_as = "num_classes"}},

@@ -18,7 +18,7 @@ struct CopiesKernel {
   }
 };
 
-// Turns each row of dot products into the cost's slopes for them.
+// Turns each row of dot products into the cost's gradients for them.
 struct InBatchKernel {
   float scale;
   const uint64_t* queries;
@@ -94,10 +94,10 @@ class InBatchSoftmax final : public Layer, public Matcher {
 
 const RegisterLayer<InBatchSoftmax> kInBatchSoftmax({
     .type = "in_batch_softmax",
-    .doc = "Softmax over a query's own document and the others of its batch. With s_j = scale "
-           "query·document_j, the cost is -s_own + ln Σ e^s_j. The sum has each distinct "
-           "document once, and leaves out any other that the batch pairs with the same query. The "
-           "layer predicts the dot product, and serves `search`.",
+    .doc = "Contrastive softmax loss with in-batch negatives. With s_j = scale query·document_j, "
+           "the cost is -s_own + ln Σ e^s_j. The sum has each distinct document once, and leaves "
+           "out any other that the batch pairs with the same query. The layer predicts the dot "
+           "product, and works with `search`.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{.name = "query", .kind = InputKind::kDense, .tells_repeats = true},
                {.name = "document",

@@ -210,19 +210,20 @@ class LambdaCost final : public Layer, public RuleDefinedGradient {
 const RegisterLayer<LambdaCost> kLambdaCost({
     .type = "lambda_cost",
     .doc = "LambdaRank (Burges et al., 2006), which trains for NDCG. Each row outputs its list's "
-           "NDCG, and the list counts as 1 - NDCG in the objective. The gradient is a rule, not a "
-           "derivative: for each pair, λ = -abs(Δgain Δdiscount) / ((1 + e^(s_better - s_worse)) "
-           "idealDCG) is added to the more relevant item and taken from the other, with discount "
-           "1/log2(rank + 2) and ranks from the current scores, ties in row order. A list with no "
-           "relevant item outputs 0 and adds nothing. A list's weight is the mean of its rows'.",
+           "NDCG, and the list counts as 1 - NDCG in the objective. The gradient is defined "
+           "directly, and is not a derivative: for each pair, λ = -abs(Δgain Δdiscount) / ((1 + "
+           "e^(s_better - s_worse)) idealDCG) is added to the more relevant item and taken from "
+           "the other, with discount 1/log2(rank + 2) and ranks from the current scores, ties in "
+           "row order. A list with no relevant item outputs 0 and adds nothing. A list's weight is "
+           "the mean of its rows'.",
     .role = LayerSpec::Role::kCost,
     .inputs =
         {{.name = "score", .kind = InputKind::kDense, .width = 1, .sequence = true},
          {.name = "relevance", .kind = InputKind::kRelevance, .width = 1, .skips_missing = true}},
     .options = {{"NDCG_num", OptionType::kInteger, "10", "The k of NDCG@k."},
                 {"max_sort_size", OptionType::kInteger, "-1",
-                 "Ranks from here on have discount 0, so a list of n costs this many times n "
-                 "pairs. -1 keeps all."},
+                 "The truncation level. Ranks from here on have discount 0, so a list of n items "
+                 "has about this many times n pairs. -1 means no truncation."},
                 {"rank_by_label", OptionType::kFlag, "false",
                  "Takes ranks from the relevance, as legacy Paddle did."},
                 {"norm_offset", OptionType::kNumber, "0",

@@ -21,14 +21,15 @@ struct LabelSetCrossEntropy {
 
 const RegisterLayer<PointwiseCost<LabelSetCrossEntropy>> kMultiBinaryLabelCrossEntropy({
     .type = "multi_binary_label_cross_entropy",
-    .doc = "Logistic cost, for rows with any number of labels. -Σ ln p over the classes that are "
-           "on, and -Σ ln(1 - p) over the rest. After a sigmoid it is computed from the logits.",
+    .doc =
+        "Binary cross-entropy for multi-label classification. -Σ ln p over the positive classes, "
+        "and -Σ ln(1 - p) over the rest. After a sigmoid it is computed from the logits.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{"p", InputKind::kProbabilities},
                {.name = "labels", .kind = InputKind::kLabelSet, .as_wide_as = "p"}},
-    .options =
-        {{"positive_weight", OptionType::kNumber, "1",
-          "Multiplies the terms of the classes that are on, and so the odds that are learned."}},
+    .options = {{"positive_weight", OptionType::kNumber, "1",
+                 "Multiplies the terms of the positive classes, like PyTorch's pos_weight. It "
+                 "scales the predicted odds too."}},
     .metrics = {"f1", "accuracy"},
     .example = R"pb(layers { name: "x" type: "data" size: 4 }
                     layers { name: "labels" type: "data" size: 5 }

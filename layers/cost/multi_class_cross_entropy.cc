@@ -10,8 +10,8 @@ class MultiClassCrossEntropy final : public ClassCrossEntropy {
 
 const RegisterLayer<MultiClassCrossEntropy> kMultiClassCrossEntropy({
     .type = "multi-class-cross-entropy",
-    .doc = "The usual cost for one class among many. -ln p[label]. After a softmax it is computed "
-           "from the logits, so it is finite for any finite logit.",
+    .doc = "Cross-entropy, the usual loss for multi-class classification. -ln p[label]. After a "
+           "softmax it is computed from the logits, so it is finite for any finite logit.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{"p", InputKind::kProbabilities},
                {.name = "label", .kind = InputKind::kClassLabel, .as_wide_as = "p"}},

@@ -12,8 +12,8 @@ class SelfnormCrossEntropy final : public ClassCrossEntropy {
 const RegisterLayer<SelfnormCrossEntropy> kSelfnormCrossEntropy({
     .type = "multi_class_cross_entropy_with_selfnorm",
     .doc = "Cross-entropy that teaches the outputs to sum to 1 (Devlin et al., 2014). -ln p[label] "
-           "+ ln Z + alpha (ln Z)², where Z = Σ p. Feed it from an `exponential` activation; it is "
-           "then computed from the logits.",
+           "+ ln Z + alpha (ln Z)², where Z = Σ p. Give its input layer an `exponential` "
+           "activation; it is then computed from the logits.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{"p", InputKind::kProbabilities},
                {.name = "label", .kind = InputKind::kClassLabel, .as_wide_as = "p"}},

@@ -132,7 +132,7 @@ std::vector<double> ChancesBelow(LayerSetup& setup, int classes) {
       std::ranges::min(odds) < 0) {
     setup.Reject("neg_sampling_dist",
                  Cat("neg_sampling_dist has ", Count(odds.size(), "value"), ", but needs ", classes,
-                     ", none negative and not all 0. Leave it out to draw classes evenly."));
+                     ", none negative and not all 0. Leave it out to sample classes uniformly."));
   }
   for (double& chance : below) chance /= total;
   return below;
@@ -241,12 +241,12 @@ class Nce final : public Layer, public ClassScorer, public OnnxForm {
 const RegisterLayer<Nce> kNce({
     .type = "nce",
     .doc =
-        "Noise-contrastive estimation, for very many classes. Each row draws k classes from q, "
-        "in testing too. With o = f(b[c] + Σ W_i[c]·x_i) and B = k q(c), each of its labels "
-        "costs -ln(o / (o + B)) and each drawn class -ln(B / (o + B)); a row with no label "
-        "costs nothing. q is uniform, or in proportion to the field `neg_sampling_dist`. W_i has "
-        "shape [classes, width of x_i] and starts at zero, and only the rows that were used are "
-        "updated. The layer predicts too: each class's o over the sum of all.",
+        "Noise-contrastive estimation, for very many classes. Each row draws k classes from q, in "
+        "testing too. With o = f(b[c] + Σ W_i[c]·x_i) and B = k q(c), each of its labels costs "
+        "-ln(o / (o + B)) and each drawn class -ln(B / (o + B)); a row with no label costs "
+        "nothing. q is uniform, or in proportion to the field `neg_sampling_dist`. W_i has shape "
+        "[classes, width of x_i] and starts at zero, and only the rows that were used are updated. "
+        "The layer also predicts each class's o divided by the sum over all classes.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{.name = "x", .kind = InputKind::kDense, .repeated = true, .has_parameter = true},
                {.name = "label",

@@ -61,8 +61,8 @@ class RankCost final : public Layer {
 
 const RegisterLayer<RankCost> kRankCost({
     .type = "rank-cost",
-    .doc = "RankNet's cost for a pair of scores. With o = a - b, ln(1 + e^o) - label o. The label "
-           "is the probability that a should outrank b.",
+    .doc = "The RankNet loss for a pair of scores. With o = a - b, ln(1 + e^o) - label o. The "
+           "label is the probability that a should outrank b.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{"a", InputKind::kDense, 1},
                {"b", InputKind::kDense, 1},

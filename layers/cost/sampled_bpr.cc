@@ -83,10 +83,9 @@ class SampledBpr final : public SampledCost {
 
 const RegisterLayer<SampledBpr> kSampledBpr({
     .type = "sampled_bpr",
-    .doc =
-        "`bpr_loss` against sampled items. With s = scale user·item, the mean of ln(1 + e^(s_j - "
-        "s_chosen)) over the negatives j that the user is not known to like, or 0 if there are "
-        "none. The layer predicts s, and serves `recommend`.",
+    .doc = "`bpr_loss` against sampled items. With s = scale user·item, the mean of ln(1 + e^(s_j "
+           "- s_chosen)) over the negatives j that the user is not known to like, or 0 if there "
+           "are none. The layer predicts s, and works with `recommend`.",
     .role = LayerSpec::Role::kCost,
     .inputs = SampledCost::Inputs(),
     .options = {SampledCost::ScaleOption()},

@@ -17,7 +17,7 @@ class SampledCost : public Layer, public Matcher {
     MatrixView sums;  // For the subclass's own use.
     // A row for each chosen item.
     MatrixView chosen;
-    MatrixView pulls;  // How steeply the cost falls as that score rises.
+    MatrixView pulls;  // Minus the cost's derivative for that score.
     MatrixView cost;
     float scale;
 

@@ -67,16 +67,16 @@ class SampledSoftmax final : public SampledCost {
 
 const RegisterLayer<SampledSoftmax> kSampledSoftmax({
     .type = "sampled_softmax",
-    .doc = "Softmax over a user's chosen item and sampled ones. With s = scale user·item, the cost "
-           "is ln(1 + Σ e^(s_j + c_j + margin - s_chosen)) over the negatives j that the user is "
-           "not known to like. c_j is -ln of how much likelier than uniform j was to be drawn. The "
-           "layer predicts s, and serves `recommend`.",
+    .doc = "Softmax over a user's positive item and sampled negatives. With s = scale user·item, "
+           "the cost is ln(1 + Σ e^(s_j + c_j + margin - s_chosen)) over the negatives j that the "
+           "user is not known to like. c_j is the logQ correction: -ln of j's sampling probability "
+           "relative to uniform. The layer predicts s, and works with `recommend`.",
     .role = LayerSpec::Role::kCost,
     .inputs = SampledCost::Inputs(),
     .options = {SampledCost::ScaleOption(),
                 {"margin", OptionType::kNumber, "0",
                  "Below 0, an item that already leads most negatives is pushed no further, which "
-                 "holds off overfitting when there are thousands of them."}},
+                 "reduces overfitting when there are thousands of them."}},
     .metrics = {"recall@20"},
     .example = R"pb(layers { name: "user" type: "data" size: 3 }
                     layers { name: "item" type: "data" size: 3 }

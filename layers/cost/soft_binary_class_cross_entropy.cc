@@ -5,7 +5,7 @@ namespace {
 
 const RegisterLayer<PointwiseCost<BinaryCrossEntropy>> kSoftBinaryClassCrossEntropy({
     .type = "soft_binary_class_cross_entropy",
-    .doc = "Logistic cost, for labels from 0 to 1. -Σ (y ln p + (1 - y) ln(1 - p)) over the "
+    .doc = "Binary cross-entropy, for labels from 0 to 1. -Σ (y ln p + (1 - y) ln(1 - p)) over the "
            "columns. After a sigmoid it is computed from the logits.",
     .role = LayerSpec::Role::kCost,
     .inputs = {{"p", InputKind::kProbabilities},

@@ -58,7 +58,8 @@ int NumClasses(LayerSetup& setup) {
 }
 
 OptionSpec NumClassesOption() {
-  return {"num_classes", OptionType::kInteger, "0", "0 takes the label's size."};
+  return {"num_classes", OptionType::kInteger, "0",
+          "The number of classes. 0 uses the label's size."};
 }
 
 }  // namespace paddle_mini

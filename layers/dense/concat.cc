@@ -43,7 +43,7 @@ class Concat final : public Layer, public OnnxForm {
 
 const RegisterLayer<Concat> kConcat({
     .type = "concat",
-    .doc = "Its inputs side by side.",
+    .doc = "The concatenation of its inputs.",
     .role = LayerSpec::Role::kActivated,
     .inputs = {{.name = "x", .kind = InputKind::kDense, .repeated = true}},
     .example = R"pb(layers { name: "a" type: "data" size: 3 }

@@ -47,8 +47,8 @@ class Concat2 final : public ProjectedLayer {
 
 const RegisterLayer<Concat2> kConcat2({
     .type = "concat2",
-    .doc = "A projection of each input, side by side. The projections are those of `mixed`; where "
-           "its input does not decide a projection's width, give it an `output_size`.",
+    .doc = "The concatenation of a projection of each input. The projections are those of `mixed`; "
+           "where its input does not decide a projection's width, give it an `output_size`.",
     .role = LayerSpec::Role::kActivated,
     .inputs = {{.name = "x", .kind = InputKind::kFeatures, .repeated = true}},
     .has_bias = true,

@@ -46,8 +46,9 @@ class Cos final : public Layer, public OnnxForm {
 
 const RegisterLayer<Cos> kCos({
     .type = "cos",
-    .doc = "The cosine of two vectors. cos_scale a·b / (‖a‖ ‖b‖) for each row, or 0 with no "
-           "gradient where either is zero. `b` may be a single row that serves all rows of `a`.",
+    .doc = "The cosine similarity of two vectors. cos_scale a·b / (‖a‖ ‖b‖) for each row, or 0 "
+           "with no gradient where either is zero. `b` may be a single row that is broadcast to "
+           "all rows of `a`.",
     .inputs = {{.name = "a", .kind = InputKind::kDense},
                {.name = "b", .kind = InputKind::kDense, .as_wide_as = "a", .may_be_one_row = true}},
     .options = {{"cos_scale", OptionType::kNumber, "1", "Multiplies the cosine."}},

@@ -5,7 +5,7 @@
 namespace paddle_mini {
 namespace {
 
-// The same values as `rows` rows. Inputs, outputs and gradients have no gaps between their rows.
+// The same values as `rows` rows. Inputs, outputs and gradients have contiguous rows.
 template <class T>
 View<T> Reshaped(View<T> view, int rows) {
   return {view.data, rows, rows == 0 ? 0 : static_cast<int>(view.size() / rows)};

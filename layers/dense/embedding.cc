@@ -77,16 +77,16 @@ const RegisterLayer<Embedding> kEmbedding({
     .type = "embedding",
     .doc =
         "A learned vector for each id, or a pooled bag of them. The table has shape [ids, size] "
-        "and starts uniform on ±0.1. A sparse row's values weigh its vectors. An empty bag, or "
-        "an id that training never saw, gives zeros. Only the rows that a batch reads are updated.",
+        "and starts uniform on ±0.1. A sparse row's values weight its vectors. An empty bag, or an "
+        "id that training never saw, gives zeros. Only the rows that a batch reads are updated.",
     .role = LayerSpec::Role::kActivated,
     .inputs =
         {{.name = "ids", .kind = InputKind::kFeatures, .has_parameter = true, .looks_up = true}},
     .options = {{"pool",
                  OptionType::kText,
                  "mean",
-                 "Divides a bag's sum by the sum of its weights' sizes, by the root of the sum of "
-                 "their squares, or not at all.",
+                 "Divides a bag's sum by the sum of its weights' absolute values, by the square "
+                 "root of the sum of their squares, or not at all.",
                  {"mean", "sqrtn", "sum"}}},
     .example = R"pb(layers { name: "words" type: "data" size: 9 options { key: "form" value: "sparse" } }
                     layers { name: "text" type: "embedding" input: "words" size: 4 })pb",

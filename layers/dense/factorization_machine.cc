@@ -155,10 +155,12 @@ const RegisterLayer<FactorizationMachine> kFactorizationMachine({
     .type = "factorization_machine",
     .doc = "The interactions of all pairs of features. Σ (V_i·V_j) x_i x_j over i < j, with V of "
            "shape [width of x, factor_size]. It has no linear term and no bias: add an fc for "
-           "those. Sparse rows cost what their entries do, and V is updated as an fc's weight is.",
+           "those. For sparse rows the time is proportional to the number of entries, and V is "
+           "updated as an fc's weight is.",
     .role = LayerSpec::Role::kActivated,
     .inputs = {{.name = "x", .kind = InputKind::kFeatures, .has_parameter = true}},
-    .options = {{"factor_size", OptionType::kInteger, "8", "Factors for each feature."}},
+    .options = {{"factor_size", OptionType::kInteger, "8",
+                 "The number of latent factors per feature."}},
     .example = R"pb(layers { name: "x" type: "data" size: 5 }
                     layers { name: "ids" type: "data" size: 9 options { key: "form" value: "sparse" } }
                     layers { name: "a" type: "factorization_machine" input: "x" factor_size: 3 }

@@ -32,8 +32,9 @@ class Fc final : public Layer, public OnnxForm {
 const RegisterLayer<Fc> kFc({
     .type = "fc",
     .doc = "A fully connected layer. Σ x_i W_i + b, with W_i of shape [width of x_i, size]. An id "
-           "picks a row of W_i. Weights start normal with deviation 1/√width, or 1/√size for ids. "
-           "With sparse rows or ids wider than 1024, only the rows that a batch reads are updated.",
+           "picks a row of W_i. Weights start normal with standard deviation 1/√width, or 1/√size "
+           "for ids. With sparse rows or ids wider than 1024, only the rows that a batch reads are "
+           "updated.",
     .role = LayerSpec::Role::kActivated,
     .inputs =
         {{.name = "x", .kind = InputKind::kFeatures, .repeated = true, .has_parameter = true}},

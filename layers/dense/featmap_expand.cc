@@ -42,10 +42,10 @@ class FeatmapExpand final : public Layer, public OnnxForm {
 
 const RegisterLayer<FeatmapExpand> kFeatmapExpand({
     .type = "featmap_expand",
-    .doc = "Copies of its input, side by side.",
+    .doc = "Its input, repeated along the columns.",
     .role = LayerSpec::Role::kActivated,
     .inputs = {{"x", InputKind::kDense}},
-    .options = {{"num_filters", OptionType::kInteger, "0", "How many copies. It has to be set."},
+    .options = {{"num_filters", OptionType::kInteger, "0", "The number of copies. Required."},
                 {"user_arg",
                  OptionType::kText,
                  "as_row_vec",

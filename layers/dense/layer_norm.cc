@@ -124,7 +124,7 @@ const RegisterLayer<LayerNorm> kLayerNorm({
         {{.name = "x", .kind = InputKind::kDense, .has_parameter = true},
          {.name = "residual", .kind = InputKind::kDense, .as_wide_as = "x", .optional = true}},
     .has_bias = true,
-    .options = {{"epsilon", OptionType::kNumber, "1e-5", "It is added to the variance."}},
+    .options = {{"epsilon", OptionType::kNumber, "1e-5", "Added to the variance."}},
     .example = R"pb(layers { name: "x" type: "data" size: 5 }
                     layers { name: "normed" type: "layer_norm" input: "x" }
                     layers { name: "joined" type: "layer_norm" input: ["normed", "x"] drop_rate: 0.2 inverted_dropout: true })pb",

@@ -37,7 +37,7 @@ const RegisterLayer<MaxId> kMaxId({
     .doc = "The columns of each row's largest values, as ids. The best comes first, and the lowest "
            "wins a tie.",
     .inputs = {{"x", InputKind::kDense}},
-    .options = {{"beam_size", OptionType::kInteger, "1", "How many ids a row."}},
+    .options = {{"beam_size", OptionType::kInteger, "1", "The number of ids per row."}},
     .example = R"pb(layers { name: "scores" type: "data" size: 5 }
                     layers { name: "best" type: "maxid" input: "scores" beam_size: 2 })pb",
     .independent_samples = true,

@@ -133,8 +133,8 @@ const RegisterLayer<Mixed> kMixed({
         "The sum of a projection of each input. Give a `projection` for each, in order, or in the "
         "long form a `proj_conf`. The types are `fc`, x W; `trans_fc`, x Wᵀ; `table`, the row of W "
         "that an id names, or zeros for -1; `identity`; `identity_offset`, the columns from "
-        "`offset` on; `slice`, the ranges in `slices`, side by side; `dot_mul`, x times a weight a "
-        "column; `scaling`, x times one weight; and `context`, `context_length` steps of a "
+        "`offset` on; `slice`, the ranges in `slices`, side by side; `dot_mul`, x times one weight "
+        "per column; `scaling`, x times one weight; and `context`, `context_length` steps of a "
         "sequence side by side, from `context_start` steps ahead, with zeros beyond its ends or, "
         "with `trainable_padding`, learned rows. Each of `operator_confs` adds `dotmul_scale` "
         "times the product of two inputs, element by element; those inputs have no projection.",

@@ -36,9 +36,9 @@ class PositionBias final : public Layer, public OnnxForm {
 
 const RegisterLayer<PositionBias> kPositionBias({
     .type = "position_bias",
-    .doc = "A score plus a learned bias for where its row was shown. position_column adds this "
-           "layer before the cost. A score from a sigmoid is taken as its logit. The biases start "
-           "at 0, and an unknown position has none.",
+    .doc = "A score plus a learned bias for the position at which its row was shown. "
+           "position_column adds this layer before the cost. A score from a sigmoid is taken as "
+           "its logit. The biases start at 0, and an unknown position has none.",
     .role = LayerSpec::Role::kActivated,
     .inputs = {{.name = "score", .kind = InputKind::kDense, .width = 1},
                {.name = "position",

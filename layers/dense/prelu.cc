@@ -34,7 +34,7 @@ class Prelu final : public Layer, public OnnxForm {
     const int width = setup.input(0).width, run = setup.options().Integer("partial_sum");
     if (run < 1 || width % run != 0) {
       setup.Reject("partial_sum", Cat("partial_sum is ", run, ", but needs to divide the width, ",
-                                      width, ". Use 1 for a slope a column."));
+                                      width, ". Use 1 for one slope per column."));
     }
     setup.SetOutputWidth(width);
     setup.SetOutputImage(setup.input(0).image);

@@ -52,7 +52,8 @@ const InputSpec* ProjectedLayer::InputAt(const LayerConfig& config, int input) {
 std::vector<OptionSpec> ProjectedLayer::BiasOptions() {
   return {{"shared_biases", OptionType::kFlag, "false",
            "Each value of the bias covers a run of neighbouring columns."},
-          {"bias_size", OptionType::kInteger, "0", "Values in the bias. 0 is one a column."}};
+          {"bias_size", OptionType::kInteger, "0",
+           "The number of values in the bias. 0 means one per column."}};
 }
 
 void ProjectedLayer::SetWidth(LayerSetup& setup, int width) {

@@ -31,7 +31,7 @@ class Scaling final : public Layer, public OnnxForm {
 
 const RegisterLayer<Scaling> kScaling({
     .type = "scaling",
-    .doc = "Each row times a number of its own. w x.",
+    .doc = "Each row multiplied by its own scalar. w x.",
     .inputs = {{.name = "w", .kind = InputKind::kDense, .width = 1}, {"x", InputKind::kDense}},
     .example = R"pb(layers { name: "gate" type: "data" }
                     layers { name: "x" type: "data" size: 3 }

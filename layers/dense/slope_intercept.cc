@@ -20,7 +20,7 @@ const RegisterLayer<Pointwise<Line>> kSlopeIntercept({
     .doc = "A fixed scale and shift. slope x + intercept.",
     .inputs = {{"x", InputKind::kDense}},
     .options = {{"slope", OptionType::kNumber, "1", "The factor."},
-                {"intercept", OptionType::kNumber, "0", "What is added."}},
+                {"intercept", OptionType::kNumber, "0", "The constant to add."}},
     .example = R"pb(layers { name: "x" type: "data" size: 3 }
                     layers { name: "y" type: "slope_intercept" input: "x" slope: -2 intercept: 1 })pb",
     .independent_samples = true,

@@ -51,7 +51,7 @@ struct MoveStatisticsKernel {
 
   PM_HOST_DEVICE void operator()(int /*row*/, int channel) const {
     const float variance = table(kVariance, channel * pixels);
-    if (!(variance < kInfinity)) return;  // So too if the mean is not finite.
+    if (!(variance < kInfinity)) return;  // Also true if the mean is not finite.
     means(0, channel) = kept * means(0, channel) + (1 - kept) * table(kMean, channel * pixels);
     variances(0, channel) = kept * variances(0, channel) + (1 - kept) * variance;
   }
@@ -262,11 +262,13 @@ LayerSpec Spec(const std::string& type, const std::string& doc) {
       .has_bias = true,
       .options = {{"epsilon", OptionType::kNumber, "1e-5", "Added to the variance."},
                   {"moving_average_fraction", OptionType::kNumber, "0.9",
-                   "The share of a moving average that each batch keeps."},
+                   "The fraction of the moving average that is kept at each batch, which is 1 "
+                   "minus PyTorch's momentum."},
                   {"use_global_stats", OptionType::kFlag, "true",
                    "Outside training, use the moving averages and not the batch's statistics."},
                   {"channels", OptionType::kInteger, "0",
-                   "Of an input whose size is not known. 0: the image's, or else each column."}},
+                   "The number of channels, for an input whose image size is not known. 0 uses the "
+                   "image's channels, or else treats each column as one."}},
       .fields = {"image_conf"},
       .example = Cat(R"(layers { name: "x" type: "data" size: 12 height: 3 width: 2 }
                         layers { name: "y" type: )",
@@ -283,7 +285,7 @@ const RegisterLayer<BatchNorm> kBatchNorm(Spec(
     "w1 and w2, and β is the bias."));
 
 const RegisterLayer<BatchNorm> kCudnnBatchNorm(Spec("cudnn_batch_norm",
-                                                    "Legacy's other name for batch_norm."));
+                                                    "Legacy PaddlePaddle's alias for batch_norm."));
 
 }  // namespace
 }  // namespace paddle_mini

@@ -193,22 +193,27 @@ LayerSpec Spec(const std::string& type, const std::string& doc) {
       .inputs =
           {{.name = "image", .kind = InputKind::kDense, .repeated = true, .has_parameter = true}},
       .has_bias = true,
-      .options =
-          {{"num_filters", OptionType::kInteger, "0", "Channels of the output. Required."},
-           {"filter_size", OptionType::kText, "3",
-            "Pixels a side, or height and width as in `3x5`; so too the next three."},
-           {"stride", OptionType::kText, "1", "Pixels from one window to the next."},
-           {"padding", OptionType::kText, "0", "Zeros added on each side."},
-           {"dilation", OptionType::kText, "1", "Pixels from one tap to the next."},
-           {"groups", OptionType::kInteger, "1",
-            "Run j of the channels feeds only run j of the filters."},
-           {"channels", OptionType::kInteger, "0",
-            "Of a square input whose size is not known. 0: the input's own, or else 1."},
-           {"shared_biases",
-            OptionType::kText,
-            "auto",
-            "A bias for each filter, not each output value. `auto`: unless it has a conv_conf.",
-            {"auto", "true", "false"}}},
+      .options = {{"num_filters", OptionType::kInteger, "0",
+                   "The number of output channels. Required."},
+                  {"filter_size", OptionType::kText, "3",
+                   "The kernel size: one number, or height and width as in `3x5`. The next three "
+                   "options take the same forms."},
+                  {"stride", OptionType::kText, "1", "The step between windows, in pixels."},
+                  {"padding", OptionType::kText, "0", "Zeros added on each side."},
+                  {"dilation", OptionType::kText, "1",
+                   "The spacing between kernel elements, in pixels."},
+                  {"groups", OptionType::kInteger, "1",
+                   "Splits the channels and filters into groups. Each group of filters reads only "
+                   "its own group of channels."},
+                  {"channels", OptionType::kInteger, "0",
+                   "The number of channels, for a square input whose image size is not known. 0 "
+                   "uses the input's own, or else 1."},
+                  {"shared_biases",
+                   OptionType::kText,
+                   "auto",
+                   "Uses one bias per filter, not one per output value. `auto` does so unless the "
+                   "layer has a conv_conf.",
+                   {"auto", "true", "false"}}},
       .fields = {"conv_conf"},
       .example = Cat(
           R"(layers { name: "x" type: "data" size: 40 height: 5 width: 4 }
@@ -218,14 +223,15 @@ LayerSpec Spec(const std::string& type, const std::string& doc) {
       .independent_samples = true};
 }
 
-const RegisterLayer<Exconv> kExconv(Spec(
-    "exconv",
-    "A convolution. Σ x_i ⋆ W_i + b, a cross-correlation with zero padding, and W_i laid out as "
-    "[num_filters][channels / groups][y][x]. A side has ⌊(in + 2 padding - span) / stride⌋ + 1 "
-    "pixels, where span = (filter_size - 1) dilation + 1. Weights start normal with deviation "
-    "√(2 / the values in a filter)."));
+const RegisterLayer<Exconv> kExconv(
+    Spec("exconv",
+         "A convolution. Σ x_i ⋆ W_i + b, a cross-correlation with zero padding, and W_i laid out "
+         "as [num_filters][channels / groups][y][x]. A side has ⌊(in + 2 padding - span) / stride⌋ "
+         "+ 1 pixels, where span = (filter_size - 1) dilation + 1. Weights start normal with "
+         "standard deviation √(2 / the values in a filter)."));
 
-const RegisterLayer<Exconv> kCudnnConv(Spec("cudnn_conv", "Legacy's other name for exconv."));
+const RegisterLayer<Exconv> kCudnnConv(Spec("cudnn_conv",
+                                            "Legacy PaddlePaddle's alias for exconv."));
 
 }  // namespace
 }  // namespace paddle_mini

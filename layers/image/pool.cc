@@ -292,19 +292,22 @@ class Pool final : public Layer, public OnnxForm, public MaxOfTwoByTwo {
 const RegisterLayer<Pool> kPool({
     .type = "pool",
     .doc =
-        "The max or the mean of each window of each channel. A side has ⌈(in + 2 padding - "
+        "Max or average pooling over the windows of each channel. A side has ⌈(in + 2 padding - "
         "pool_size) / stride⌉ + 1 pixels. Windows are cut to the image, so padding never wins a "
         "max, and one with no pixel gives 0. Every pixel tied for a max gets the whole gradient.",
     .inputs = {{"image", InputKind::kDense}},
-    .options = {{"pool_type", OptionType::kText, "max", "What to take.", {"max", "avg"}},
+    .options = {{"pool_type", OptionType::kText, "max", "The kind of pooling.", {"max", "avg"}},
                 {"pool_size", OptionType::kText, "2",
-                 "Pixels a side, height and width as in `3x5`, or `all` for the whole image."},
-                {"stride", OptionType::kText, "pool_size", "Pixels from one window to the next."},
-                {"padding", OptionType::kText, "0", "How far before the image the windows start."},
+                 "The window size: one number, height and width as in `3x5`, or `all` for the "
+                 "whole image."},
+                {"stride", OptionType::kText, "pool_size", "The step between windows, in pixels."},
+                {"padding", OptionType::kText, "0",
+                 "The padding before the image's first row and column, in pixels."},
                 {"exclude_mode", OptionType::kFlag, "true",
-                 "A mean divides by the pixels in the window, and not by its whole area."},
+                 "Average pooling does not count padding in its divisor."},
                 {"channels", OptionType::kInteger, "0",
-                 "Of a square input whose size is not known. 0: the input's own, or else 1."}},
+                 "The number of channels, for a square input whose image size is not known. 0 uses "
+                 "the input's own, or else 1."}},
     .fields = {"pool_conf"},
     .example = R"pb(layers { name: "x" type: "data" size: 72 height: 6 width: 6 }
                     layers { name: "halved" type: "pool" input: "x" }

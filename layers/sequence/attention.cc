@@ -83,17 +83,18 @@ class AttentionLayer final : public Layer, public OnnxForm {
 const RegisterLayer<AttentionLayer> kAttention({
     .type = "attention",
     .doc = "Multi-head self-attention within each sequence, or among a query's documents. The "
-           "columns are cut into `heads` runs of width d, and each gives softmax(q kᵀ / √d) v. "
+           "columns are split into `heads` groups of width d, and each gives softmax(q kᵀ / √d) v. "
            "Memory is linear in the length. It has no weights: `transformer` adds those.",
     .inputs =
         {{.name = "query", .kind = InputKind::kDense, .sequence = true},
          {.name = "key", .kind = InputKind::kDense, .as_wide_as = "query", .sequence = true},
          {.name = "value", .kind = InputKind::kDense, .as_wide_as = "query", .sequence = true}},
-    .options = {{"heads", OptionType::kInteger, "1", "It has to divide the width."},
+    .options = {{"heads", OptionType::kInteger, "1",
+                 "The number of attention heads. It has to divide the width."},
                 {"causal", OptionType::kFlag, "false",
                  "A step attends only to itself and to earlier steps."},
                 {"attention_dropout", OptionType::kNumber, "0",
-                 "The chance that training drops an attention weight."}},
+                 "The dropout rate of the attention weights."}},
     .example = R"pb(layers { name: "q" type: "data" size: 6 }
                     layers { name: "k" type: "data" size: 6 }
                     layers { name: "v" type: "data" size: 6 }

@@ -112,8 +112,8 @@ const RegisterLayer<GatedRecurrent> kGatedRecurrent(Recurrence::Spec({
         "A GRU. x is already projected, to 3 x size: update, reset, candidate. The weight is two "
         "matrices end to end, W_g [size, 2 x size] and W_c [size, size]. With (z_u, z_r, z_c) = "
         "x + b: (u, r) = g((z_u, z_r) + h' W_g), and h = (1 - u) h' + u f(z_c + (r h') W_c).",
-    .options = {Squash::Option("active_type", "tanh", "f, on the candidate."),
-                Squash::Option("active_gate_type", "sigmoid", "g, on the gates.")},
+    .options = {Squash::Option("active_type", "tanh", "The activation f of the candidate."),
+                Squash::Option("active_gate_type", "sigmoid", "The activation g of the gates.")},
     .example = R"pb(layers { name: "steps" type: "data" size: 9 }
                     layers { name: "state" type: "gated_recurrent" input: "steps" })pb",
 }));

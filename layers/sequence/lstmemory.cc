@@ -107,9 +107,9 @@ const RegisterLayer<LstMemory> kLstMemory(Recurrence::Spec({
            "g(z_i + p_i c') f(z_a) + g(z_f + p_f c') c', and h = g(z_o + p_o c) s(c). Dropout "
            "applies to the finished output.",
     .role = LayerSpec::Role::kActivated,
-    .options = {Squash::Option("active_type", "tanh", "f, on the candidate."),
-                Squash::Option("active_gate_type", "sigmoid", "g, on the gates."),
-                Squash::Option("active_state_type", "tanh", "s, on the cell.")},
+    .options = {Squash::Option("active_type", "tanh", "The activation f of the candidate."),
+                Squash::Option("active_gate_type", "sigmoid", "The activation g of the gates."),
+                Squash::Option("active_state_type", "tanh", "The activation s of the cell state.")},
     .example = R"pb(layers { name: "steps" type: "data" size: 12 }
                     layers { name: "state" type: "lstmemory" input: "steps" reversed: true })pb",
 }));

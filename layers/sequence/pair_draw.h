@@ -6,8 +6,9 @@
 
 namespace paddle_mini {
 
-// Draws a rival for each row: an item of its list whose relevance differs, or else itself. The draw
-// depends only on the batch's key and the relevance, so two layers that make it agree.
+// Samples a "rival" to pair each row with: an item of its list whose relevance differs, or else
+// itself. The draw depends only on the batch's key and the relevance, so two layers that make it
+// agree.
 struct PairDraw {
   Sequences lists;
   const float* grades;

@@ -32,9 +32,8 @@ class PairLabel final : public Layer {
 
 const RegisterLayer<PairLabel> kPairLabel({
     .type = "pair_label",
-    .doc =
-        "Whether a row outranks the rival that `pair_score` drew for it. 1 or 0; or 0.5 where it "
-        "has no rival, which gives `rank-cost` no gradient.",
+    .doc = "Whether a row outranks the row that `pair_score` paired it with. 1 or 0; or 0.5 where "
+           "it has no such row, which gives `rank-cost` no gradient.",
     .inputs = {{.name = "relevance",
                 .kind = InputKind::kRelevance,
                 .width = 1,

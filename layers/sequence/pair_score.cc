@@ -59,9 +59,10 @@ class PairScore final : public Layer {
 
 const RegisterLayer<PairScore> kPairScore({
     .type = "pair_score",
-    .doc = "The score of a rival drawn from the same query. The rival is an item of another "
-           "relevance or, if there is none, the row itself. Each training batch draws afresh. With "
-           "`pair_label` it feeds `rank-cost`, and each item is scored only once.",
+    .doc =
+        "The score of another row, sampled from the same query. That row has a different relevance "
+        "or, if there is none, is the row itself. Each training batch samples new pairs. With "
+        "`pair_label` it provides the inputs of `rank-cost`, and each item is scored only once.",
     .inputs =
         {{.name = "score", .kind = InputKind::kDense, .width = 1, .sequence = true},
          {.name = "relevance", .kind = InputKind::kRelevance, .width = 1, .skips_missing = true}},

@@ -34,10 +34,11 @@ class PositionEmbedding final : public AddedEmbedding {
 
 const RegisterLayer<PositionEmbedding> kPositionEmbedding({
     .type = "position_embedding",
-    .doc = "Adds a learned vector for each step's place in its sequence. The table starts normal "
-           "with deviation 0.02. Steps beyond it share its last row.",
+    .doc = "Adds a learned vector for each step's position in its sequence. The table starts "
+           "normal with standard deviation 0.02. Steps beyond it share its last row.",
     .inputs = {{.name = "x", .kind = InputKind::kDense, .has_parameter = true, .sequence = true}},
-    .options = {{"positions", OptionType::kInteger, "512", "The rows of the table."}},
+    .options = {{"positions", OptionType::kInteger, "512",
+                 "The number of rows in the embedding table."}},
     .example = R"pb(layers { name: "steps" type: "data" size: 3 }
                     layers { name: "placed" type: "position_embedding" input: "steps" options { key: "positions" value: "5" } })pb",
     .independent_samples = true,

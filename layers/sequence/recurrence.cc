@@ -19,8 +19,9 @@ constexpr int kMostSize = 1 << 15;
 LayerSpec Recurrence::Spec(LayerSpec spec) {
   spec.inputs = {{.name = "x", .kind = InputKind::kDense, .has_parameter = true, .sequence = true}};
   spec.has_bias = true;
-  spec.options.push_back({"reversed", OptionType::kFlag, "false",
-                          "Walks from the last step to the first. Outputs keep their places."});
+  spec.options.push_back(
+      {"reversed", OptionType::kFlag, "false",
+       "Runs from the last step to the first. Outputs stay in the input's order."});
   spec.independent_samples = true;
   return spec;
 }
@@ -35,7 +36,7 @@ Recurrence::Recurrence(LayerSetup& setup, Layout layout)
     setup.RejectInput(0,
                       declared > 0 ? Cat("width ", declared * layout.input)
                                    : Cat("width ", layout.input, " x size"),
-                      "It has no input weights of its own: feed it from an fc of that size.");
+                      "It has no input weights of its own: put an fc of that size before it.");
   }
   if (size_ > kMostSize)
     setup.Reject(
@@ -108,7 +109,7 @@ void Recurrence::Backward(LayerCall& call) const {
   if (Gradient* bias = call.parameter_gradient(bias_))
     PutColumnSums(context.device, timeline.Body(d_gates), bias->Next());
   if (const auto dw = NextOrNone(call.parameter_gradient(weight_))) {
-    const MatrixView before = d_states.Cols(0, size_);  // Those gradients are done with.
+    const MatrixView before = d_states.Cols(0, size_);  // Those gradients are no longer needed.
     timeline.Shift(states.Cols(0, size_), before);
     context.device.Multiply({.a = timeline.Body(before),
                              .b = timeline.Body(d_gates).Cols(0, weight.cols),

@@ -4,9 +4,9 @@
 
 namespace paddle_mini {
 
-// Walks a recurrent cell along every sequence of a batch, and back. It computes x + b + h' W for
-// each step, where h' is the step before's output, and the gradients of those; the cell does the
-// rest.
+// Runs a recurrent cell over every sequence of a batch, and backpropagates through time. It
+// computes x + b + h' W for each step, where h' is the step before's output, and the gradients of
+// those; the cell does the rest.
 class Recurrence : public Layer {
  public:
   // Completes a registration that has its type, doc, example and own options.

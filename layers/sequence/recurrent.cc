@@ -40,8 +40,8 @@ class Recurrent final : public Recurrence {
 
 const RegisterLayer<Recurrent> kRecurrent(Recurrence::Spec({
     .type = "recurrent",
-    .doc = "A plain recurrent layer. h = f(x + b + h' W), where h' is the step before's output, or "
-           "zeros. x is already projected, and is as wide as the output.",
+    .doc = "A plain recurrent layer. h = f(x + b + h' W), where h' is the previous step's output, "
+           "or zeros. x is already projected, and is as wide as the output.",
     .options = {{"active_type", OptionType::kText, "tanh", "f.", ActivationNames()}},
     .example = R"pb(layers { name: "steps" type: "data" size: 3 }
                     layers { name: "state" type: "recurrent" input: "steps" })pb",

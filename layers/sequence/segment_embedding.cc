@@ -31,15 +31,17 @@ class SegmentEmbedding final : public AddedEmbedding {
 
 const RegisterLayer<SegmentEmbedding> kSegmentEmbedding({
     .type = "segment_embedding",
-    .doc = "Adds a learned vector for the text of a pair that each step is from. The table starts "
-           "normal with deviation 0.02. With no ids, every step is from the first text.",
+    .doc =
+        "Adds a learned vector that says which text of a pair each step is from. The table starts "
+        "normal with standard deviation 0.02. With no ids, every step is from the first text.",
     .inputs = {{.name = "x", .kind = InputKind::kDense, .has_parameter = true},
                {.name = "ids",
                 .kind = InputKind::kFeatures,
                 .as_wide_as = "segments",
                 .optional = true,
                 .looks_up = true}},
-    .options = {{"segments", OptionType::kInteger, "2", "The rows of the table."}},
+    .options = {{"segments", OptionType::kInteger, "2",
+                 "The number of rows in the embedding table."}},
     .example = R"pb(layers { name: "steps" type: "data" size: 3 }
                     layers { name: "halves" type: "data" }
                     layers { name: "pair" type: "segment_embedding" input: ["steps", "halves"] }

@@ -7,7 +7,7 @@
 
 namespace paddle_mini {
 
-// Has an activated layer skip its bias, and refuses an activation or dropout for this `reason`.
+// Makes an activated layer skip its bias, and rejects an activation or dropout for this `reason`.
 void KeepOutputAsItIs(LayerSetup& setup, std::string_view reason);
 
 // Roughly how many values a kernel touches for each sequence, if it touches `per_row` for a row.

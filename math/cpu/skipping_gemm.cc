@@ -1,6 +1,6 @@
-// Pixels, one-hot columns and the outputs of a ReLU are often half zeros. This product passes over
-// the zeros of `a`. It takes one row at a time, and keeps a wide run of that row's sums in
-// registers, so each value that is not zero costs what it does in a dense tile.
+// Pixels, one-hot columns and the outputs of a ReLU are often half zeros. This product skips the
+// zeros of `a`. It takes one row at a time, and keeps a wide run of that row's sums in registers,
+// so each value that is not zero costs what it does in a dense tile.
 
 #include <algorithm>
 #include <bit>

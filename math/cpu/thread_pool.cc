@@ -54,7 +54,7 @@ bool SpinUntil(const Condition& holds) {
 
 }  // namespace
 
-// A ring that follows the count's reading ends the wait at once, so none is lost.
+// A wake-up after the count was read ends the wait at once, so none is lost.
 void ThreadPool::Bell::SleepUntil(const auto& holds) {
   for (;;) {
     const uint32_t rings = rings_;
@@ -146,7 +146,7 @@ void ThreadPool::Help(int own_part) {
   UndoOpenMpBinding();
   for (uint64_t posting = NextPosting(0); !closing_; posting = NextPosting(posting)) {
     const auto parts = static_cast<int>(posting & ((1 << kPartBits) - 1));
-    // Whoever has begun a later part goes on from there, so nobody has to look at them all.
+    // A thread that has begun a later part continues from there, so no thread scans them all.
     for (int part = own_part; part < parts && TryPart(posting >> kPartBits, part);) ++part;
   }
 }

@@ -31,7 +31,7 @@ void CountItems(std::string_view cell, char separator, ColumnProfile& profile) {
 ColumnProfile ColumnProfile::Of(const Table& table, const std::string& name,
                                 std::string_view reader, bool is_label) {
   const Column& column = table.columns[table.Find(name, reader)];
-  if (!HasCells(column)) table.Text(name, reader);  // It says why that cannot be.
+  if (!HasCells(column)) table.Text(name, reader);  // Throws the error that explains why.
   const auto* text = std::get_if<TextColumn>(&column);
   const char separator = text && text->separator() != '\0' ? text->separator() : ',';
   ColumnProfile profile;

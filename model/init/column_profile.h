@@ -9,7 +9,7 @@ namespace paddle_mini {
 struct ColumnProfile {
   Vocabulary values;  // With how often each comes. Numbers go by their value.
   Vocabulary items;   // The same for the parts of cells that are lists, or have commas.
-  int64_t cells = 0;  // Those that are not gaps.
+  int64_t cells = 0;  // Those that are not missing.
   int64_t gaps = 0;
   int64_t num_items = 0;
   int64_t lists = 0;  // Cells that are written as lists.
@@ -33,7 +33,7 @@ struct ColumnProfile {
   // Whether it is a short scale of numbers and a few words, as 0, 1, 2 and "3+" are.
   bool IsScaleWithWords(int64_t gap_words) const;
   bool HasSets() const;
-  // Whether numbers are more likely the names of classes than amounts.
+  // Whether numbers are more likely class ids than quantities.
   bool NumbersNameClasses() const;
 };
 

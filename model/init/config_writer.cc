@@ -12,7 +12,7 @@ namespace {
 
 using Task = Findings::Task;
 
-// A string as a config spells it, whatever it holds.
+// Any string as a quoted config literal.
 std::string Literal(const std::string& text) {
   google::protobuf::TextFormat::Printer printer;
   printer.SetUseUtf8StringEscaping(true);
@@ -110,17 +110,18 @@ class ConfigWriter {
   void Passes(int64_t passes, const std::string& stopping, double share = 0) {
     run_ = Cat("num_passes: ", passes, "\n");
     if (!Validates()) {
-      run_ += "# There is too little data to hold any out, so the last pass is kept.\n";
+      run_ +=
+          "# There is too little data for a validation split, so the last pass (epoch) is kept.\n";
       return;
     }
     if (share == 0) share = found_.rows < 10'000 ? 0.2 : found_.rows < 500'000 ? 0.1 : 0.02;
     if (!IsToldHowToValidate()) Put(data_, share < 1 ? "valid_share: " : "valid_per_user: ", share);
-    run_ +=
-        found_.data.has_valid_data()
-            ? Cat("early_stopping {", stopping, " }  # The best pass is kept.\n")
-            : Cat("# The held-out rows choose the best pass. A refit then trains as long on all "
-                  "the rows.\nearly_stopping {",
-                  stopping, " refit: true }\n");
+    run_ += found_.data.has_valid_data()
+                ? Cat("early_stopping {", stopping, " }  # The best pass (epoch) is kept.\n")
+                : Cat("# Held-out rows choose the number of passes (epochs). The model is then "
+                      "refit on all the rows.\n"
+                      "early_stopping {",
+                      stopping, " refit: true }\n");
   }
 
   // Returns the names of their data layers.
@@ -174,8 +175,8 @@ class ConfigWriter {
     }
   }
 
-  // A model of many classes grows too sure of itself before its accuracy stops rising. On a few
-  // rows, though, accuracy is too coarse to choose by.
+  // A model of many classes becomes overconfident before its accuracy stops rising. On a few rows,
+  // though, accuracy is too coarse to choose by.
   std::string StoppingMetric() const {
     const bool is_by_cost = found_.task == Task::kTwoClasses || found_.task == Task::kNumber ||
                             (found_.task != Task::kRanking && found_.rows < 1000);
@@ -188,7 +189,8 @@ class ConfigWriter {
     if (found_.classes > kMostForSoftmax) {
       const std::string bags = Join(Bags("", ""), "\", \"");
       Input("label");
-      Put(model_, "# A tree of the classes is far quicker than a softmax over so many.");
+      Put(model_,
+          "# With this many classes, a hierarchical softmax is much faster than a full softmax.");
       Layer("cost", "hsigmoid", " input: [\"", bags,
             R"(", "label"] options { key: "tree" value: "huffman" })");
       Evaluators({"precision@1"});
@@ -222,8 +224,8 @@ class ConfigWriter {
     std::vector<std::string> inputs;
     if (numbers > 0 && bins > 0)
       Put(data_,
-          "# Bins cut each number at its quantiles, so that its effect can vary from range to "
-          "range.");
+          "# `bins` splits each numeric column at its quantiles, so its effect can differ between "
+          "ranges.");
     if (found_.matrix_width > 0)
       Input(inputs.emplace_back("features"), is_sparse ? R"( scaling: "max_abs")" : ramps);
     if (found_.numbers > 0)
@@ -240,7 +242,7 @@ class ConfigWriter {
     return inputs;
   }
 
-  // Small data needs more members to be steady, and can afford them.
+  // Small data needs a larger ensemble to be stable, and can afford it.
   int Members(int64_t width, int hidden) const {
     constexpr double kMostProducts = 2e10, kMostTableWeights = 3e7;
     const auto of_row = static_cast<double>((width + hidden + found_.classes) * hidden);
@@ -253,12 +255,12 @@ class ConfigWriter {
 
   // `weights` are those of the first hidden layer.
   void SparseUpdates(const std::vector<std::string>& weights, int batch_size) {
-    // Adam scales the noise of a batch's gradient to 1, and that of all the rows is then this.
+    // Adam normalises a batch's gradient noise to 1, so this is the noise of the full-data
+    // gradient.
     const double noise =
         std::sqrt(std::min(1.0 * batch_size / static_cast<double>(found_.samples), 0.25));
     if (!found_.rows_recur)
-      Put(model_,
-          "# L1 decay holds a weight at 0 unless the evidence for it stands out from the noise.");
+      Put(model_, "# L1 regularisation keeps the weights of uninformative features at 0.");
     for (const std::string& name : weights) {
       const char* start = name.starts_with("categories") ? " initial_std: 0.1"
                           : name.starts_with("text")     ? " initial_std: 0.03"
@@ -271,7 +273,7 @@ class ConfigWriter {
     Put(optimizer_, "adam_beta2: 0.95 adam_epsilon: 0.0001");
   }
 
-  // Noisy clicks make larger steps kill units, which leaves a query's scores tied.
+  // With noisy clicks, larger steps kill ReLU units, which leaves a query's scores tied.
   void RankerUpdates(const std::vector<std::string>& weights) {
     for (const std::string& name : weights) {
       if (name.starts_with("categories") || name.starts_with("text"))
@@ -308,15 +310,15 @@ class ConfigWriter {
     ranks ? RankerUpdates(weights) : SparseUpdates(weights, batch_size);
     if (const int members = Members(width, first); members > 1)
       Put(model_, "ensemble: ", members,
-          "  # So many copies train side by side, and are averaged. 1 is quickest.");
-    Put(optimizer_, "batch_size: ", batch_size, ranks ? "  # Whole queries." : "");
+          "  # This many copies of the network are trained and averaged. 1 is fastest.");
+    Put(optimizer_, "batch_size: ", batch_size, ranks ? "  # Counted in queries, not rows." : "");
     Put(optimizer_,
-        "average_window: 0.1  # The model is the average of the latest tenth of the steps.");
+        "average_window: 0.1  # The saved weights are averaged over the last 10% of the steps.");
 
     // Validation gets worse before it gets better, so it must not choose an early pass.
     if (found_.rows_recur) return Passes(100, " min_passes: 100");
     const int64_t steps = StepsOfPass(batch_size);
-    // With no validation, nothing would stop a few rows from being learnt by heart.
+    // With no validation, nothing would stop a few rows from being memorised.
     const int64_t passes = ranks          ? (steps < 50 ? 30 : 15)
                            : !Validates() ? 12
                                           : std::clamp<int64_t>(8000 / steps, 8, 40);
@@ -348,7 +350,7 @@ class ConfigWriter {
   void RecommendFromSets() {
     const bool is_large = found_.classes > 200'000;
     Put(model_,
-        "# A user is the mean of the items that they chose. Wider vectors are slower, and often "
+        "# A user's vector is the mean of their items' embeddings. Wider is slower, but often "
         "better.");
     Towers(2048, found_.classes < 500 ? 32 : is_large ? 64 : 256);
     Layer("taste", "average", R"( input: "chosen" bias: false)");
@@ -357,7 +359,8 @@ class ConfigWriter {
     Put(optimizer_,
         R"(learning_method: "adam" learning_rate: 0.003 learning_rate_schedule: "cosine" batch_size: )",
         found_.samples < 2000 ? 64 : 512);
-    Put(data_, "target_share: 0.55  # Of a history, predicted from the rest.");
+    Put(data_,
+        "target_share: 0.55  # The fraction of each history that is predicted from the rest.");
     Put(data_, "histories_per_pass: 15000");
     Passes(20, R"( metric: "cost")", found_.rows < 10'000 ? 0.1 : 0.05);
   }

@@ -49,8 +49,8 @@ class FeatureSorter {
   void Finish() {
     if (found_.numbers + found_.categories + found_.matrix_width == 0 && found_.texts.empty()) {
       Fail(table_.path,
-           ": besides the label, it has no column that varies and is not an id. Check "
-           "that its cells were told apart, with --set=separator=...; the columns are: ",
+           ": besides the label, it has no column that varies and is not an id. If its rows were "
+           "not split into columns correctly, give --set=separator=...; the columns are: ",
            NamesOf(table_.names), ".");
     }
     if (!table_.user_named) return;
@@ -60,8 +60,8 @@ class FeatureSorter {
                                        : " To validate on the latest rows, give --time_column.");
     List("Categories: ", categories_);
     List("Text: ", found_.texts);
-    List("Left out, as they never vary: ", constants_);
-    List("Left out, as nearly every row has its own value: ", ids_);
+    List("Left out because they are constant: ", constants_);
+    List("Left out because nearly every value is unique: ", ids_);
     for (const std::vector<std::string>* names : {&constants_, &ids_})
       found_.data.mutable_ignore_columns()->Add(names->begin(), names->end());
     if (lists_categories_) found_.category_columns = categories_;
@@ -136,7 +136,7 @@ void FindFeatures(const Table& table, const Schema& schema, Findings& found) {
   sorter.Finish();
   const std::string& query = schema.ColumnOf(ColumnSchema::QUERY);
   if (table.user_named && !query.empty() && found.task != Findings::Task::kRanking)
-    found.remarks.push_back(Cat("Left out, as it names groups of rows: ", Quote(query), "."));
+    found.remarks.push_back(Cat("Left out because it is a group id: ", Quote(query), "."));
 }
 
 }  // namespace paddle_mini

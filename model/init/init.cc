@@ -34,9 +34,9 @@ class Inspection {
   std::string Run() {
     Recommends() ? FindChoices() : FindLabelsAndFeatures();
     if (table_.num_rows < found_.rows)
-      Remark("These findings are from ", table_.num_rows, " rows that were drawn at random.");
+      Remark("This is based on ", table_.num_rows, " randomly sampled rows.");
     std::string text = WriteConfig(found_);
-    // Whatever would stop the training is said now.
+    // Tries the config, so that any error that training would hit is reported now.
     Source rows{table_};
     Config trial = ConfigOf(text);
     trial.proto.mutable_model_config()->clear_ensemble();
@@ -78,7 +78,7 @@ class Inspection {
         found_.data.set_time_column(name);
       else
         Remark("Note: ", Quote(name), " cannot order the rows, as it has ",
-               Count(type.gaps(), "gap"), ".");
+               Count(type.gaps(), "missing value"), ".");
     }
     if (found_.data.time_column().empty()) found_.data.clear_time_column();
   }
@@ -87,9 +87,9 @@ class Inspection {
     DataConfig& data = found_.data;
     if (data.has_label_column() || data.has_query_column() || !task_.empty()) {
       Fail(
-          "a recommender has no label, query or task: each row is something that a user chose. To "
-          "predict a column, leave out --user_column and --item_column. To keep only good ratings, "
-          "give --rating_column and --min_rating.");
+          "a recommender has no label, query or task: each row is an interaction between a user "
+          "and an item. To predict a column, leave out --user_column and --item_column. To keep "
+          "only good ratings, give --rating_column and --min_rating.");
     }
     found_.task = FoundTask::kRecommending;
     FindUsualColumns(table_, data);
@@ -110,8 +110,8 @@ class Inspection {
     if (!unused.empty()) {
       Remark("Left out: ", NamesOf(unused), ".",
              data.has_min_rating() ? ""
-                                   : " Every row counts as a choice; --rating_column and "
-                                     "--min_rating keep only good ratings.");
+                                   : " Every row counts as a positive interaction; --rating_column "
+                                     "and --min_rating keep only good ratings.");
     }
   }
 
@@ -165,7 +165,8 @@ class Inspection {
     if (table_.user_named && !found_.data.has_label_column()) {
       found_.data.set_label_column(name);
       if (!SameName(name, "label"))
-        Remark("No label was named, so it is ", what, ". --label_column chooses another.");
+        Remark("No label column was given, so the label is ", what,
+               ". --label_column chooses another.");
     }
     FindFeatures(table_, reading.schema, found_);
     if (!ranker) FindRecurrence(reading.schema);
@@ -174,7 +175,7 @@ class Inspection {
              note.substr(note.starts_with(table_.path + ": ") ? table_.path.size() + 2 : 0));
   }
 
-  // A large table takes enough steps to remember its rows anyway.
+  // A large table gets enough steps to memorise its rows anyway.
   void FindRecurrence(const Schema& schema) {
     constexpr int64_t kMostRows = 15'000;
     if (found_.rows >= kMostRows || found_.numbers + found_.categories == 0) return;
@@ -182,8 +183,9 @@ class Inspection {
     found_.rows_recur = repeats > 0;
     if (!found_.rows_recur) return;
     Remark(repeats,
-           " rows repeat an earlier one, label and all, so the model is set to fit the rows "
-           "closely. If they are copies by mistake, remove them, as they also flatter validation.");
+           " rows repeat an earlier one, including its label, so the model is set to fit the rows "
+           "closely. If they are accidental duplicates, remove them, as they also inflate the "
+           "validation metrics.");
   }
 
   void FindQueries(const std::string& what, const ColumnProfile& label, const Draft& draft) {
@@ -216,12 +218,12 @@ class Inspection {
       found_.task = FoundTask::kNumber;
       return Remark("Predicts the mean of ", what, ", as a number", from,
                     label.fractions == 0 && task_.empty()
-                        ? " If its numbers name classes, give --task=classification."
+                        ? " If its numbers are class ids, give --task=classification."
                         : "");
     }
     if (task_.empty() && label.IsUnique()) {
       Fail(table_.path, ": nearly every row has its own value of ", what,
-           ", so it is no label to learn. Name the label with --label_column; the columns are: ",
+           ", so it cannot be a class label. Name the label with --label_column; the columns are: ",
            NamesOf(table_.names), ".");
     }
     const bool has_gap_classes = !are_numbers && label.num_items == label.cells;
@@ -232,7 +234,7 @@ class Inspection {
                                                                   : FoundTask::kClasses;
     Remark("Predicts ", what, ", which is one of ", Count(found_.classes, "class", "classes"), from,
            are_numbers && found_.classes > 2 && task_.empty()
-               ? " If its numbers are amounts, give --task=regression."
+               ? " If its numbers are quantities, give --task=regression."
                : "");
   }
 

@@ -66,7 +66,7 @@ Source OpenForInit(Config& config, const CpuDevice& host) {
   }
   if (!data.has_format()) data.set_format(FormatOf(files.path(0), data.encoding()));
   if (!ReaderOf(config).is_table && data.format() != "libsvm" && data.format() != "fasttext")
-    Fail("init reads tables, libsvm and fastText's lines. For ", data.format(),
+    Fail("init reads tables, libsvm and fastText files. For ", data.format(),
          ", start from a file in configs/.");
   Source source =
       OpenSource(config, /*whole_queries=*/false, name, Hold::kIfItFits, host, Ranks::Alone());

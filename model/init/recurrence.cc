@@ -29,7 +29,7 @@ int64_t CountRecurringRows(const Table& table, const Schema& schema) {
     conflicts += labels[row] == labels[first->second] ? 0 : 1;
     by_chance += 1 - 1.0 * label_counts[labels[first->second]] / table.num_rows;
   }
-  // It takes 50 conflicts that chance would give for their absence to mean something.
+  // Agreeing labels are significant only if chance alone would give at least 50 conflicts.
   return 10 * repeats >= table.num_rows && 50 * (conflicts + 1) <= by_chance ? repeats : 0;
 }
 

@@ -30,12 +30,13 @@ void RequireGivenMeaning(const Model& model, std::vector<std::string>& notes) {
     }
     if (has_names) {
       notes.push_back(where +
-                      "took its classes to be this file's labels, in sorted order. To fix "
+                      "assumed that its classes are this file's labels, in sorted order. To set "
                       "them, give its feed a vocabulary_file.");
     }
     if (feed.first_index() == 1 && !feed.settings().has_first_index())
       notes.push_back(
-          where + "took its features to count from 1. If not, set its feed's first_index to 0.");
+          where +
+          "assumed that its features count from 1. If not, set its feed's first_index to 0.");
   }
 }
 
@@ -72,7 +73,8 @@ Model OpenLegacyModel(const Config& config, const std::string& data, Device& dev
                       std::vector<std::string>& notes) {
   const std::string& weights = config.proto.init_model_path();
   if (IsModelFile(weights))
-    Fail(weights, ": this model holds its own config. Give it as --model, and leave out --config.");
+    Fail(weights,
+         ": this model already contains its config. Give it as --model, and leave out --config.");
   CheckDataConfig(config, Graph(config));
   const std::string& train_data = config.proto.data_config().train_data();
   Source rows{ReadTable(config, train_data.empty() ? data : train_data)};

@@ -6,7 +6,7 @@
 
 namespace paddle_mini {
 
-// The config less what none of `outputs` is computed from, so that it needs no labels. No outputs
+// The config pruned to what `outputs` are computed from, so that it needs no labels. No outputs
 // stand for the layer that `predict` prints.
 Config ForPrediction(Config config, std::span<const std::string> outputs);
 

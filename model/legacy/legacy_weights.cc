@@ -80,9 +80,11 @@ class WeightFiles {
     if (!missing_.empty()) {
       const std::string& name = missing_.begin()->first;
       if (!others_.empty() && others_.back().starts_with("pass-"))
-        Fail(path_, ": it holds passes. Name one, such as ",
+        Fail(path_, ": it contains several pass folders. Name one, such as ",
              (fs::path(path_) / others_.back()).string(), ".");
-      Fail(path_, ": it is no paddle_mini model, and as legacy's weights it lacks the parameter ",
+      Fail(path_,
+           ": it is not a paddle_mini model, and as legacy PaddlePaddle weights it lacks the "
+           "parameter ",
            Quote(name), ". ", Suggest(name, others_));
     }
     // Legacy's own names for parameters start so, and its other files' do not.
@@ -140,7 +142,7 @@ void ReadTarEntries(const std::string& path, TarSource& source, WeightFiles& fil
   }
   const char* reason = archive_error_string(tar.get());
   Fail(path, ": cannot read the weights: ", reason ? reason : "the archive is damaged",
-       ". Give a model file, a save_dir, or legacy's pass folder or tar.");
+       ". Give a model file, a save_dir, or a legacy PaddlePaddle pass folder or tar.");
 }
 
 // The checksum is at the end. Damage is the better explanation of any other fault.

@@ -64,7 +64,8 @@ class OnnxExporter final : public OnnxCall {
   }
 
   [[noreturn]] void Reject(const std::string& setting) const override {
-    Fail(graph_.Blame(node_), "it has no ONNX form", setting.empty() ? "" : " with ", setting,
+    Fail(graph_.Blame(node_), "it cannot be exported to ONNX", setting.empty() ? "" : " with ",
+         setting,
          ". Export an earlier layer with --output_layer, or serve the model with `paddle_mini "
          "serve` or the C library.");
   }
@@ -189,7 +190,7 @@ class OnnxExporter final : public OnnxCall {
     result.rows = {value};
   }
 
-  // A recommender's tower that has an output for each item of a history stands by its last.
+  // A recommender's tower that has an output for each item of a history exports the last one.
   bool IsTowerOfSteps(int node) const {
     return graph_.matcher() && graph_.node(*graph_.matcher()).inputs[0].node == node &&
            StepsOf(node).mask;

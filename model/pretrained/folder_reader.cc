@@ -97,7 +97,8 @@ void ReadSimilarity(const JsonNode& config, TextEncoder& encoder) {
   encoder.scores_by_cosine = name.Text("cosine") == "cosine";
   if (!encoder.scores_by_cosine && !name.Text().starts_with("dot"))
     name.Reject(R"("cosine" or "dot")");
-  if (config["truncate_dim"]) config["truncate_dim"].Reject("absent, as vectors are not cut short");
+  if (config["truncate_dim"])
+    config["truncate_dim"].Reject("absent, as truncating embeddings is not supported");
 }
 
 // sentence-transformers lists what follows the encoder.

@@ -38,7 +38,7 @@ std::string ArchitectureJson(const TextEncoder& encoder) {
         R"("architectures": ["BertForSequenceClassification"], "id2label": {)", Join(labels, ", "),
         R"(}, "sentence_transformers": {"activation_fn": "torch.nn.modules.linear.Identity"})");
   }
-  // transformers insists that these are spelled as floats.
+  // transformers insists that these are written as floats.
   const auto share = [&](const char* option) {
     return number(option) == "0" ? "0.0" : number(option);
   };
@@ -53,7 +53,7 @@ std::string ArchitectureJson(const TextEncoder& encoder) {
              R"(, "type_vocab_size": )", encoder.Integer("segments"), "}\n");
 }
 
-// In the older spelling, which every release of sentence-transformers reads.
+// In the older format, which every release of sentence-transformers reads.
 void AddSentenceFiles(const TextEncoder& encoder, std::map<std::string, std::string>& files) {
   const std::string& pooling = encoder.options.at("pooling");
   std::string modes;

@@ -73,7 +73,7 @@ void Complete(const TextEncoder& encoder, Config& config) {
   }
 }
 
-// Returns the names of the encoder's parameters that start afresh.
+// Returns the names of the encoder's parameters that start from scratch.
 std::vector<std::string> LoadEncoderWeights(const TextEncoder& encoder, Model& model) {
   Device& device = model.network.device();
   const auto encoders = BertInputsOf(model.network.graph());
@@ -132,8 +132,8 @@ void ApplyPretrained(Config& config) {
   const std::string &path = config.proto.pretrained(), &start = config.proto.init_model_path();
   if (!path.empty() && std::ranges::none_of(layers, is_bert)) {
     Fail(config.source.At("pretrained"),
-         "the model has no `bert` layer for it to start. Use a "
-         "config that has one, such as text_encoder.pbtxt.");
+         "the model has no `bert` layer for it to initialise. Use a config that has one, such as "
+         "text_encoder.pbtxt.");
   }
   const auto lacks_shape = [&](const LayerConfig& layer) {
     return is_bert(layer) && !layer.has_size();
@@ -147,7 +147,8 @@ std::vector<std::string> StartFromPretrained(Model& model) {
   const TextEncoder encoder = OpenTextEncoder(model.config.proto.pretrained());
   const std::vector<std::string> afresh = LoadEncoderWeights(encoder, model);
   if (afresh.empty()) return {};
-  return {Cat(encoder.path, ": it has nothing for ", Join(afresh, ", "), ", which start afresh.")};
+  return {Cat(encoder.path, ": it has no weights for ", Join(afresh, ", "),
+              ", which start from scratch.")};
 }
 
 Model ImportPretrained(const std::string& path, const ImportSettings& settings, Device& device) {

@@ -44,7 +44,7 @@ class TokenizerReader {
     if (id >= rows_) {
       Fail(file, ": the token ", Quote(token), " has the id ", id,
            ", but config.json has a vocab_size of ", rows_,
-           ". Check that the two are of one model.");
+           ". Check that both files come from the same model.");
     }
     ids_[token] = static_cast<int>(id);
   }

@@ -116,7 +116,7 @@ void Embedder::Run(Table& table, std::vector<float>& vectors) {
 }
 
 std::vector<float> Embedder::ForSearch(Table& table) {
-  RequireRoom(4.0 * table.num_rows * width(), table.path + ": holding its vectors",
+  RequireRoom(4.0 * table.num_rows * width(), table.path + ": storing its vectors",
               "Search a part of it at a time.");
   std::vector<float> vectors;
   Run(table, vectors);
@@ -141,7 +141,7 @@ void NormalizeRows(std::span<float> vectors, size_t width) {
 std::vector<std::string> IdsOf(const Table& table) {
   const std::optional<int> column = IdColumnOf(table);
   if (column && IsMatrix(table.columns[*column]))
-    table.Text(table.names[*column], "the ids");  // It says why not.
+    table.Text(table.names[*column], "the ids");  // Throws the error that explains why.
   std::vector<std::string> ids(table.num_rows);
   std::string room;
   for (int row = 0; row < table.num_rows; ++row) {

@@ -78,7 +78,7 @@ std::optional<Index> ReadIndexIfWhole(const std::string& path) {
                           static_cast<double>(header.id_bytes) +
                           4.0 * header.rows * (1.0 + header.width);
   if (!file || size != promised || header.rows == 0 || header.rows > INT32_MAX) return std::nullopt;
-  RequireRoom(size, path + ": holding its vectors", "Search a part of the corpus at a time.");
+  RequireRoom(size, path + ": storing its vectors", "Search a part of the corpus at a time.");
   Index index{header.model, header.corpus, static_cast<int>(header.width)};
   PackedIds ids{std::vector<uint32_t>(header.rows), std::string(header.id_bytes, ' ')};
   index.vectors.resize(size_t{header.rows} * header.width);
@@ -114,9 +114,9 @@ Index IndexOf(Table& corpus, Embedder& documents, uint64_t model, const std::str
       return std::move(*kept);
     notes.Add(Cat(file, ": it ",
                   !kept                  ? "was damaged"
-                  : kept->model != model ? "was of another model"
-                                         : "was of another corpus",
-                  ", so it is made again."));
+                  : kept->model != model ? "was built with a different model"
+                                         : "was built from a different corpus",
+                  ", so it is rebuilt."));
   }
   // A file that cannot be written is found before the long wait.
   std::optional<AtomicFile> out;
@@ -130,8 +130,8 @@ Index IndexOf(Table& corpus, Embedder& documents, uint64_t model, const std::str
 Index ReadIndex(const std::string& file, uint64_t model, int width) {
   std::optional<Index> index = ReadIndexIfWhole(file);
   if (index && index->model == model && index->width == width) return std::move(*index);
-  Fail(file, ": the index ", index ? "is of another model" : "is damaged or cut short",
-       ". Give the corpus too, and it is made again.");
+  Fail(file, ": the index ", index ? "was built with a different model" : "is damaged or cut short",
+       ". Give the corpus too, to rebuild it.");
 }
 
 }  // namespace paddle_mini

@@ -61,7 +61,7 @@ void RequireBatchRoom(const Network& network, int64_t rows) {
   }
   Require(values * static_cast<double>(rows) * sizeof(float), network.device().MemoryBytes(),
           Cat(network.graph().Blame(widest), "a batch of ", Count(rows, "row"),
-              ", of which this layer takes the most,"),
+              ", with this layer using the most memory,"),
           "Use a smaller batch_size, or a smaller size.");
 }
 

@@ -9,7 +9,7 @@ namespace paddle_mini {
 namespace {
 
 struct Translation {
-  std::string_view theirs;  // Separated by spaces, and spelled as Plain leaves them.
+  std::string_view theirs;  // Separated by spaces, and normalised as by Plain.
   std::string_view ours;    // The entry applies only where this is one of the choices.
   std::string_view advice = {};
 };

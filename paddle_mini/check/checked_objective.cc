@@ -69,7 +69,8 @@ std::vector<float> CheckedObjective::Seed(int node) {
   return seed;
 }
 
-// A rule is no derivative, so its cost is replaced by the linear function that has it as gradient.
+// A gradient such as LambdaRank's is not the cost's derivative, so the cost is replaced by the
+// linear function that has that gradient.
 void CheckedObjective::ReadRule(int node, const std::vector<double>& factors) {
   const Graph::Node& config = network_.graph().node(node);
   std::vector<Rows> inputs;

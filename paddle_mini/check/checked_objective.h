@@ -10,7 +10,7 @@ namespace paddle_mini {
 // others alike. So a layer that ignores the gradient arriving from above shows up.
 class CheckedObjective {
  public:
-  // It reads the weights and the feed afresh on every call.
+  // It rereads the weights and the feed on every call.
   CheckedObjective(const Network& network, const Weights& weights, const Feed& feed, uint64_t seed);
 
   // Finds the gradients at the present point. It adds them up over two passes and halves them, so a

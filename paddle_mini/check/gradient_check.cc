@@ -70,7 +70,7 @@ class Checker {
       if (!item.problem.empty()) return item;
     }
     if (item.checked == 0 && !gradient.empty())
-      item.problem = "the output is not smooth enough in it to check.";
+      item.problem = "the output is not smooth enough with respect to it for a check.";
     return item;
   }
 
@@ -131,7 +131,7 @@ class Checker {
     return differing;
   }
 
-  // Halves the step until two in a row tell the same story, as they do where there is no kink.
+  // Halves the step until two estimates in a row agree, as they do where there is no kink.
   Verdict Compare(size_t index, float center, double step, double analytic) {
     const std::vector<double> middle = objective_.Terms();
     Verdict verdict;

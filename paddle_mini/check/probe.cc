@@ -41,7 +41,7 @@ Network BuildNetwork(const Config& config, const ProbeFeed& feed, const std::str
   }
   for (const int node : graph.data_nodes()) {
     if (forms.contains(graph.node(node).name) || graph.node(node).uses.empty()) continue;
-    Fail(where, "there is nothing for ", graph.Describe(node), ". Add it to \"inputs\".");
+    Fail(where, "there are no values for ", graph.Describe(node), ". Add it to \"inputs\".");
   }
   return {std::move(graph), shapes, device};
 }
@@ -125,8 +125,8 @@ ProbeResult Probe(const Config& config, const std::string& feed_json, const std:
   if (const auto status = google::protobuf::util::JsonStringToMessage(feed_json, &given);
       !status.ok()) {
     Fail(where, Trim(std::string(status.message())),
-         "\nA feed is JSON such as {\"inputs\": {\"x\": {\"value\": [1, 2]}, \"label\": {\"ids\": "
-         "[0]}}}.");
+         "\nThe input is JSON such as {\"inputs\": {\"x\": {\"value\": [1, 2]}, \"label\": "
+         "{\"ids\": [0]}}}.");
   }
   const Network network = BuildNetwork(config, given, where, device);
   const Graph& graph = network.graph();

@@ -15,7 +15,7 @@ namespace pb = google::protobuf;
 // A message that an override can reach, and the ways to write its address.
 struct Place {
   pb::Message* message;
-  std::string path;                  // As a SourceMap spells it.
+  std::string path;                  // In a SourceMap's notation.
   std::vector<std::string> aliases;  // Each ends in a dot, or is empty.
 };
 

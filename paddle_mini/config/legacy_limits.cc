@@ -77,10 +77,11 @@ void RefuseUnsupportedLayers(const Config& config) {
         gap->family.empty() ? gap->what : Cat(gap->what, " (", gap->family, ")");
     if (std::ranges::count(found, listed) == 0) found.push_back(listed);
     if (!message.empty()) continue;
-    message = Cat(BlameLayer(model, config.source, i, gap->field), gap->what,
-                  gap->family.empty() ? " is one of legacy PaddlePaddle's that is not supported."
-                                      : Cat(" is for legacy PaddlePaddle's ", gap->family,
-                                            ", which are not supported."));
+    message =
+        Cat(BlameLayer(model, config.source, i, gap->field), gap->what,
+            gap->family.empty()
+                ? " is one of legacy PaddlePaddle's features, and is not supported."
+                : Cat(" is for legacy PaddlePaddle's ", gap->family, ", which are not supported."));
   }
   if (found.size() > 1)
     message += Cat(" The config also needs ", Join(std::span(found).subspan(1), ", "), ".");

@@ -11,7 +11,7 @@ namespace {
 // Empty if there is none.
 std::string ValueProblem(const DataRule& rule, float value) {
   const auto needs = [&](std::string_view noun, std::string_view need) {
-    return Cat(noun, " ", value, " does not suit ", rule.owner, ", which needs ", need);
+    return Cat(noun, " ", value, " is not valid for ", rule.owner, ", which needs ", need);
   };
   if (!std::isfinite(value)) return needs("the value", "finite numbers.");
   if (value > rule.most) return needs("the value", Cat("at most ", rule.most, ". ", rule.advice));
@@ -50,8 +50,9 @@ std::string IdProblem(const DataRule& rule, int64_t id) {
            "Ids are class numbers, and at width 1 the only class is 0. For a yes-or-no label "
            "use soft_binary_class_cross_entropy, or dense labels.";
   }
-  return Cat(found, IsLabel(rule.kind) ? "Labels" : "Ids", " run from 0 to ", rule.num_ids - 1,
-             "; check whether the data counts from 1, or leave the size out to have it fitted.");
+  return Cat(
+      found, IsLabel(rule.kind) ? "Labels" : "Ids", " run from 0 to ", rule.num_ids - 1,
+      "; check whether the data counts from 1, or leave the size out to infer it from the data.");
 }
 
 std::optional<BadRow> FindBadRow(const DataSlot& slot, const Rows& rows, bool allow_unknown_ids) {
@@ -99,7 +100,8 @@ void CheckRows(const DataSlot& slot, const Rows& rows, const std::string& where)
   }
   if (rows.form == Form::kSparse) {
     if (rows.row_starts.size() != count + 1 || !AreOffsets(rows.row_starts, rows.ids.size())) {
-      Fail(blame, "row_starts needs to rise from 0 to the number of ids, ", rows.ids.size(), ".");
+      Fail(blame, "row_starts needs to increase from 0 to the number of ids, ", rows.ids.size(),
+           ".");
     }
     if (!rows.values.empty() && rows.values.size() != rows.ids.size()) {
       Fail(blame, "found ", Count(rows.values.size(), "value"), " for ",
@@ -107,7 +109,7 @@ void CheckRows(const DataSlot& slot, const Rows& rows, const std::string& where)
     }
   }
   if (!rows.sequence_starts.empty() && !AreOffsets(rows.sequence_starts, count)) {
-    Fail(blame, "sequence_starts needs to rise from 0 to the number of rows, ", count, ".");
+    Fail(blame, "sequence_starts needs to increase from 0 to the number of rows, ", count, ".");
   }
   if (!rows.missing.empty() && rows.missing.size() != count) {
     Fail(blame, "found ", Count(rows.missing.size(), "missing-label flag"), " for ",

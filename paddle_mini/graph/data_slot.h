@@ -10,8 +10,9 @@
 
 namespace paddle_mini {
 
-// What one layer can accept from a data layer. Kernels trust their input, so that a GPU need not
-// report back; instead the rows are checked against these on the host, once, where they are read.
+// The constraints that one layer puts on a data layer. Kernels trust their input, so that a GPU
+// need not report back; instead the rows are checked against these on the host, once, where they
+// are read.
 struct DataRule {
   InputKind kind;
   std::string owner;  // The layer whose rule it is, described for a message.
@@ -20,7 +21,7 @@ struct DataRule {
   std::string advice = {};  // For a value above `most`.
 };
 
-// A data layer, as whoever feeds it needs to know it.
+// What the code that supplies a data layer's rows needs to know about it.
 struct DataSlot {
   int node;
   std::string name;

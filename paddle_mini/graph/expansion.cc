@@ -96,7 +96,7 @@ Config ExpandComposites(Config config) {
   for (int i = 0; i < model.layers_size(); ++i) {
     for (int depth = 0; is_composite(model.layers(i).type()); ++depth) {
       Expansion expansion(config, i);
-      if (depth == kMostNesting) expansion.Reject("type", "it is among its own parts.");
+      if (depth == kMostNesting) expansion.Reject("type", "it contains itself as a part.");
       expansion.Run();
     }
   }

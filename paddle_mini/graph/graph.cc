@@ -82,9 +82,9 @@ Graph::Graph(const Config& given, const std::map<std::string, Form>& given_forms
     LinkStandIn(i);
     if (nodes_[i].in_objective() && nodes_[i].stands_in_for < 0) objective_nodes_.push_back(i);
     if (nodes_[i].coeff != 1 && !nodes_[i].in_objective()) {
-      Fail(Blame(i, "coeff"), "it feeds ", Describe(nodes_[i].uses[0].node),
-           ", so it is no term of "
-           "the objective and its coeff would be ignored. Move coeff to the last cost.");
+      Fail(Blame(i, "coeff"), "it is an input of ", Describe(nodes_[i].uses[0].node),
+           ", so it is not a term of the objective and its coeff would be ignored. Move coeff to "
+           "the last cost.");
     }
   }
   for (const std::string& name : config_->input_layer_names()) {

@@ -34,7 +34,8 @@ void SettleImage(const Graph& graph, int node, ImageSize first_input, Shape& sha
   if (in_range && shape.width % (height * width) == 0) {
     shape.image = {static_cast<int>(height), static_cast<int>(width)};
   } else if (!is(first_input)) {
-    Fail(found, "its ", shape.width, " values a row are no whole number of such planes. Correct ",
+    Fail(found, "its ", shape.width,
+         " values per row are not a whole number of channels of that size. Correct ",
          "them, or leave them out.");
   }
 }

@@ -58,7 +58,7 @@ void Network::NodeBuilder::ConnectInput(int input) {
       (shape.form == Form::kSparse && kind == InputKind::kClassLabel)) {
     CheckIds(input, wanted, rule);
   } else if (kind == InputKind::kClassLabel) {
-    RejectInput(input, "ids", "Feed it from a data layer of class numbers.");
+    RejectInput(input, "ids", "Use a data layer of class ids as this input.");
   } else if (wanted > 0 && shape.width != wanted) {
     const std::optional<int> partner = graph_.WidthPartner({index_, input});
     RejectInput(input, Cat("width ", wanted),
@@ -76,14 +76,14 @@ void Network::NodeBuilder::ConnectInput(int input) {
   if (kind == InputKind::kProbabilities && producer.spec->role == LayerSpec::Role::kActivated &&
       producer.activation->name == "linear") {
     Warn(Cat("it takes probabilities, but ", graph_.Describe(edge.node),
-             " has no activation. Give that layer active_type \"softmax\" for one class a row, or "
-             "else \"sigmoid\"."));
+             " has no activation. Give that layer active_type \"softmax\" for one class per row, "
+             "or else \"sigmoid\"."));
   }
   if (edge.spec->sequence && !node_.shape.sequence) {
     RejectInput(input, "rows grouped into lists or sequences",
-                SlotOf(input)
-                    ? "Give its feed sequence_starts."
-                    : "Feed it from a layer before the pooling, or give the feed sequence_starts.");
+                SlotOf(input) ? "Give its feed sequence_starts."
+                              : "Use a layer from before the pooling as this input, or give the "
+                                "feed sequence_starts.");
   }
   node_.ports.push_back({.width = wanted > 0 ? wanted : shape.width});
   if (DataSlot* slot = SlotOf(input)) slot->rules.push_back(std::move(rule));
@@ -106,7 +106,7 @@ void Network::NodeBuilder::CheckIds(int input, int wanted, DataRule& rule) const
                     ? IdProblem(rule, ShapeOf(input).width - 1)
                 : rule.num_ids == 2 && wanted == 1
                     ? "For more, use multi-class-cross-entropy."
-                    : "Make the sizes agree, or leave them out to have them fitted.");
+                    : "Make the sizes agree, or leave them out to infer them from the data.");
   }
 }
 
@@ -134,7 +134,7 @@ void Network::NodeBuilder::FinishOutput() {
     Warn("a softmax over one column is always 1. Use sigmoid, or size 2.");
   }
   if (network_.As<RuleDefinedGradient>(index_) && !config_.in_objective()) {
-    Reject("", Cat("its output has no derivative, so it cannot feed ",
+    Reject("", Cat("its output has no derivative, so it cannot be an input of ",
                    graph_.Describe(config_.uses[0].node), ". Use coeff or a weight to scale it."));
   }
 }
@@ -152,9 +152,9 @@ int Network::NodeBuilder::RequiredSize() const {
     }
     if (const int width = graph_.DeclaredWidth(use); width > 0) return width;
   }
-  Reject(
-      "",
-      "it needs a size, as none follows from the layers that it feeds. Add one, as in size: 64.");
+  Reject("",
+         "it needs a size, as none can be inferred from the layers that read it. Add one, as in "
+         "size: 64.");
 }
 
 const LayerConfig& Network::NodeBuilder::config() const {

@@ -38,7 +38,7 @@ void RefuseMixedWeights(const Graph& graph, const std::vector<RowLayout>& layout
         !layouts[node].in_lists)
       continue;
     Fail(graph.Blame(node),
-         "it weighs one cost that has a row for each sequence, and another that has one for each "
+         "it weights one cost that has a row for each sequence, and another that has one for each "
          "step. Give each a weight input of its own; an expand layer repeats a sequence's weight "
          "for its steps.");
   }

@@ -7,7 +7,7 @@
 
 namespace paddle_mini {
 
-// How a node's rows relate to a batch's sequences, for whoever has to feed the network.
+// How a node's rows relate to a batch's sequences, for the code that builds its batches.
 struct RowLayout {
   static constexpr int kWholeSequence = std::numeric_limits<int>::max();
 

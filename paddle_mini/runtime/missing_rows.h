@@ -22,7 +22,7 @@ class MissingRows {
 
  private:
   int rows_ = 0;
-  RowFlags flags_;  // An input's own, for as long as those will do.
+  RowFlags flags_;  // Points to an input's flags, until a merge needs a copy.
   Array<int> room_;
 };
 

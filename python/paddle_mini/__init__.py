@@ -1,4 +1,4 @@
-"""Trains a graph of layers from a text config, and predicts with it."""
+"""Trains a neural network from a text config, and predicts with it."""
 
 import os
 from pathlib import Path
@@ -32,12 +32,12 @@ __all__ = [
 __version__: str = _core.VERSION
 
 PREFIX = Path(__file__).parent
-"""Holds the program, the library and its headers: a plugin's CMAKE_PREFIX_PATH."""
+"""The folder with the program, library and headers. Use it as a plugin's CMAKE_PREFIX_PATH."""
 
 CONFIGS = PREFIX / "share" / "paddle_mini" / "configs"
-"""Holds the shipped configs and their samples."""
+"""The folder with the example configs and their sample data."""
 
 
 def load_plugin(path: str | os.PathLike[str]) -> None:
-    """Adds a shared library's layers and other types. Call it before other threads use any."""
+    """Loads a plugin's layers and other types. Call it before other threads use the package."""
     _core.load_plugin(os.fspath(path))

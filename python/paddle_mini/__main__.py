@@ -1,4 +1,4 @@
-"""Runs the program that the package holds."""
+"""Runs the command-line program that is bundled with the package."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""Turns what a caller has into the columns that python/inputs.cc reads."""
+"""Converts a caller's data to the columns that python/inputs.cc reads."""
 
 import json
 import os
@@ -50,7 +50,7 @@ _LISTS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def cell(value: object) -> str:
-    """As a data file would spell it."""
+    """Formats a value as it would appear in a data file."""
     if isinstance(value, bytes):
         return value.decode()
     if isinstance(value, bool | np.bool_):
@@ -116,7 +116,7 @@ class Reader:
     names: list[str] | None = None
     """The columns that it reads, or None if it takes any."""
     untyped: bool = False
-    """It began before format version 3, and knows times by their spelling."""
+    """Whether the model predates format version 3, and so reads times as text."""
 
     def source(self, data: Data) -> str | list[Column]:
         if isinstance(data, np.ndarray):  # The usual case, and one where microseconds count.
@@ -160,9 +160,9 @@ class Reader:
             return self._contents(values, named)
         except ValueError as error:
             raise Error(
-                f"the data is not one cell a row, nor a matrix of numbers: {error}. Give inputs "
-                "and labels as a tuple, and several sentences as one list of words with a column "
-                "qid."
+                f"the data is neither one value per row nor a matrix of numbers: {error}. Give "
+                "inputs and labels as a tuple, and several sentences as one list of words with a "
+                "column qid."
             ) from error
 
     def _contents(self, values: Any, named: bool) -> Contents:  # noqa: ANN401
@@ -199,7 +199,7 @@ def _is_numpy(values: Any) -> bool:  # noqa: ANN401
 
 
 def _holds_lists(rows: Sequence[Any]) -> bool:
-    """Whether they are lists of names, or of different lengths, and so make no matrix."""
+    """Whether they are lists of names, or of different lengths, and so are not a matrix."""
     lists = [row for row in rows if isinstance(row, _LISTS)]
     return bool(lists) and (
         len(lists) < len(rows)

@@ -19,7 +19,7 @@ Items = Iterable[str | int]
 
 
 class DataWarning(UserWarning):
-    """Some rows were skipped, or had values that training did not prepare the model for."""
+    """Some rows were skipped, or had values unlike the training data."""
 
 
 def _warn(notes: list[str]) -> None:
@@ -44,29 +44,30 @@ class Hits(NamedTuple):
     """The corpus's column id or _id, or else the documents' numbers from 1."""
     scores: Floats
     rows: NDArray[np.int64]
-    """The documents' places in the corpus, from 0."""
+    """The documents' zero-based positions in the corpus."""
 
 
 class Evaluation(dict[str, float]):
     """The metrics by name, as `paddle_mini test` prints them. An undefined one is NaN."""
 
     intervals: dict[str, tuple[float, float]]
-    """Each metric's 95% bootstrap interval."""
+    """Each metric's 95% bootstrap confidence interval."""
     baselines: dict[str, float]
-    """What each metric comes to with no model."""
+    """Each metric's value for a trivial baseline, such as the most frequent class."""
     ids: list[str]
-    """Of the queries or the users or, if there are none, of the rows."""
+    """The ids of the queries or users or, if there are none, of the rows."""
     per_query: dict[str, Floats]
-    """A metric's value on each of those. It is NaN for one that the metric leaves out."""
+    """Each metric's value for each of `ids`. It is NaN where the metric leaves one out."""
 
 
 class Model:
-    """A model file, or the save_dir of a run. Threads may share one, and then run at once."""
+    """A trained model. Several threads may use one at the same time."""
 
     def __init__(self, path: FilePath, output_layer: str = "", threads: int = 0) -> None:
-        """With no `output_layer`, it reads the model's prediction.
+        """Loads a model file, or the save_dir of a run.
 
-        A large request is shared among `threads`, where 0 takes every core.
+        `output_layer` names a layer to output instead of the model's prediction. A large request
+        is split among `threads` threads; 0 uses every core.
         """
         self._open(os.fspath(path), output_layer, threads)
 
@@ -93,17 +94,17 @@ class Model:
 
     @property
     def columns(self) -> list[str]:
-        """What `predict` and `top_labels` read, in the order of the training data."""
+        """The columns that `predict` and `top_labels` read, in the order of the training data."""
         return self._service.columns()
 
     @property
     def classes(self) -> list[str]:
-        """The names of the classes, in the order of their scores; or none, for other labels."""
+        """The class names in the order of their scores. Empty unless the labels are classes."""
         return self._service.classes()
 
     @property
     def positive_class(self) -> str | None:
-        """Of two classes, the one that a single score, or the second of two, is for."""
+        """In binary classification, the class that a single score, or the second one, refers to."""
         return self._service.positive_class()
 
     def predict(self, data: Data) -> Floats:
@@ -168,9 +169,9 @@ class Model:
     ) -> tuple[list[str], Floats]:
         """A recommender's `k` best items, and their scores.
 
-        `user` is an id, a dict of the id and side features by column, or None for a visitor.
-        `history` has what the user has chosen, the latest last. It stands for what training knew,
-        and is left out. With `only`, no other item is given.
+        `user` is an id, a dict of the id and side features by column, or None if anonymous.
+        `history` lists the user's past items, oldest first. It replaces the history from training,
+        and its items are not recommended. With `only`, just those items are ranked.
         """
         cells = getattr(user, "items", None)
         row = {name: [value] for name, value in cells()} if cells else [user]
@@ -187,7 +188,7 @@ class Model:
     def similar_items(
         self, item: str | int, k: int = 10, *, only: Items | None = None
     ) -> tuple[list[str], Floats]:
-        """The `k` other items of a recommender that are most like `item`, and their cosines."""
+        """A recommender's `k` most similar items to `item`, and their cosine similarities."""
         allowed = None if only is None else _names(only)
         items, scores, notes = self._service.similar_items(_data.cell(item), allowed, k)
         _warn(notes)
@@ -202,18 +203,18 @@ class Model:
     def index(self, corpus: Data | None = None, file: FilePath | None = None) -> _core.Index:
         """Embeds documents, for `search` to use many times.
 
-        A `file` keeps their vectors until the model or the corpus changes. With no corpus, that
+        A `file` caches their vectors until the model or the corpus changes. With no corpus, that
         file is all that is read.
         """
         if corpus is None and not file:
-            raise _core.Error("an index needs a corpus, or the file that keeps one.")
+            raise _core.Error("an index needs a corpus, or the file of a saved index.")
         rows = None if corpus is None else _rows_to_embed(corpus)
         index, notes = self._service.index(rows, os.fspath(file or ""))
         _warn(notes)
         return index
 
     def search(self, queries: Data, corpus: Data | _core.Index, k: int = 10) -> Hits:
-        """Each query's `k` best documents, or all if there are fewer. Every one is compared."""
+        """Each query's `k` best documents, or all if there are fewer. The search is exact."""
         index = corpus if isinstance(corpus, _core.Index) else self.index(corpus)
         ids, rows, scores, notes = self._service.search(index, _rows_to_embed(queries), k)
         _warn(notes)
@@ -223,5 +224,5 @@ class Model:
         )
 
     def embeddings(self, layer: str = "") -> tuple[list[str], Floats]:
-        """A table's words or ids, and a row for each. A model with one table needs no `layer`."""
+        """An embedding table's words or ids, and their vectors. `layer` picks one of several."""
         return self._service.embeddings(layer)

@@ -16,12 +16,12 @@ Setting: TypeAlias = FilePath | int | float | bool | list[str] | tuple[str, ...]
 
 
 class TrainingWarning(UserWarning):
-    """The run ended, but its model may not be what was meant, as when it beats no baseline."""
+    """Training finished, but the model looks wrong: for example, it does not beat a baseline."""
 
 
 @dataclass
 class TrainState:
-    """Where a run is. Passes and batches count from 1."""
+    """The progress of a run. A pass is an epoch. Passes and batches count from 1."""
 
     pass_number: int
     num_passes: int
@@ -29,7 +29,7 @@ class TrainState:
     num_batches: int
     learning_rate: float
     cost: float
-    """The mean of this pass so far."""
+    """The mean loss of this pass so far."""
     report: dict[str, Any]
     """The pass's line of metrics.jsonl. It is empty until the pass ends."""
     stop: bool = False
@@ -53,7 +53,7 @@ class GradientCheck:
     name: str
     values_checked: int
     worst_error: float
-    """As a share of its largest gradient."""
+    """As a fraction of its largest gradient."""
     problem: str
     """Empty if it passed."""
 
@@ -117,9 +117,9 @@ def train(
     """Does what `paddle_mini train` does, and returns the report of the pass that was kept.
 
     `config` is a file, or a config's text. Data is a file, a pair (inputs, labels), or columns by
-    name; `train_data` also drops the config's other files. `settings` override fields as --set
-    does: `save_dir="run"`, `num_passes=5`, `**{"hidden.size": 32}`. `pretrained` is a folder, or
-    the name of a model on Hugging Face.
+    name; with `train_data`, the config's other data files are ignored. `settings` override fields
+    as --set does: `save_dir="run"`, `num_passes=5` (epochs), `**{"hidden.size": 32}`. `pretrained`
+    is a folder, or the name of a model on Hugging Face.
     """
     made = _config(config, train_data is not None, settings)
     given = {"train_data": train_data, "valid_data": valid_data, "test_data": test_data}

@@ -45,9 +45,9 @@ def _free_name(name: str, columns: Iterable[str]) -> str:
 
 
 def _keeps_spelling(name: str) -> bool:
-    """Whether a label is read as it stands, and not as a gap, a list or another spelling."""
-    gap = r"[-#<]?(n/?a[nt]?|null|none)>?|\?|\\n|"
-    if re.fullmatch(rf"{gap}|(c?\(|[\[{{]|__label__).*", name, re.IGNORECASE | re.DOTALL):
+    """Whether a label is read unchanged, and not as missing, a list or a reformatted number."""
+    missing = r"[-#<]?(n/?a[nt]?|null|none)>?|\?|\\n|"
+    if re.fullmatch(rf"{missing}|(c?\(|[\[{{]|__label__).*", name, re.IGNORECASE | re.DOTALL):
         return False
     try:
         return name == str(int(float(name)))
@@ -95,7 +95,7 @@ class _Estimator(BaseEstimator):
         """A parameter that is None is chosen from the data.
 
         `hidden_size` and `drop_rate` apply to both hidden layers. `settings` override any other
-        fields, as --set does. `n_jobs` is the number of threads; None or -1 takes every core.
+        fields, as --set does. `n_jobs` is the number of threads; None or -1 uses every core.
         """
         self.ensemble = ensemble
         self.hidden_size = hidden_size
@@ -203,7 +203,7 @@ class _Estimator(BaseEstimator):
 
 
 class Classifier(ClassifierMixin, _Estimator):
-    """Sorts rows into two classes or more."""
+    """A binary or multi-class classifier."""
 
     classes_: NDArray[Any]
 
@@ -220,7 +220,7 @@ class Classifier(ClassifierMixin, _Estimator):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         weights = _weights(sample_weight, len(labels))
         if len(np.unique(codes if weights is None else codes[weights > 0])) < 2:
-            raise DataError("the rows that count are all of one class, but two classes are needed.")
+            raise DataError("all rows of non-zero weight have one class, but two are needed.")
         roles = {"label": np.array(self._names())[codes].tolist(), "weight": weights}
         return self._fit(columns, "classification", roles, callbacks, y)
 
@@ -248,7 +248,7 @@ class Classifier(ClassifierMixin, _Estimator):
 
 
 class Regressor(RegressorMixin, _Estimator):
-    """Predicts the mean of a number."""
+    """A regressor that predicts the mean of the target."""
 
     def fit(
         self,

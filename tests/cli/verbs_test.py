@@ -89,7 +89,7 @@ class VerbsTest(ProgramTest):
         model = data("a", 2) + data("b") + layer("y", "cos", "a", "b")
         two = {"value": [1, 2]}
         for inputs, parameters, phrase in (
-            ({"a": two}, {}, 'nothing for layer "b"'),
+            ({"a": two}, {}, 'no values for layer "b"'),
             ({"a": two, "bb": two}, {}, "no layer is named"),
             ({"a": two, "b": {"value": [1, 2, 3]}}, {}, "whole rows of width 2"),
             ({"a": two, "b": {"value": [1, 2, 3, 4]}}, {}, "2 rows"),

@@ -169,8 +169,8 @@ class LibsvmFormsTest(FormatsTest):
         for rows, *phrases in (
             ("1,2:5 3:1\n1:1 3:1\n", ":2: ", "no label", "cost:"),
             ("1:2 1:1\n2:1\n", ":1: ", "twice", "label:weight"),
-            ("-1:-2 1:1\n", ":1: ", "from 0 up"),
-            ("1 cost:x 1:1\n", ":1: ", "from 0 up"),
+            ("-1:-2 1:1\n", ":1: ", "a number of 0 or more"),
+            ("1 cost:x 1:1\n", ":1: ", "a number of 0 or more"),
             ("-1:2 cost:2 1:1\n", ":1: ", "two weights"),
             ("1 1:1\n" * 200000 + "1 cost:2 1:1\n", ":200001: ", "1 cost:1"),
             ("1:2 3:1\n0:1 4:1\n", ":1: ", "missing"),

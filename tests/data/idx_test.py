@@ -53,7 +53,7 @@ class IdxTest(ProgramTest):
         for contents, phrase in (
             (IMAGES[:-1], "promises 4 bytes"),
             (IMAGES[:6], "cut short"),
-            (IMAGES + b"\0", "goes on"),
+            (IMAGES + b"\0", "more data after"),
             (b"1 1:1\n", "IDX"),
             (idx("B", [1 << 29, 1 << 29], [1]), "promises"),
             (idx("B", [1, 1 << 20, 1 << 20], []), "size"),

@@ -97,7 +97,7 @@ class NamedRolesTest(TableTest):
             REGRESSION, "x,y\n0,0\n0,8\n", "--num_passes=99", settings=slow, data_settings=NUMBERS
         )
         self.assert_near([self.measure("x,y\n0,0\n0,8\n")["mae"]], [4], 1e-3)
-        self.assert_logged("test.txt: it has no weights, so each row weighs 1")
+        self.assert_logged("test.txt: it has no weights, so each row gets weight 1")
         self.write("test.txt.weight", "3\n1\n")
         self.assert_near([self.measure("x,y\n0,0\n0,8\n")["mae"]], [3], 1e-3)
 
@@ -117,7 +117,7 @@ class NamedRolesTest(TableTest):
         self.assert_logged('no weights for the column "new"')
         for flag in ("--ignore_columns=z", "--label_column=z", "--weight_column=z"):
             self.train(REGRESSION, wider, start, flag, data_settings=NUMBERS, status=1)
-            self.assert_logged('reads the column "z", which is no feature now')
+            self.assert_logged('reads the column "z", which is no longer a feature')
 
     def test_a_column_that_is_only_called_weight_is_a_feature(self):
         self.train(REGRESSION, "weight,y\n70,1\n80,2\n", data_settings=NUMBERS)

@@ -222,7 +222,7 @@ class VocabularyFileTest(ProgramTest):
             ("a\n\nb\n", "", "names.txt:2: this line has no name"),
             ("", "", "it has no names"),
             ("a\n", 'unknown_word: "unk"', "which is not in"),
-            ("a\n", "min_count: 2", "not min_count"),
+            ("a\n", "min_count: 2", "min_count has no effect"),
         ]:
             with self.subTest(phrase):
                 self.write("names.txt", names)

@@ -31,7 +31,7 @@ class NumbersTest(TableTest):
 
     def test_a_word_that_is_taken_for_a_gap_is_named(self):
         self.column_of(["n.a." if i % 5 == 0 else str(i) for i in range(100)])
-        self.assert_logged('the column "c" has "n.a." among its values, which is read as a gap')
+        self.assert_logged('the column "c" has "n.a." among its values, which is read as missing')
 
     def test_one_unit_is_a_number(self):
         for cells, expected in (
@@ -295,7 +295,7 @@ class SurprisesTest(TableTest):
         found = self.scores("a,b\n50,\nNA,\n150,1e6\n-1000,1e6\n")
         self.assertEqual(found[0], found[1])
         self.assert_logged(
-            '1 cell had a gap where training had none, and got a usual value. By column: "a" 1.'
+            '1 cell had a missing value where training had none, and got a typical value. By column: "a" 1.'
         )
         self.assert_logged(
             '3 values lay far outside the range of the training data. By column: "a" 1, "b" 2.'
@@ -305,7 +305,7 @@ class SurprisesTest(TableTest):
         rows = "".join(f"{i} 1:{1_700_000_000 + i}\n" for i in range(600))
         settings = 'format: "libsvm" feeds { layer: "x" scaling: "standard" }'
         self.train(REGRESSION, rows, data_settings=settings)
-        self.assert_logged("feature 1 varies only in digits that 32 bits lose")
+        self.assert_logged("feature 1 varies only in digits that 32-bit floats lose")
 
 
 if __name__ == "__main__":

@@ -122,7 +122,7 @@ class SmallLayersTest(ProgramTest):
             (layer("y", "scaling", "x", "z"), "has width 3, but needs width 1"),
             (layer("y", "featmap_expand", "x"), "number of copies"),
             (layer("y", "factorization_machine", "x", factor_size=0), "1 or more"),
-            (layer("y", "addto", "z", height=3, width=1), "no whole number of such planes"),
+            (layer("y", "addto", "z", height=3, width=1), "not a whole number of channels"),
         ):
             with self.subTest(phrase):
                 config = self.write("net.pbtxt", data("x", 3) + data("z", 4) + model)

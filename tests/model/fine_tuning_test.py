@@ -89,13 +89,13 @@ class FineTuningTest(ProgramTest):
         self.tune(TREE, "__label__car van\n" * 9 + "__label__food rice\n", NGRAMS, STILL)
         self.assertEqual(self.predict(OLD), before)
         self.tune(TREE, "__label__car van\n__label__tree oak\n", NGRAMS)
-        self.assert_logged("_cost.w0", "afresh")
+        self.assert_logged("_cost.w0", "from scratch")
 
     def test_other_labels_altogether_get_a_new_last_layer(self):
         self.first(TEXT, OLD, NGRAMS)
         vectors = self.table("bag")
         self.tune(TEXT, "__label__a cat\n__label__b dog\n__label__c rice\n", NGRAMS, STILL)
-        self.assert_logged("_probs.w0", "afresh")
+        self.assert_logged("_probs.w0", "from scratch")
         self.assertEqual((len(self.predict("cat\n")[0]), self.table("bag")), (3, vectors))
 
     def test_scaling_is_kept_and_features_grow(self):

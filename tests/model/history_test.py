@@ -168,7 +168,7 @@ class HistoryTest(ProgramTest):
         self.assert_logged('layer "user"', "pool the history first")
         wrong = 'format: "csv" feeds { layer: "item" history: true }'
         self.train(model(POOLED), walks(), data_settings=wrong, status=1)
-        self.assert_logged("only the user input")
+        self.assert_logged("only for the user input")
         self.train(model(POOLED), walks(length=1), data_settings=TIMED, status=1)
         self.assert_logged("no user has two different items")
 

@@ -65,8 +65,8 @@ class InitTest(TableTest):
         names = ['a "b" }\n# c', "é\\n", "code", "same", "the {label}"]
         rows = [(i % 5, "pq"[i % 2], f"k{i}x", 7, "ab"[i % 5 > 2]) for i in range(60)]
         config = self.init(self.write('o"dd.csv', csv_text(names, rows)))
-        self.assertIn('# Left out, as they never vary: "same".', config)
-        self.assertIn('its own value: "code".', config)
+        self.assertIn('# Left out because they are constant: "same".', config)
+        self.assertIn('every value is unique: "code".', config)
         self.fit(*QUICKLY)
         kept = csv_text(names[:2], [(1, "p")])
         self.assertIn(self.predict(kept, "--top_k=1")[0][0], "ab")
@@ -124,7 +124,7 @@ class InitTest(TableTest):
 
     def test_refusals(self):
         self.task_of([f"name {i}" for i in range(60)], status=1)
-        self.assert_logged("no label to learn", "--label_column")
+        self.assert_logged("cannot be a class label", "--label_column")
         for flag, phrase in (
             ("--label_column=z", '"z"'),
             ("--task=regresion", '"regression"'),

@@ -43,7 +43,7 @@ class PositionTest(TableTest):
 
     def test_a_cost_of_several_scores_is_refused(self):
         self.train_shipped("classify_table", clicks(), "--position_column=position", status=1)
-        self.assert_logged("position_column corrects one score a row")
+        self.assert_logged("position_column corrects one score per row")
 
 
 if __name__ == "__main__":

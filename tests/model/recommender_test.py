@@ -126,7 +126,7 @@ class RecommenderTest(ProgramTest):
         self.run_program("test", "--model=run", f"--test_data={test}", "--metrics=ndgc", status=1)
         self.assert_logged("--metrics", "ndcg")
         self.run_program("test", "--model=run", f"--test_data={test}", "--metrics=auc", status=1)
-        self.assert_logged("does not judge a recommender")
+        self.assert_logged("does not apply to a recommender")
 
     def test_a_relevant_item_goes_behind_all_that_it_ties_with(self):
         self.write("i.vec", "".join(f"i{i} 1\n" for i in range(9)))
@@ -252,7 +252,7 @@ class RecommenderTest(ProgramTest):
         self.assert_logged("got the most popular items")
 
         self.train(towers(), header + liked, data_settings=CSV)
-        self.assert_logged("a low rating counts as a choice")
+        self.assert_logged("a low rating counts as a positive interaction")
         self.train(towers(), header + liked, "--weight_column=rating", data_settings=CSV)
         self.assertNotIn("a low rating", self.log)
         self.train(towers(), header + liked, "--min_rating=6", data_settings=CSV, status=1)

@@ -113,12 +113,12 @@ class SearchTest(EncoderTest):
 
         self.write_corpus(DOCUMENTS[::-1])
         self.assertEqual(self.search(), self.search("--index=kept"))
-        self.assert_logged("was of another corpus")
+        self.assert_logged("was built from a different corpus")
         self.import_model(self.copy(), "--max_length=3")
         self.search("--index=kept", corpus=None, status=1)
-        self.assert_logged("is of another model")
+        self.assert_logged("was built with a different model")
         self.assertEqual(self.search(), self.search("--index=kept"))
-        self.assert_logged("was of another model")
+        self.assert_logged("was built with a different model")
 
     def test_a_damaged_index_is_made_again_and_another_file_is_left_alone(self):
         expected = self.search("--index=kept")
@@ -159,12 +159,12 @@ class SearchTest(EncoderTest):
         found = self.run_program(*command, f"--metrics={','.join(asked)}", "--per_query=each")
         self.assert_near(list(json.loads(found).values()), [*asked.values(), 1])
         self.assertEqual((self.folder / "each").read_text(), "q1\t0.33333334\t0.25\t0.5\t0\t0.5\n")
-        for metric, phrase in (("auc", "does not judge a search"), ("ndcg", "as in ndcg@10")):
+        for metric, phrase in (("auc", "is not a search metric"), ("ndcg", "as in ndcg@10")):
             self.run_program(*command, f"--metrics={metric}", status=1)
             self.assert_logged(phrase)
         self.write("corpus.jsonl", json_lines([{"_id": "d1", "text": "soup"}] * 2))
         for judgements, phrase in (
-            ("1 d1 1", "it judges none of the queries"),
+            ("1 d1 1", "it has judgements for none of the queries"),
             ("q1 d1 0", "no grade above 0"),
             ("q1 d1 0\nq1 d1 2", "qrels:2: an earlier line"),
             ("q1 d1 1", "several with that id"),
@@ -181,7 +181,7 @@ class SearchTest(EncoderTest):
             "--overwrite",
         ]
         self.run_program(*train, "--set=batch_size=1", status=1)
-        self.assert_logged("batch_size is 1", "wrong answers")
+        self.assert_logged("batch_size is 1", "takes its negatives")
         self.run_program(*train, "--num_passes=1")
         self.assertEqual([hit[1] for hit in self.search("--top_k=1")], ["d1", "d0", "d3"])
         self.assert_near([sum(value**2 for value in flat(self.embed(["soup"])))], [1])

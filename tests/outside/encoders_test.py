@@ -50,7 +50,7 @@ class Encoders(unittest.TestCase):
             assert_array_equal(hits.ids, np.array(corpus["id"])[hits.rows])
             assert_allclose(hits.scores, -np.sort(-scores)[:, :3], atol=2e-5)
         other = pm.import_model(ENCODER, "other", query_prefix="a ")
-        with self.assertRaisesRegex(pm.Error, "another model"):
+        with self.assertRaisesRegex(pm.Error, "a different model"):
             other.search(TEXTS, model.index(corpus))
 
     def test_a_cross_encoder_scores_pairs(self):

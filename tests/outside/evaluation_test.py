@@ -54,7 +54,7 @@ class IntervalTest(TableTest):
         self.write("test.csv", frame.to_csv(index=False))
         command = ["test", "--model=run", "--test_data=test.csv", "--metrics=accuracy,auc"]
         self.assertEqual(list(json.loads(self.run_program(*command))), ["cost", "accuracy", "auc"])
-        self.assert_logged("95% interval", "by always guessing the commonest class")
+        self.assert_logged("95% interval", "by always guessing the most frequent class")
         printed = json.loads(self.run_program(*command, "--intervals"))
         self.assert_near([printed["accuracy_baseline"]], [1 - frame.label.mean()])
         copy = pickle.loads(pickle.dumps(self.model))

@@ -108,7 +108,7 @@ class Frames(unittest.TestCase):
             self.assertEqual(caught, [])
             model.top_labels(pl.DataFrame({"shop": ["c", "c"], "x": [1, None]}))
         self.assertEqual([warning.category for warning in caught], [pm.DataWarning] * 2)
-        self.assertRegex(str(caught[0].message), '1 cell had a gap .* "x" 1')
+        self.assertRegex(str(caught[0].message), '1 cell had a missing value .* "x" 1')
         self.assertRegex(str(caught[1].message), '2 cells had a category .* "shop" 2')
         self.assertEqual(caught[0].filename, __file__)
         request = {"shop": ["c", "c"], "x": np.float32([1, np.nan])}

@@ -111,7 +111,9 @@ class Registry(ProgramTest):
                 if "file" in case:
                     self.check(case)
                 else:
-                    self.assertRegex(case["refusal"], r'layer "\S+" \(\S+\): it has no ONNX form')
+                    self.assertRegex(
+                        case["refusal"], r'layer "\S+" \(\S+\): it cannot be exported to ONNX'
+                    )
         exported = {case["type"] for case in cases if "file" in case}
         self.assertEqual(exported, {case["type"] for case in cases if case["has_form"]})
         costs = {path.stem for path in (ROOT / "layers/cost").iterdir()}
@@ -179,7 +181,7 @@ class ShippedConfigs(Exporting, JobTest):
             self.fit(job, "--num_passes=2")
             if job.name == "tagger_crf":
                 self.export(status=1)
-                self.assert_logged("it has no ONNX form", "--output_layer")
+                self.assert_logged("it cannot be exported to ONNX", "--output_layer")
                 return
             if job.recommends or job.searches:
                 self.check_towers(job)
@@ -252,7 +254,7 @@ class Tables(Exporting, ProgramTest):
         for flag, phrase in (
             ("--output=run/model.pmodel", "it is not replaced"),
             ("--output=none/net.onnx", "none/net"),
-            ("--output_layer=cost", 'layer "cost" (hinge_loss): it has no ONNX form'),
+            ("--output_layer=cost", 'layer "cost" (hinge_loss): it cannot be exported to ONNX'),
             ("--side=item", "no hidden layer"),
             ("--save_dir=out", "takes --output"),
         ):

@@ -208,7 +208,7 @@ class Training(unittest.TestCase):
             "matrix of width 6": lambda: model.predict(X[0]),
             "row 42": lambda: model.predict(holed),
             "latin.txt:1": lambda: model.predict("latin.txt"),
-            "no recommender": lambda: model.top_items("someone"),
+            "not a recommender": lambda: model.top_items("someone"),
             "no embedding table": model.embeddings,
         }.items():
             with self.subTest(message), self.assertRaisesRegex(pm.Error, message):

@@ -24,7 +24,7 @@ BEFORE_DATA = [
     ("0.1", '0.1 learning_method: "adan"', 7, '"adam"'),
     ("0.1", '0.1 learning_method: "adam" momentum: 0.9', 7, "momentum of its own"),
     ("0.1", '0.1 learning_rate_schedule: "exp"', 7, "above 0"),
-    ("0.1", '0.1 learning_rate_schedule: "manual"', 7, "rising counts"),
+    ("0.1", '0.1 learning_rate_schedule: "manual"', 7, "increasing counts"),
     ("0.1", "0.1 batch_size: 0", 7, "1 or more"),
     ('"libsvm"', '"libsvn"', 8, '"libsvm"'),
     ('"libsvm"', '"libsvm" type: "py2"', 8, "not supported"),

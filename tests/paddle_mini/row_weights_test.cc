@@ -158,8 +158,9 @@ TEST_P(RowWeights, CannotServeBothStepsAndSequences) {
     LayOutRows(Network(Graph(config), {}, device()));
     FAIL() << "it was accepted";
   } catch (const Error& error) {
-    EXPECT_NE(std::string(error.what()).find("it weighs one cost that has a row for each sequence"),
-              std::string::npos)
+    EXPECT_NE(
+        std::string(error.what()).find("it weights one cost that has a row for each sequence"),
+        std::string::npos)
         << error.what();
   }
 }

@@ -30,7 +30,7 @@ class TableTest(ProgramTest):
         return json.loads(output) if status == 0 else None
 
     def schema(self):
-        """Each column's type, role and gaps, from the table in the log."""
+        """Each column's type, role and missing count, from the table in the log."""
         lines = self.log[self.log.index("column ") :].splitlines()
         cells = [re.split(r"  +", line) for line in lines[1:]]
         return {row[0]: tuple(row[1:4]) for row in cells if len(row) >= 4 and row[3].isdigit()}

@@ -110,7 +110,7 @@ class LegacyEvaluatorsTest(ProgramTest):
             (evaluator("rankauc"), "grouped into queries"),
             (evaluator("pnpair"), "grouped into queries"),
             (evaluator("precision_recall", "positive_label: 5"), "from -1 to 0"),
-            (evaluator("value_printer"), "legacy PaddlePaddle's that is not supported"),
+            (evaluator("value_printer"), "legacy PaddlePaddle and is not supported"),
         ):
             self.train(scored("square_error", 1, chosen), "0 1:1\n", status=1)
             self.assert_logged("net.pbtxt:4", phrase)

@@ -58,7 +58,7 @@ class WeightsTest(ShippedTest):
         self.train(
             model, rows.replace("3", "-3"), "--weight_column=w", data_settings=feeds, status=1
         )
-        self.assert_logged("train.txt:3: ", "from 0 up")
+        self.assert_logged("train.txt:3: ", "of 0 or more")
 
     def test_a_word_of_weight_0_stays_in_its_sentence(self):
         model = data("word") + data("label") + layer("e", "embedding", "word", size=4)
@@ -136,7 +136,7 @@ class ClassesTest(ShippedTest):
         self.fit("click_through", rows, "--set=positive_class=churned", status=1)
         self.assert_logged('Did you mean "Churned"')
         self.fit("classify_table", rows + "2,New\n", "--set=positive_class=New", status=1)
-        self.assert_logged("not of two classes")
+        self.assert_logged("not have exactly two classes")
         self.fit("click_through", rows, "--save_dir=first")
         flags = ["--init_model_path=first", "--set=positive_class=Churned"]
         self.fit("click_through", rows, *flags, status=1)
@@ -177,12 +177,16 @@ class BaselinesTest(ShippedTest):
         self.fit("svm_hinge", "1 1:1\n" * 90 + "-1 1:1\n" * 10, "--save_dir=first")
         flags = ["--init_model_path=first", "--num_passes=200"]
         self.fit("svm_hinge", "1 1:1\n" * 10 + "-1 1:1\n" * 90, *flags)
-        self.assert_verdict("is 0.9, and always guessing the commonest class gives 0.9", warns=True)
+        self.assert_verdict(
+            "is 0.9, and always guessing the most frequent class gives 0.9", warns=True
+        )
 
     def test_small_weights_count_in_the_guess(self):
         self.write("train.txt.weight", "0.125\n" * 200 + "1\n" * 100)
         self.fit("svm_hinge", "1 1:1\n" * 200 + "-1 1:1\n" * 100)
-        self.assert_verdict("is 0.8, and always guessing the commonest class gives 0.8", warns=True)
+        self.assert_verdict(
+            "is 0.8, and always guessing the most frequent class gives 0.8", warns=True
+        )
 
     def test_a_wild_test_label_hides_no_good_model(self):
         rows = [(i / 40, i / 40) for i in range(400)]
@@ -199,7 +203,7 @@ class BaselinesTest(ShippedTest):
 
     def test_f1_has_a_baseline_above_0_where_labels_are_rare(self):
         self.fit("multilabel", "a 1:1\n" * 20 + "".join(f"l{i} 1:1\n" for i in range(80)))
-        self.assert_verdict("the commonest labels gives 0.2", warns=True)
+        self.assert_verdict("the most frequent labels gives 0.2", warns=True)
 
     def test_entities_have_one_too_and_survive_a_stray_tag(self):
         rows = "x O\nx O\nx B-A\n\n" * 40 + "x 0\n"

@@ -175,7 +175,7 @@ class RanksTest(WideTest):
 
             (self.folder / "2/part0.txt").unlink()
             self.fit(3, "run", *still, wrap=in_own_folder, status=1)
-            self.assert_logged("rank 2: part*: this rank finds other files")
+            self.assert_logged("rank 2: part*: this rank finds different files")
 
     def test_one_streamed_file_follows_one_process(self):
         self.write_job("conll")

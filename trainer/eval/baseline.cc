@@ -17,7 +17,7 @@ namespace {
 // A baseline should take a moment, however large the data is.
 constexpr int64_t kMostClassScores = 20'000'000, kMostDrawnRows = 500'000;
 
-// It is a model of width 1, in which every user is 1 and an item is minus its rank.
+// Popularity as a model of width 1: every user's vector is 1, and an item's is minus its rank.
 Metrics RankByPopularity(Meter meter, TestSet& data, int64_t& users) {
   Device& device = data.model().network.device();
   data.ForEachPart([&](const Dataset& part) {

@@ -5,7 +5,7 @@
 
 namespace paddle_mini {
 
-// What a metric comes to with no model at all.
+// A metric's value with no model at all.
 struct Baseline {
   std::string method;  // Such as "always guessing the mean".
   double value = 0;

@@ -27,7 +27,7 @@ const EvaluatorSpec& SpecOf(const std::string& type, const std::string& where) {
   if ((only_in_legacy.contains(type) || type.ends_with("_printer")) &&
       std::ranges::count(Registry<EvaluatorSpec>::Types(), type) == 0) {
     Fail(where, "the evaluator ", Quote(type),
-         " is one of legacy PaddlePaddle's that is not supported. Remove it.",
+         " is from legacy PaddlePaddle and is not supported. Remove it.",
          type == "chunk" ? " A tagger reports entity_f1 in its place." : "");
   }
   return Registry<EvaluatorSpec>::Find(type, where + "unknown evaluator type");
@@ -105,14 +105,15 @@ EvaluatorConfig ConfigLike(const Graph& graph, const EvaluatorChoice* model,
   return config;
 }
 
-// A threshold on an amount gives figures that look good and mean nothing.
+// A classification metric on a regression target gives figures that look good and mean nothing.
 void RefuseClassesOfNumbers(const Graph& graph, const EvaluatorChoice& choice) {
   if (choice.inputs.size() < 2 || choice.spec->inputs[1] != "label" ||
       choice.spec->judges_rankings ||
       std::ranges::count(graph.data_nodes(), choice.inputs[1]) == 0 ||
       graph.KindOf(choice.inputs[1]) != InputKind::kTarget)
     return;
-  Fail(choice.where, "it judges classes, but the model predicts a number. Try rmse or mae.");
+  Fail(choice.where,
+       "it is a classification metric, but the model predicts a number. Try rmse or mae.");
 }
 
 void ChooseForCost(const Graph& graph, int cost, std::vector<EvaluatorChoice>& choices) {
@@ -168,7 +169,7 @@ std::vector<EvaluatorChoice> ChooseEvaluators(const Graph& graph,
     for (const std::string& metric : metrics) {
       EvaluatorChoice choice = Choose(graph, ConfigLike(graph, task, metric), kAskedFor);
       if (graph.matcher() && !choice.spec->judges_rankings)
-        Fail(choice.where, "it does not judge a recommender's lists. Try recall@20 or ndcg@10.");
+        Fail(choice.where, "it does not apply to a recommender. Try recall@20 or ndcg@10.");
       if (tasks.size() > 1) {
         const size_t dot = task->name.rfind('.');
         choice.name = Cat(dot == std::string::npos ? task->name : task->name.substr(0, dot), ".",

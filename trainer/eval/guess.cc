@@ -14,7 +14,8 @@ Guess GuessNumbers(const EvaluatorChoice& choice, const LabelSummary& summary,
   return {"always guessing the mean", {means.begin(), means.end()}};
 }
 
-// How many of the commonest labels a constant should say yes to. Saying no to all gives an F1 of 0.
+// How many of the most frequent labels a constant baseline should predict. Predicting none gives an
+// F1 of 0.
 int CountYeses(const std::vector<double>& shares, const std::vector<int>& order, bool for_f1) {
   if (!for_f1)
     return static_cast<int>(
@@ -32,12 +33,12 @@ Guess GuessClasses(const EvaluatorChoice& choice, const DataSlot& label,
                    std::vector<double> shares) {
   const auto width = static_cast<int>(shares.size());
   const bool are_sets = label.kind == InputKind::kLabelSet, for_f1 = choice.spec->type == "f1";
-  Guess guess{
-      are_sets ? "always guessing the commonest labels" : "always guessing the commonest class",
-      std::vector<float>(width), width <= 2};
+  Guess guess{are_sets ? "always guessing the most frequent labels"
+                       : "always guessing the most frequent class",
+              std::vector<float>(width), width <= 2};
   if (width == 1 && for_f1) guess.method = "always guessing yes";
   if (choice.spec->type == "entity_f1") {
-    guess.method = "always guessing the commonest tag other than O";
+    guess.method = "always guessing the most frequent tag other than O";
     const auto outside = std::ranges::find(label.shape.tags, "O") - label.shape.tags.begin();
     if (outside < width) shares[outside] = -1;
   }

@@ -5,7 +5,7 @@
 
 namespace paddle_mini {
 
-// The same scores for every row, made from what the training labels were.
+// A constant prediction, made from the training labels.
 struct Guess {
   std::string method;
   std::vector<float> scores;

@@ -28,8 +28,8 @@ class GuessingNetwork {
   // The rows of such a batch that the labels come from.
   const Rows& LabelsIn(const Feed& feed) const;
 
-  // Completes a batch of those. An odd draw is the opposite of the one before, so that the mean of
-  // a few is close to the true one.
+  // Completes a batch of those. Draws come in antithetic pairs, so that the mean of a few is close
+  // to the true one.
   void AddGuesses(uint64_t key, int draw, Feed& feed) const;
 
  private:

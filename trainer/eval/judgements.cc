@@ -107,9 +107,9 @@ Table Judgements::JudgedOf(const Table& queries, Notes& notes) const {
     kept_ids.Add(ids[row]);
   }
   if (rows.empty()) {
-    Fail(path_, ": it judges none of the queries in ", queries.path, ". Its first is ",
-         Quote(grades_.begin()->first), ", and theirs is ", Quote(ids[0]),
-         ". Check that the ids are in a column named id or _id.");
+    Fail(path_, ": it has judgements for none of the queries in ", queries.path,
+         ". Its first query id is ", Quote(grades_.begin()->first), ", and theirs is ",
+         Quote(ids[0]), ". Check that the ids are in a column named id or _id.");
   }
   notes.Merge(queries.notes);
   notes.AddCount(path_ + ": left out ", std::ssize(grades_) - std::ssize(rows), "judged id",
@@ -140,7 +140,7 @@ TestResult Judgements::Measure(std::span<const SearchMetric> metrics, Table& jud
       if (grade <= 0) continue;
       const auto found = places.find(id);
       if (found != places.end() && found->second == kRepeated)
-        Fail(path_, ": it judges the document ", Quote(id),
+        Fail(path_, ": it has a judgement for the document ", Quote(id),
              ", but the corpus has several with that id. Keep one.");
       grades[found == places.end() ? -++absent : found->second] = grade;
       present += found == places.end() ? 0 : 1;

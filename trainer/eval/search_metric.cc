@@ -11,14 +11,14 @@ SearchMetric::SearchMetric(std::string name) : name_(std::move(name)) {
   const size_t at = name_.find('@');
   type_ = name_.substr(0, at);
   if (std::ranges::count(types, type_) == 0)
-    Fail("--metrics: ", Quote(type_), " does not judge a search. ", Suggest(type_, types));
+    Fail("--metrics: ", Quote(type_), " is not a search metric. ", Suggest(type_, types));
   // The others have a small default elsewhere, so a deep one here would mislead.
   const bool may_be_whole = type_ == "map" || type_ == "mrr";
   top_k_ = at != std::string::npos ? Parse<int>(name_.substr(at + 1)).value_or(0)
            : may_be_whole          ? 1000
                                    : 0;
   if (top_k_ < 1)
-    Fail("--metrics: ", Quote(name_), " needs a cut-off from 1 up, as in ", type_, "@10.");
+    Fail("--metrics: ", Quote(name_), " needs a cut-off of 1 or more, as in ", type_, "@10.");
 }
 
 double SearchMetric::Of(std::span<const Hit> hits, const std::map<int, double>& grades) const {

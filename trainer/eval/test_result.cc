@@ -94,7 +94,7 @@ const Estimate& TestResult::headline() const {
 
 std::vector<std::vector<std::string>> TestResult::Rows() const {
   std::vector<std::vector<std::string>> rows = {{"metric", "value", "95% interval", "baseline"}};
-  // Opposite draws cancel only to within rounding.
+  // Antithetic draws cancel only to within rounding.
   const auto figure = [](double value) { return Short(std::abs(value) < 1e-15 ? 0 : value); };
   for (const auto& [metric, interval, baseline, of_samples] : estimates) {
     if (metric.better == Metric::Better::kNeither) continue;
@@ -111,14 +111,15 @@ TestResult TestModel(const Model& model, Source source, TestRequest request, boo
   const Graph& graph = model.network.graph();
   if (graph.objective_nodes().empty() && !BertInputsOf(graph).empty()) {
     Fail(model.config.source.At(),
-         "it was imported, so it has no cost to test. Give --corpus and --qrels to judge a "
-         "search. For other jobs, `train` a config with --pretrained and --num_passes=0.");
+         "it was imported, so it has no cost to test. Give --corpus and --qrels to evaluate "
+         "search. For other tasks, `train` a config with --pretrained and --num_passes=0.");
   }
   TestResult result{{}, SampleNoun(model, source.table)};
   TestSet data(model, std::move(source), Purpose::kTesting, host, Ranks::Alone(),
                std::move(request));
   if (!data.request().metrics.empty() && data.meter().evaluators().empty())
-    Fail("--metrics: none of them suits any of the model's tasks. `show` lists those that do.");
+    Fail(
+        "--metrics: none of them applies to any of the model's tasks. `show` lists those that do.");
   std::map<const Evaluator*, TermLog> logs;
   for (const auto& evaluator : data.meter().evaluators()) {
     if (evaluator->totals())

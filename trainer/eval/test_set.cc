@@ -77,7 +77,7 @@ Dataset TestSet::Encode(Table table) const {
   if (names_samples) data.sample_names = std::move(names);
   if (HasClassWeightedMetrics(model_)) {
     data.notes.Add(
-        "the metrics weigh each row by its class, as the cost does. For plain ones, give "
+        "the metrics weight each row by its class, as the cost does. For unweighted ones, give "
         "evaluators that name their inputs.");
   }
   data.left_out[LeftOut::kZeroWeight] = dropped;
@@ -92,7 +92,8 @@ void TestSet::RequireSomethingToScore(bool has_rows, bool has_known_labels) cons
   Fail(path_,
        model_.interactions ? ": no row has both a user and an item that the model knows"
                            : ": training saw none of its labels",
-       ", so there is nothing to measure. Check that it spells them as the training data does.",
+       ", so there is nothing to measure. Check that it writes them the same way as the training "
+       "data.",
        details);
 }
 

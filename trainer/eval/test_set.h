@@ -10,8 +10,8 @@ struct TestRequest {
   bool names_samples = false;
 };
 
-// Validation or test data for a model, which it borrows. If the data is held it is encoded once,
-// and otherwise each time.
+// Validation or test data for a model, which it borrows. If the data is in memory it is encoded
+// once, and otherwise each time.
 class TestSet {
  public:
   TestSet(const Model& model, Source source, Purpose purpose, CpuDevice& host,

@@ -21,7 +21,7 @@ int BatchSizeForTesting(const Network& network, const Dataset& data) {
              : BatchSizeForReading(network, data);
 }
 
-// The total weight of the samples that are in the cost. A query weighs the mean of its rows.
+// The total weight of the samples that are in the cost. A query's weight is its rows' mean.
 double ScoredWeight(const Network& network, const Dataset& data) {
   const bool by_query = network.graph().takes_sequences() && !data.queries.empty();
   const std::optional<int> layer = network.graph().row_weights();
@@ -30,7 +30,7 @@ double ScoredWeight(const Network& network, const Dataset& data) {
     const auto& part = data.parts[network.node(*layer).slot];
     if (!part || std::ssize(part->rows.values) != data.num_rows)
       Fail(network.graph().Blame(*layer),
-           "it is the row_weights_layer, so it has to weigh a cost, with one number a row.");
+           "it is the row_weights_layer, so it has to weight a cost, with one number per row.");
     weights = &*part;
   }
   const auto weight_of = [&](int row) { return weights ? weights->rows.values[row] : 1; };

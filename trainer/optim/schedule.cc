@@ -21,7 +21,7 @@ std::function<double(int64_t)> ReadSteps(const Config& config) {
     if (until <= (steps.empty() ? -1 : steps.rbegin()->first) ||
         !(factor >= 0 && std::isfinite(factor))) {
       Fail(config.source.At("opt_config.learning_rate_args"), "learning_rate_args is ", Quote(text),
-           ", but needs rising counts, each with a factor, as in \"1000:1,5000:0.1\".");
+           ", but needs increasing counts, each with a factor, as in \"1000:1,5000:0.1\".");
     }
     steps[until] = factor;
   }

@@ -20,7 +20,7 @@ struct RuleSettings {
 struct StepValues {
   float rate;
   float gradient_scale;
-  float rule[8];  // The bytes of the rule.
+  float rule[8];  // A byte copy of the update rule's struct.
 };
 
 // Neighbouring weights of one parameter, with what goes with them.

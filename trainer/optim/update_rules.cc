@@ -109,7 +109,7 @@ struct AddOthersKernel {
   View<const float* const> others;
 
   PM_HOST_DEVICE void operator()(int index, cpu::VectorLanes lanes) const {
-    auto* sums = const_cast<float*>(spans[index].gradient);  // It is constant only to the rules.
+    auto* sums = const_cast<float*>(spans[index].gradient);  // Const only for update rules.
     for (int slice = 0; slice < others.cols; ++slice) {
       const float* terms = others(index, slice);
       lanes.For(spans[index].count, [&](int i) { sums[i] += terms[i]; });

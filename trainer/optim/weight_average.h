@@ -15,7 +15,7 @@ class WeightAverage {
   // Call it after each update. `batch` counts from 1 in the pass, and `batches` over the fit.
   void Follow(int batch, int batches_in_pass, int64_t batches);
 
-  // Whether the model has the averages, while its own weights wait in their place.
+  // Whether the averages are currently swapped with the model's own weights.
   bool is_shown() const { return is_shown_; }
   void Show(bool shown);
   // For weights and states that came from a checkpoint.

@@ -42,7 +42,7 @@ void AddConfusion(const Outcomes& task, const std::string& suffix, Page& page) {
   }
   if (labelled.size() > kMostClasses) {
     page.BeginSection("Confusion" + suffix,
-                      Cat("The commonest mistakes among ", labelled.size(), " classes."));
+                      Cat("The most frequent mistakes among ", labelled.size(), " classes."));
     return AddCommonestMistakes(task, counts, page);
   }
   Page::Cells rows = {{"label"}};
@@ -79,8 +79,8 @@ void AddRoc(const Outcomes& task, const std::string& suffix, Page& page) {
   }
   curve.points.emplace_back(1, 1);
   page.BeginSection("ROC curve" + suffix,
-                    Cat("What each threshold catches of the class ", Quote(task.classes[1]),
-                        ", against its false alarms."));
+                    Cat("At each threshold, the true positive rate of the class ",
+                        Quote(task.classes[1]), " against its false positive rate."));
   page.AddChart({"false positive rate",
                  "true positive rate",
                  {curve, {"a random order", {{0, 0}, {1, 1}}, SeriesStyle::kGuide}}});
@@ -102,11 +102,12 @@ void AddCalibration(const Outcomes& task, const std::string& suffix, Page& page)
                               happened / static_cast<double>(count));
   }
   page.BeginSection("Calibration" + suffix,
-                    Cat("Each point is an equal share of the rows. It sets the probability of ",
+                    Cat("Each point is a bin with an equal number of rows. It compares the "
+                        "predicted probability of ",
                         is_binary ? Quote(task.classes[1]) : "the best label",
-                        " beside how often that was right."));
+                        " with how often that was right."));
   page.AddChart({"predicted probability",
-                 "observed share",
+                 "observed frequency",
                  {curve, {"perfect", {{0, 0}, {1, 1}}, SeriesStyle::kGuide}}});
 }
 
@@ -123,12 +124,12 @@ void AddResiduals(const Outcomes& task, const std::string& suffix, Page& page) {
   const double low = lowest.first, high = highest.first;
   const std::string dots =
       step == 1 ? "Each dot is a row." : Cat("One row in ", step, " has a dot.");
-  page.BeginSection("Predictions" + suffix, dots + " A perfect model has all on the line.");
+  page.BeginSection("Predictions" + suffix, dots + " A perfect model has every point on the line.");
   page.AddChart(
       {"prediction", "label", {pairs, {"", {{low, low}, {high, high}}, SeriesStyle::kGuide}}});
   page.BeginSection(
       "Residuals" + suffix,
-      "A curve means that the model is biased there, and a fan that its errors grow.");
+      "A curve means that the model is biased there, and a fan shape means that its errors grow.");
   page.AddChart({"prediction",
                  "label minus prediction",
                  {residuals, {"", {{low, 0}, {high, 0}}, SeriesStyle::kGuide}}});

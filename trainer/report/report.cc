@@ -52,14 +52,15 @@ void AddLearningCurves(const ReportSubject& subject, Page& page) {
     }
     return chart;
   };
-  page.BeginSection("Learning curve: cost",
-                    "Validation gets worse once the model overfits, so a run keeps its best pass.");
+  page.BeginSection(
+      "Learning curve: cost",
+      "The validation cost (loss) rises once the model overfits, so a run keeps its best pass.");
   page.AddChart(chart_of("cost"));
   const std::string& headline = subject.result.headline().metric.name;
   const Page::Chart chart = chart_of(headline);
   const auto is_empty = [](const Page::Series& series) { return series.points.empty(); };
   if (headline == "cost" || std::ranges::all_of(chart.series, is_empty)) return;
-  page.BeginSection("Learning curve: " + headline, "As it was measured after each pass.");
+  page.BeginSection("Learning curve: " + headline, "Measured after each pass (epoch).");
   page.AddChart(chart);
 }
 
@@ -71,8 +72,8 @@ Page BeginReport(const ReportSubject& subject) {
       Cat("Tested on ", Count(result.sample_names.size(), noun, noun == "query" ? "queries" : ""),
           " by paddle_mini."));
   page.BeginSection("Metrics",
-                    "The interval shows how far a value may move on other data of this size. The "
-                    "baseline is what the metric comes to with no model.",
+                    "The confidence interval shows how much a value may vary on other data of this "
+                    "size. The baseline is the metric's value with no model.",
                     /*is_wide=*/true);
   page.AddTable(result.Rows());
   Metrics counts = result.metrics();
@@ -123,7 +124,7 @@ void AddCutOffs(const Model& model, const Source& data, CpuDevice& host, Page& p
     plain.points.emplace_back(k, found->baseline->value);
   }
   page.BeginSection("NDCG by cut-off",
-                    "How good the lists are when only their first places count.");
+                    "How good the lists are when only their top positions count.");
   page.AddChart({"cut-off", "NDCG", {own, plain}});
 }
 
@@ -134,7 +135,7 @@ void AddImportances(const Importances& found, const Metric& metric, Page& page) 
   page.BeginSection(
       "Permutation importance",
       Cat("How much worse ", metric.name, " gets when a column is shuffled, on ",
-          Count(found.rows, "row"), ". Columns that repeat each other all look weak."));
+          Count(found.rows, "row"), ". Strongly correlated columns all look less important."));
   page.AddBars(bars);
 }
 

@@ -82,7 +82,7 @@ void BoardLog::Add(const PassReport& report, int64_t step) {
 void BoardLog::Append(const std::string& records) {
   if (!(file_ << records << std::flush)) {
     Fail(path_, ": cannot write the metrics: ", LastSystemError(),
-         ". Free some space, and go on with --resume.");
+         ". Free some space, and continue with --resume.");
   }
 }
 

@@ -200,9 +200,10 @@ class Fit {
             ", the best so far. ");
     if (HasEnded(BestPass(config_, ReportOf(run_.best())))) {
       Fail(problem, "Put it back, or train again with --overwrite and no --resume. ",
-           folder_.checkpoint(), " has the weights of the last pass, and serves as a model too.");
+           folder_.checkpoint(),
+           " has the weights of the last pass, and can be used as a model too.");
     }
-    notes_.Warn({problem + "The best of the passes to come is kept in its place."});
+    notes_.Warn({problem + "The best of the remaining passes is kept instead."});
     run_.clear_best();
   }
 
@@ -212,11 +213,11 @@ class Fit {
            best.IsOutOfPatience(done) || (run_.stopped() && asked <= run_.num_passes());
   }
 
-  // Shared out another way, a stream has another order, and going on would leave some rows out.
+  // Shared out another way, a stream has another order, and resuming would skip some rows.
   void RestartPass() {
     notes_.Note(
-        {"the files are now shared among another number of ranks, so this pass starts again, from "
-         "the weights that it had reached."});
+        {"the files are now shared among a different number of ranks, so this pass starts again, "
+         "from the weights that it had reached."});
     LoopState& loop = *run_.mutable_loop();
     loop.set_batches(loop.batches() - loop.pass_batches());
     loop.set_samples(loop.samples() - loop.pass_samples());
@@ -231,9 +232,9 @@ class Fit {
     if (HasEnded(best)) {
       notes_.out() << "this " << (run_.refit_passes() > 0 ? "refit" : "run") << " ended after "
                    << Count(loop.passes(), "pass", "passes")
-                   << (is_early                  ? ", when its patience ran out"
+                   << (is_early                  ? ", when early stopping ran out of patience"
                        : run_.refit_passes() > 0 ? ""
-                                                 : "; a larger --num_passes goes on")
+                                                 : "; use a larger --num_passes to continue")
                    << std::endl;
       return false;
     }

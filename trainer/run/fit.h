@@ -23,7 +23,7 @@ struct RunParts {
 };
 
 struct FitPlan {
-  std::optional<Model> resumed;  // The checkpoint's model, if this fit goes on from there.
+  std::optional<Model> resumed;  // The checkpoint's model, if this fit resumes from it.
   Source rows;
   Source held_out;
   bool saves_model;  // False for a fit that a refit follows.

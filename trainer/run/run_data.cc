@@ -17,8 +17,8 @@ std::optional<Table> RunData::InMemory(const std::string& name) const {
   return parts_.options.read && !name.empty() ? parts_.options.read(name) : std::nullopt;
 }
 
-// A resumed run reads the data as it did before: held or streamed, whatever memory there is now,
-// and with the columns that it found.
+// A resumed run reads the data as it did before: in memory or streamed, whatever memory there is
+// now, and with the columns that it found.
 Source RunData::ReadTrainingData(const std::optional<Model>& resumed) {
   Ranks& ranks = *parts_.options.ranks;
   if (std::optional<Table> table = InMemory(files().train_data())) return {std::move(*table)};
@@ -47,7 +47,8 @@ void RunData::Record(const std::string& field, Source& source) {
   if (began_untyped_ && InMemory(source.table.path)) parts_.run.mutable_data()->erase(field);
   RecordData(field, source.table.path, hash, parts_.run);
   if (ranks.Any(GatherValues(ranks, hash)[0] != hash))
-    Fail(source.table.path, ": the ranks read different rows from it. Give all the same file.");
+    Fail(source.table.path,
+         ": the ranks read different rows from it. Give all ranks the same file.");
 }
 
 // A run may start from the model that it replaces, and a refit needs that after it was set aside.
@@ -69,7 +70,8 @@ Source RunData::Prepare(const std::optional<Model>& resumed) {
   const std::optional<Model>& before = resumed ? resumed : earlier_;
   began_untyped_ = resumed && resumed->schema.untyped();
   Source all = ReadTrainingData(resumed);
-  // Held rows are hashed before they are converted. A stream is hashed as it is read for more.
+  // In-memory rows are hashed before they are converted. A stream is hashed during a scan that is
+  // needed anyway.
   if (!all.stream) Record("train_data", all);
   blueprint_.emplace(
       DrawBlueprint(parts_.config, all, before ? &before->schema : nullptr, parts_.host));

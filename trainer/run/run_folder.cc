@@ -33,7 +33,7 @@ RunFolder::RunFolder(const Config& config, bool writes)
     Fail(where_, "another run is using the folder ", Quote(path_),
          ". Wait for it to end, or give another --save_dir.");
   }
-  // A run that was killed while it saved leaves these.
+  // Left behind by a run that was killed while saving.
   for (const std::string& file : {model(), staged_model(), checkpoint()})
     fs::remove(AtomicFile::PartialPath(file), error);
 }
@@ -66,7 +66,7 @@ void RunFolder::RequireWritable() const {
 void RunFolder::SetModelAside() const {
   if (Exists(model()) && !AtomicFile::Rename(model(), replaced_model()))
     Fail(model(), ": cannot move the earlier run's model aside: ", LastSystemError(),
-         ". Remove it, and go on with --resume.");
+         ". Remove it, and continue with --resume.");
 }
 
 bool RunFolder::HasModelOf(const RunState& run) const {

@@ -8,7 +8,7 @@
 
 namespace paddle_mini {
 
-// A run's save_dir, held against other runs for as long as this lives. The system lets go of it
+// A run's save_dir, locked against other runs for as long as this lives. The system releases it
 // however the process ends, so there is never a stale lock to remove.
 class RunFolder {
  public:

@@ -78,7 +78,7 @@ void RunLog::WriteRest(bool sync) {
       std::fwrite(lines.data(), 1, lines.size(), file_.get()) != lines.size() ||
       std::fflush(file_.get()) != 0 || (sync && fdatasync(fileno(file_.get())) != 0)) {
     Fail(path_, ": cannot write the metrics: ", LastSystemError(),
-         ". Free some space, and go on with --resume.");
+         ". Free some space, and continue with --resume.");
   }
   written_bytes_ += lines.size();
 }

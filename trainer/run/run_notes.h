@@ -8,7 +8,8 @@
 
 namespace paddle_mini {
 
-// What a run says to its user. Only the first rank speaks, and it gives each note and warning once.
+// A run's messages to the user. Only the first rank prints, and it gives each note and warning
+// once.
 class RunNotes {
  public:
   explicit RunNotes(const TrainOptions& options)

@@ -11,8 +11,8 @@ using StoredMetrics = google::protobuf::RepeatedPtrField<StoredMetric>;
 
 [[noreturn]] void Changed(const std::string& what) {
   throw ChangedRun(Cat(what,
-                       " Put that back to resume; or start again with --overwrite; or give "
-                       "the checkpoint to --init_model_path, with another --save_dir."));
+                       " Undo the change to resume, or start again with --overwrite, or give the "
+                       "checkpoint to --init_model_path, with another --save_dir."));
 }
 
 StoredMetrics Store(const Metrics& metrics) {

@@ -20,7 +20,7 @@ struct TrainOptions {
   std::ostream* log = nullptr;            // For progress and notes.
   int terminal_columns = 0;               // The width of `log`, if it is a terminal.
   std::vector<Callback*> callbacks = {};  // Run after the pass is tested, and before it is saved.
-  bool resume = false;  // Whether to go on from the checkpoint in save_dir, if there is one.
+  bool resume = false;  // Whether to resume from the checkpoint in save_dir, if there is one.
   std::function<bool()> interrupted = {};  // Asked after each batch, and often in other work.
   // Gives the table for train_data, valid_data or test_data, in place of reading a file; or else
   // nothing, if the path is a file's.

@@ -41,8 +41,8 @@ void RequireNegatives(const Interactions& known, const std::string& path) {
     if (own > 0 && own < chosen) return;
   }
   Fail(path,
-       ": every user has chosen every item, so there is nothing to learn. Give only the pairs that "
-       "users liked, and check user_column and item_column.");
+       ": every user has interacted with every item, so there is nothing to learn. Give only the "
+       "pairs that users liked, and check user_column and item_column.");
 }
 
 std::vector<std::string> IgnoredRatings(const Model& model) {
@@ -53,8 +53,8 @@ std::vector<std::string> IgnoredRatings(const Model& model) {
         std::ranges::count(data.ignore_columns(), column.name()) > 0)
       continue;
     return {Cat(data.train_data(), ": the column ", Quote(column.name()),
-                " is not used, so a low rating counts as a choice too. Give --min_rating to keep "
-                "the high ones, or --weight_column to weigh them.")};
+                " is not used, so a low rating counts as a positive interaction too. Give "
+                "--min_rating to keep the high ones, or --weight_column to weight them.")};
   }
   return {};
 }
@@ -138,8 +138,8 @@ Graph CheckTrainingConfig(const Config& config) {
     Fail(config.source.At("checkpoint_batches"), "checkpoint_batches needs to be 0 or more.");
   if (proto.start_pass() != 0) {
     Fail(config.source.At("start_pass"),
-         "start_pass is not supported. Give that pass's folder to "
-         "--init_model_path, or go on from a checkpoint with --resume.");
+         "start_pass is not supported. Give that pass's folder to --init_model_path, or continue "
+         "from a checkpoint with --resume.");
   }
   if (proto.data_config().train_data().empty()) {
     Fail(config.source.At("data_config"),

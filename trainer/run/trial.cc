@@ -26,7 +26,8 @@ Trial PrepareTrial(const Config& config, int samples, Devices& devices, std::ost
 }
 
 GradientReport CheckGradients(const Config& config, std::ostream& log) {
-  constexpr int kSamples = 4;  // Every row adds kinks and rounding, and none adds proof.
+  // More rows add kinks and rounding error without making the check stronger.
+  constexpr int kSamples = 4;
   Devices devices(config);
   const Trial trial = PrepareTrial(config, kSamples, devices, log);
   for (const std::string& warning : trial.network.warnings()) log << "warning: " << warning << '\n';

@@ -7,11 +7,11 @@
 namespace paddle_mini {
 namespace {
 
-// Opposite draws cancel only to within rounding.
+// Antithetic draws cancel only to within rounding.
 std::string Figure(double value) { return Short(std::abs(value) < 1e-15 ? 0 : value, 4); }
 
-// A wild label adds alike to the model's error and to the baseline's, so it says nothing of their
-// gap.
+// An outlier adds equally to the model's error and the baseline's, so it says nothing about their
+// difference.
 double ScaleOfErrors(const Baseline& baseline) {
   return std::min(baseline.value, baseline.typical_error);
 }
@@ -44,7 +44,7 @@ std::string Verdict(const Metric& metric, const Baseline& baseline, const std::s
   return Cat("warning: the model is no better than a plain baseline: ", figures, remark,
              is_perfect ? ". It takes harder data or a stricter metric to tell them apart."
                         : ". Try another learning_rate or more passes, and check that the features "
-                          "bear on the label.");
+                          "are related to the label.");
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ extern "C" {
 #endif
 
 // One column of a request. Zero it, and then set the fields of one form:
-//   text                                a cell for each row, as a data file would spell it;
+//   text                                a cell for each row, as a data file would write it;
 //   values                              a number for each row;
 //   values, width                       a dense matrix, row after row;
 //   values, width, row_starts, indices  a sparse matrix (CSR), whose indices count from 0.
@@ -34,12 +34,12 @@ typedef struct PmChoice {
 
 // The items that go with a request to a recommender. Zero it, and then set the lists that apply.
 typedef struct PmItemLists {
-  // What the user has chosen, the latest last. It stands for what training knew, and is left out.
+  // The user's past items, oldest first. They replace the history from training, and are excluded.
   const char* const* history;
   int num_history;
   const char* const* exclude;
   int num_excluded;
-  const char* const* only;  // Unless this is NULL, no other item is given.
+  const char* const* only;  // Unless this is NULL, only these items are returned.
   int num_only;
 } PmItemLists;
 
@@ -48,7 +48,7 @@ typedef struct PmPredictor PmPredictor;
 // A corpus, embedded for searching. Any number of threads may share one.
 typedef struct PmIndex PmIndex;
 
-// The two towers of a model that matches texts. Some models embed both alike.
+// The two towers of a model that matches texts. Some models embed both the same way.
 // NOLINTNEXTLINE(readability-identifier-naming): constants are in capitals in C.
 typedef enum PmSide { PM_QUERY, PM_DOCUMENT } PmSide;
 
@@ -68,8 +68,8 @@ void pm_close(PmPredictor* predictor);
 // How many scores each row has.
 int pm_width(const PmPredictor* predictor);
 
-// How many values, in all calls so far, training did not prepare the model for: new categories, ids
-// and words, gaps where it had none, numbers far outside its range, and texts that were cut.
+// How many values, in all calls so far, were unlike the training data: new categories, ids and
+// words, missing values where it had none, numbers far outside its range, and texts that were cut.
 int64_t pm_surprises(const PmPredictor* predictor);
 
 // These write up to `room` results, and return how many. They fail if that is too little room.
@@ -82,11 +82,12 @@ int pm_scores(const PmPredictor* predictor, const PmInput* inputs, int num_input
 int pm_top_labels(const PmPredictor* predictor, const PmInput* inputs, int num_inputs, int k,
                   PmChoice* labels, int room);
 
-// A recommender's `k` best items for the one user in `inputs`, less those in `exclude`.
+// A recommender's `k` best items for the one user in `inputs`, except those in `exclude`.
 int pm_top_items(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
                  const char* const* exclude, int num_excluded, int k, PmChoice* items, int room);
 
-// The same with more lists. With no inputs, the user is a visitor who is known only by the history.
+// The same with more lists. With no inputs, the user is an anonymous visitor who is known only by
+// the history.
 int pm_recommend(const PmPredictor* predictor, const PmInput* inputs, int num_inputs,
                  const PmItemLists* lists, int k, PmChoice* items, int room);
 

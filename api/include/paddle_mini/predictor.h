@@ -48,8 +48,8 @@ class Predictor {
   // How many scores each row has.
   int width() const;
 
-  // How many values, in all calls so far, training did not prepare the model for: new categories,
-  // ids and words, gaps where it had none, and numbers far outside its range.
+  // How many values, in all calls so far, were unlike the training data: new categories, ids and
+  // words, missing values where it had none, and numbers far outside its range.
   int64_t surprises() const;
 
   void Scores(std::span<const Input> inputs, std::vector<float>& scores) const;
@@ -57,7 +57,7 @@ class Predictor {
   // Each row's `k` best labels, best first, or all if there are fewer.
   void TopLabels(std::span<const Input> inputs, int k, std::vector<Choice>& labels) const;
 
-  // A recommender's `k` best items for one user, less those in `exclude`.
+  // A recommender's `k` best items for one user, except those in `exclude`.
   void TopItems(std::span<const Input> user, std::span<const char* const> exclude, int k,
                 std::vector<Choice>& items) const;
 

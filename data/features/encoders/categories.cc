@@ -15,7 +15,7 @@ bool IsUntypedGap(std::string_view cell) {
   return std::ranges::any_of(kSpellings, [&](auto spelling) { return SameName(cell, spelling); });
 }
 
-// A gap is a category too.
+// A missing value is a category too.
 std::string NameOf(const FeedColumns& call, int column, std::string_view cell) {
   if (call.schema.untyped()) return Cat(call.names[column], "=", IsUntypedGap(cell) ? "" : cell);
   return Cat(call.names[column], "=",

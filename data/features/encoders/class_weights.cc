@@ -29,7 +29,7 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
                    std::vector<std::string>(fitted.classes().begin(), fitted.classes().end())));
     }
     if (!(given.weight() >= 0 && given.has_weight()))
-      Fail(call.where, "the class ", Quote(given.label()), " needs a weight from 0 up.");
+      Fail(call.where, "the class ", Quote(given.label()), " needs a weight of 0 or more.");
     fitted.set_scale(id, given.weight());
   }
   fitted.set_width(1);

@@ -25,7 +25,7 @@ char SeparatorIn(const FeedColumns& call) {
   return text ? text->separator() : '\0';
 }
 
-// Each row's labels, as numbers for their distinct spellings.
+// Each row's labels, as indices of the distinct label strings.
 struct Labels {
   Vocabulary spellings;
   std::vector<int> first_rows;  // For each spelling.
@@ -58,7 +58,8 @@ struct Labels {
       rows.row_starts.push_back(static_cast<int>(rows.ids.size()));
       if (found > 1 && !several) {
         Fail(call.table.At(row), "found the labels ", Quote((*call.column().Text())[row]), ", but ",
-             call.consumer, " needs one a row. For several, use multi_binary_label_cross_entropy.");
+             call.consumer,
+             " needs one per row. For several, use multi_binary_label_cross_entropy.");
       }
       if (found > 0 || kind == InputKind::kLabelSet) continue;
       if (!may_lack) {
@@ -101,7 +102,7 @@ void RejectRealValues(const FitCall& call, const Tally& tally, const Classes& cl
   const auto real = std::ranges::find_if_not(classes, is_whole);
   if (real == classes.end() || (!binary && 2 * std::ssize(classes) <= tally.rows)) return;
   Fail(tally.places[real->second.first_name], "label ", Quote(real->second.spelling),
-       " does not suit ", call.consumer,
+       " is not valid for ", call.consumer,
        ", which needs classes. For real-valued targets use huber_regression or square_error.");
 }
 
@@ -115,13 +116,13 @@ void CheckCount(const FitCall& call, const Tally& tally, const Classes& classes,
          " makes ", declared + 1, " classes, but ", call.consumer, " takes ", declared, ". ",
          binary ? "For more use multi-class-cross-entropy, and for real-valued targets "
                   "huber_regression."
-                : "Leave the size out to have it fitted.");
+                : "Leave the size out to infer it from the data.");
   }
   if (const size_t fewest = std::max(declared, call.kind() == InputKind::kLabelSet ? 1 : 2);
       classes.size() < fewest) {
     Fail(call.table.path, ": it has ", Count(classes.size(), "class", "classes"), ", but ",
          call.consumer, " needs ", fewest, ". Check the labels",
-         declared > 2 ? ", or leave the size out to have it fitted." : ".",
+         declared > 2 ? ", or leave the size out to infer it from the data." : ".",
          call.weights.empty() ? "" : " Rows of weight 0 do not count.");
   }
 }
@@ -152,7 +153,7 @@ void CountListed(const Classes& seen, bool by_value, FittedFeed& fitted) {
   }
 }
 
-// The positive class has to come last. Without a word from the config, a softmax keeps its order.
+// The positive class has to come last. Unless the config names one, a softmax keeps its order.
 bool FirstIsPositive(const FitCall& call, const Classes& classes, bool binary, bool by_value) {
   if (classes.size() != 2) return false;
   const auto first = classes.begin(), second = std::next(first);
@@ -213,9 +214,9 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
       std::ranges::all_of(classes, is_id)) {
     fitted.set_width(declared);
     for (const auto& [key, seen] : classes) {
-      if (*WholeNumber(key) >= declared) break;  // Encoding reports it.
+      if (*WholeNumber(key) >= declared) break;  // The error is reported during encoding.
       RequireRoom(key.number * sizeof(int64_t), call.where + "counting its classes",
-                  "Leave the size out to have it fitted.");
+                  "Leave the size out to infer it from the data.");
       fitted.mutable_class_counts()->Resize(static_cast<int>(*WholeNumber(key)), 0);
       fitted.add_class_counts(seen.count);
     }
@@ -275,8 +276,8 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
       if (!twins) twins.emplace(fitted.classes());
       if (const std::string* twin = twins->Find(label)) {
         call.data.notes.Add(
-            " of the training data, but is spelled differently. If they are one class, spell them "
-            "alike.",
+            " of the training data, but is written differently. If they are the same class, write "
+            "them the same way.",
             Cat(call.table.At(row), "the label ", Quote(label), " looks like the class ",
                 Quote(*twin)));
       }
@@ -284,7 +285,7 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
   }
   call.data.notes.AddCount(
       " is a class that training never saw. The data has ", unknown, "such label",
-      ": left out of the cost, and misses in accuracy and precision.", example);
+      ": left out of the cost, and counted as wrong in accuracy and precision.", example);
   return ids;
 }
 
@@ -299,7 +300,7 @@ void NoteLookAlikes(const Labels& labels, const Table& table, Notes& notes) {
     }
     const std::string* twin = earlier.Add(label);
     if (twin == nullptr) continue;
-    notes.Add(" but is read as another class. If they are one, spell them alike.",
+    notes.Add(" but is read as another class. If they are the same class, write them the same way.",
               Cat(table.At(labels.first_rows[id]), "the label ", Quote(label), " looks like ",
                   Quote(*twin), ","));
     return;

@@ -26,11 +26,11 @@ struct Features {
     if (sparse && sparse->form == Form::kSparse) return;
     sparse = nullptr;
     if (width == 0 || (!IsMatrix(column) && call.type().type() != ColumnSchema::VECTOR)) {
-      Fail(call.table.path, ": the column ", Quote(call.names[0]), " holds one cell a row, but ",
+      Fail(call.table.path, ": the column ", Quote(call.names[0]), " holds one value per row, but ",
            call.consumer,
            " needs many numbers. Check that it is the right file, or use another encoder.");
     }
-    dense = call.column().Numbers(call.type(), width, "Mend the row.");
+    dense = call.column().Numbers(call.type(), width, "Fix the row.");
   }
 
   int width() const { return sparse ? sparse->width : dense.width; }
@@ -82,7 +82,7 @@ void CountIn(const FitCall& call, Tally& tally) {
   tally.samples.resize(has_ramps ? indices : 0);
   const bool signed_log = call.config.scaling() == "log_standard";
   features.ForEachValue(call, 0, call.table.num_rows, [&](int row, int index, double value) {
-    if (index >= indices) return;  // Encoding reports it.
+    if (index >= indices) return;  // The error is reported during encoding.
     tally.moments[index].Add(signed_log ? SignedLog(value) : value,
                              static_cast<double>(call.Repeats(row)));
     if (has_ramps && value != 0) tally.samples[index].Add(value, call.Repeats(row));
@@ -106,7 +106,7 @@ void FitRamps(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   }
   const int64_t width = WidthWithRamps(fitted);
   if (width > Graph::kMostWidth)
-    Fail(call.where, "its features are too many to have ramps. Remove `bins`.");
+    Fail(call.where, "it has too many features for the piecewise-linear encoding. Remove `bins`.");
   fitted.set_width(static_cast<int>(width));
 }
 
@@ -122,7 +122,7 @@ void FitScaling(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
     centers = moments_of(col).Fit(scaling, 0).center != 0;
   for (int col = 0; col < fitted.width(); ++col) {
     const Moments moments = moments_of(col);
-    // A column that never varied has untrained weights, so it is silenced.
+    // A column that never varied has untrained weights, so it is encoded as 0.
     AddScaling(moments.Fit(scaling, 0), centers, fitted);
     // Among a few values that are not 0, one may well dwarf the others.
     constexpr int kEnoughValues = 20;
@@ -153,7 +153,7 @@ void CheckIndex(const EncodeCall& call, int row, int index) {
     Fail(call.table.At(row), "feature ", index, " is out of range for layer ",
          Quote(fitted.layer()), " of size ", fitted.width(), ". Features run from ",
          fitted.first_index(), " to ", fitted.first_index() + fitted.width() - 1,
-         "; leave the size out to have it fitted.");
+         "; leave the size out to infer it from the data.");
   }
 }
 
@@ -311,7 +311,8 @@ void NoteLostDigits(const EncodeCall& call) {
   for (int col = 0; col < fitted.center_size(); ++col) {
     if (std::abs(fitted.center(col)) * ScaleOf(fitted, col) < kMostOffset) continue;
     return call.data.notes.Add(
-        " varies only in digits that 32 bits lose. Take an offset off it, or use a table.",
+        " varies only in digits that 32-bit floats lose. Subtract an offset from it, or use a "
+        "table format such as CSV.",
         Cat(call.table.path, ": feature ", col + fitted.first_index()));
   }
 }
@@ -365,7 +366,7 @@ OnnxRows ToOnnx(const FittedFeed& fitted, const AddOnnxInput& add_input) {
     return is_sparse ? all.Op("Gather", {ids}) : all;
   };
   if (!fitted.center().empty()) x = x - by_column(fitted.center());
-  std::vector<double> rests;  // What 32 bits leave off each center.
+  std::vector<double> rests;  // The rounding error of each center as a float.
   bool needs_rests = false;
   for (int col = 0; col < fitted.exact_center_size(); ++col) {
     rests.push_back(fitted.exact_center(col) - CenterOf(fitted, col));

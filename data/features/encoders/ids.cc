@@ -9,7 +9,7 @@ void CountIn(const FitCall& call, Tally& tally) {
   call.CountNames([&](int column, std::string_view name, int64_t rows) {
     if (call.type(column).type() == ColumnSchema::LIST)
       Fail(call.where, "the column ", Quote(call.names[column]),
-           " has lists, but this encoder takes one id a row. Use \"categories\" or \"tokens\".");
+           " has lists, but this encoder takes one id per row. Use \"categories\" or \"tokens\".");
     if (!name.empty()) tally.names.Add(KeyOfName(name, call.type(column)), rows);
   });
 }
@@ -18,7 +18,7 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   CheckVocabularySettings(call);
   KeepCommon(call, tally.names, fitted);
   if (fitted.classes().empty())
-    Fail(call.where, "no id comes min_count times in ", call.table.path,
+    Fail(call.where, "no id occurs min_count times in ", call.table.path,
          ". Lower it, or check the column.");
   fitted.set_form(FittedFeed::IDS);
   fitted.set_width(fitted.classes_size());
@@ -31,7 +31,7 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
   for (int code = 0; code < std::ssize(ids); ++code) {
     const int uses = ids[code];
     if (uses == 0) continue;
-    // A vocabulary_file spells its names as it likes.
+    // Names from a vocabulary_file are not normalised.
     ids[code] = call.known.Find(names->name(code));
     if (ids[code] < 0) ids[code] = call.known.Find(KeyOfName(names->name(code), call.type()));
     if (ids[code] >= 0) continue;

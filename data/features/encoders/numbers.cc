@@ -1,4 +1,4 @@
-// A table's columns of numbers, times and vectors, with gaps.
+// A table's columns of numbers, times and vectors, which may have missing values.
 
 #include <array>
 
@@ -12,7 +12,7 @@ namespace paddle_mini::numbers_encoder {
 namespace {
 
 constexpr std::string_view kAdvice =
-    "Use a decimal point and no thousands marks, or leave it empty. For decimal commas give "
+    "Use a decimal point and no thousands separators, or leave it empty. For decimal commas give "
     "--set=decimal_mark=, and for categories list the column in that feed.";
 
 int ValuesOf(const ColumnSchema& type) { return std::max(type.width(), 1); }
@@ -32,7 +32,7 @@ double PartOf(double value, FittedNumber::Part part) {
 
 int WidthOf(const FittedNumber& number) { return number.value_only() ? 1 : 2 + NumRamps(number); }
 
-// A layer with one place for each column, as in a legacy model, takes the values as they are.
+// A layer with one input for each column, as in a legacy model, takes the values as they are.
 bool IsPlain(const FitCall& call) {
   return call.config.bins() == 0 && call.graph.node(call.node).size == call.size();
 }
@@ -79,7 +79,7 @@ void CountIn(const FitCall& call, Tally& tally) {
                                  plan.begin());
     for (; i < plan.size() && plan[i].column == column; ++i) {
       const Planned& own = plan[i];
-      // With ramps a trend could stand in for the calendar, which fails once the dates are later.
+      // With bins, the trend could imitate the calendar features, which fails on later dates.
       const bool has_ramps = bins > 0 && call.type(column).width() == 0 &&
                              values.is_time == (own.part != FittedNumber::WHOLE);
       Moments moments = tally.moments[i];
@@ -144,7 +144,8 @@ float ScaledValue(const FittedNumber& number, double value) {
          static_cast<float>(number.scale());
 }
 
-// The weights for a gap are untrained if training had none, so it is then read as a usual value.
+// If training had no missing values, the indicator's weights are untrained, so a typical value is
+// used instead.
 void Expand(const FittedFeed& fitted, const double* values, float* out) {
   out[0] = 0;
   for (const FittedNumber& number : fitted.numbers()) {
@@ -189,7 +190,8 @@ void CountSurprises(const EncodeCall& call, int column, int entry, Values& value
     } else if (number.value_only()) {
       Fail(call.table.At(row), "the column ", Quote(call.names[column]), " is missing, but layer ",
            Quote(call.fitted.layer()),
-           " has no room to say so. Fill the cell, or leave its size out.");
+           " has no input for a missing-value indicator. Fill the cell, or leave the layer's size "
+           "out.");
     } else if (!number.had_gaps()) {
       ++values.new_gaps;
     }
@@ -219,7 +221,7 @@ void Pack(const EncodeCall& call, int first, std::span<Values> columns, Dataset:
   });
   for (const Values& column : columns) {
     call.Surprise(first, column.new_gaps, "cell",
-                  " had a gap where training had none, and got a usual value.");
+                  " had a missing value where training had none, and got a typical value.");
     call.Surprise(first++, column.far, "value", " lay far outside the range of the training data.");
   }
 }

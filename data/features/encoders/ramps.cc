@@ -42,7 +42,7 @@ void ReservePacked(const EncodeCall& call, int width, Dataset::Part& part) {
   part.packed_width = width;
   const size_t size = static_cast<size_t>(part.rows.count) * width;
   if (size > part.packed.capacity())
-    RequireRoom(8.0 * static_cast<double>(size), call.table.path + ": holding its numbers",
+    RequireRoom(8.0 * static_cast<double>(size), call.table.path + ": loading its numbers",
                 "Set a shuffle_buffer.");
   part.packed.resize(size);
 }

@@ -7,8 +7,9 @@
 
 #include "data/features/encoder.h"
 
-// Ramps let a layer bend its response anywhere along a column, much as a tree does (Gorishniy,
-// Rubachev and Babenko, 2022). Each rises from one knot to the next.
+// The piecewise-linear encoding (Gorishniy, Rubachev and Babenko, 2022), which lets a layer learn a
+// different slope in each bin. A "ramp" is one bin's input: it rises linearly from one knot (bin
+// edge) to the next, and is flat elsewhere.
 namespace paddle_mini {
 
 // The feed's `bins`, which has to be in range.

@@ -63,7 +63,7 @@ class Moments {
   double highest() const { return highest_; }
   double mean() const { return origin_ + (count_ > 0 ? sum_ / count_ : 0); }
 
-  // A rare value at one end without which the others would spread a hundredth as far, if any.
+  // A rare extreme value that inflates the column's spread a hundredfold, if there is one.
   std::optional<double> Outlier() const {
     for (const auto& [value, times] : {std::pair(highest_, at_highest_), {lowest_, at_lowest_}}) {
       if (20 * times > count_) continue;
@@ -125,7 +125,8 @@ class Moments {
 inline void NoteOutlier(const Moments& moments, const std::string& what, std::string_view advice,
                         Notes& notes) {
   if (const std::optional<double> value = moments.Outlier()) {
-    notes.Add(Cat(" is so far from the other values that it sets their scale. If it marks a gap, ",
+    notes.Add(Cat(" is so far from the other values that it sets their scale. If it marks a "
+                  "missing value, ",
                   advice),
               Cat(what, " has the value ", Short(*value, 9), ", which"));
   }

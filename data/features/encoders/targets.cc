@@ -12,13 +12,12 @@ namespace {
 void ForEachValue(const FeedColumns& call, int width, const auto& visit) {
   const std::string advice =
       call.type().role() == ColumnSchema::WEIGHT
-          ? "Give each row a weight, which is a number from 0 up."
+          ? "Give each row a weight of 0 or more."
           : Cat(width > 1
-                    ? "Join them by commas, or change the size."
-                    : "Mend the row, or name another column with --label_column. Use no thousands "
-                      "marks, and a "
-                      "decimal point or, in csv, --set=decimal_mark=, for a comma. For several "
-                      "targets, give the data layer that size.",
+                    ? "Separate them with commas, or change the size."
+                    : "Fix the row, or name another column with --label_column. Use no thousands "
+                      "separators, and a decimal point or, in csv, --set=decimal_mark=, for a "
+                      "comma. For several targets, give the data layer that size.",
                 call.table.user_named || call.table.advice.empty() ? "" : " ",
                 call.table.user_named ? "" : call.table.advice);
   const NumberColumn values =
@@ -50,7 +49,7 @@ bool IsScaledTarget(const FitCall& call) {
   return IsScaled(call.config);
 }
 
-// A query weighs the mean of its rows' weights.
+// A query's weight is the mean of its rows' weights.
 void CountWeights(const FitCall& call, Moments& moments) {
   const std::vector<int>& queries = call.table.queries;
   const bool by_query = call.graph.takes_sequences() && !queries.empty();
@@ -135,7 +134,7 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
   // A weight that is multiplied by another has no rule of a cost to check it.
   const bool is_factor = call.slot.kind == InputKind::kWeight && call.slot.is_model_input;
   ForEachValue(call, rows.width, [&](int row, double value) {
-    if (is_factor && value < 0) call.column().Reject(row, "a weight from 0 up", "Mend the row.");
+    if (is_factor && value < 0) call.column().Reject(row, "a weight of 0 or more", "Fix the row.");
     if (std::isnan(value)) MarkMissing(row, rows);
     rows.values.push_back(std::isnan(value) ? 0 : Scaled(call.fitted, 0, value));
   });

@@ -23,7 +23,7 @@ class Bagger {
   void Cut(const Table& table, const TextColumn& column, int row, const auto& add_word,
            const auto& add_bucket) {
     if (!tokenizer_.Cut(column[row]))
-      Fail(table.At(row), "the text is not UTF-8. Encode it as that.");
+      Fail(table.At(row), "the text is not UTF-8. Convert it to UTF-8.");
     const std::vector<std::string_view>& words = tokenizer_.words();
     for (size_t last = 0; last < words.size(); ++last) {
       add_word(words[last]);
@@ -39,7 +39,7 @@ class Bagger {
   }
 
  private:
-  // The marks tell a word's ends from its middle.
+  // The markers distinguish a word's ends from its middle.
   void AddCharNgrams(std::string_view word, const auto& add_bucket) {
     marked_.assign(1, '<').append(word) += '>';
     starts_.clear();
@@ -74,8 +74,9 @@ std::string NgramProblem(const FeedConfig& config) {
     return Cat("word_ngrams needs to be from 1 to ", kLongestNgram, ".");
   if ((shortest != 0 || longest != 0) &&
       (shortest < 1 || shortest > longest || longest > kLongestNgram)) {
-    return Cat("min_char_ngram and max_char_ngram need to rise, from 1 to at most ", kLongestNgram,
-               ". Try 3 and 5.");
+    return Cat(
+        "min_char_ngram and max_char_ngram need to be in increasing order, from 1 to at most ",
+        kLongestNgram, ". Try 3 and 5.");
   }
   return "";
 }
@@ -142,7 +143,7 @@ void FitIdf(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
 void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   KeepCommon(call, tally.names, fitted);
   if (fitted.classes().empty() && !HasNgrams(call.config))
-    Fail(call.where, "no word comes min_count times in ", call.table.path,
+    Fail(call.where, "no word occurs min_count times in ", call.table.path,
          ". Lower it, or check the column.");
   fitted.set_form(FittedFeed::SPARSE);
   FitBuckets(call, tally, BucketsOf(call.config), fitted);
@@ -172,7 +173,8 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
   };
   const int64_t unknown = call.SparseRows(std::ref(add), part.rows);
   if (fitted.settings().max_char_ngram() == 0)
-    call.Surprise(0, unknown, "word", " had been rare or unseen in training, and got no vector.");
+    call.Surprise(0, unknown, "word",
+                  " had been rare or unseen in training, and got no embedding.");
 }
 
 bool IsSound(const FittedFeed& fitted, const Schema& /*schema*/) {

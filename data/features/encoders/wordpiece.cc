@@ -45,7 +45,7 @@ void Fit(const FitCall& call, const Tally& /*tally*/, FittedFeed& fitted) {
       std::max(kGives == Gives::kSegments ? 2 : fitted.classes_size(), call.DeclaredWidth()));
 }
 
-// The longer text gives way, until each has half of the room.
+// The longer text is truncated first, until each has half of the length.
 void Truncate(size_t room, std::vector<int>& first, std::vector<int>& second) {
   std::vector<int>& shorter = first.size() > second.size() ? second : first;
   std::vector<int>& longer = first.size() > second.size() ? first : second;
@@ -70,7 +70,7 @@ int64_t EncodeRange(const EncodeCall& call, std::span<const MaybeBorrowed<TextCo
     for (int i = 0; i < call.size(); ++i) {
       text.assign(i == 0 ? settings.prefix() : "").append((*columns[i])[row]);
       if (!tokenizer.Cut(text, texts[i]))
-        Fail(call.table.At(row), "the text is not UTF-8. Encode it as that.");
+        Fail(call.table.At(row), "the text is not UTF-8. Convert it to UTF-8.");
     }
     if (texts[0].size() + texts[1].size() > room) {
       Truncate(room, texts[0], texts[1]);

@@ -1,5 +1,5 @@
 // A cell as a sequence, with one id a step. "words" cuts text as the bag of words does, and
-// "tokens" cuts only at spaces or takes the items of a list, and keeps each spelling.
+// "tokens" cuts only at spaces or takes the items of a list, and does not normalise them.
 
 #include <algorithm>
 
@@ -24,7 +24,8 @@ class Cutter {
   const std::vector<std::string_view>& Cut(const TextColumn& column, int row) {
     std::string_view rest = column[row];
     if (into_words_) {
-      if (!tokenizer_.Cut(rest)) Fail(table_.At(row), "the text is not UTF-8. Encode it as that.");
+      if (!tokenizer_.Cut(rest))
+        Fail(table_.At(row), "the text is not UTF-8. Convert it to UTF-8.");
       return tokenizer_.words();
     }
     constexpr std::string_view kSpaces = " \t\r\n";
@@ -80,7 +81,7 @@ void Fit(const FitCall& call, const Tally& tally, FittedFeed& fitted) {
   if (fitted.classes().empty() && are_own_ids) return;
   KeepCommon(call, seen, fitted);
   if (fitted.classes().empty())
-    Fail(call.where, "no word comes min_count times in ", call.table.path,
+    Fail(call.where, "no word occurs min_count times in ", call.table.path,
          ". Lower it, or check the column.");
   if (IsLabel(call.kind()) && !call.config.has_vocabulary_file())
     std::sort(fitted.mutable_classes()->begin(), fitted.mutable_classes()->end());
@@ -121,7 +122,7 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
     // Every row then has a prediction.
     if (steps.empty() && !is_label) rows.ids.push_back(other);
     if (rows.ids.size() >= std::numeric_limits<int>::max())
-      Fail(call.table.At(row), "up to 2^31 words can be held at once. Set a shuffle_buffer.");
+      Fail(call.table.At(row), "up to 2^31 words can be in memory at once. Set a shuffle_buffer.");
     rows.sequence_starts.push_back(rows.count = static_cast<int>(rows.ids.size()));
   }
   call.Surprise(

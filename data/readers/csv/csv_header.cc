@@ -30,7 +30,7 @@ bool IsWordAboveNumbers(const TextColumn& column, int top) {
   return numbers > 0 && (top + 1 == column.size() || column[top + 1] != column[top]);
 }
 
-// As "category" is above labels, each of which comes again and again.
+// Whether the top cell never recurs while the cells below it do, as with a header above labels.
 bool IsStrangerAboveRepeats(const TextColumn& column, int top) {
   std::unordered_set<std::string_view> below;
   for (int row = top + 1; row < column.size(); ++row) below.insert(column[row]);
@@ -120,13 +120,13 @@ void NameWithoutHeader(Table& table, const ReadCall& call) {
                        "--set=header=true."
          : call.lone_column.empty()
              ? ". Add a header, or give --set=separator or --set=skip_rows if it has one."
-             : ". Add a header or, in a list of ids, put quotes round those that have commas.");
+             : ". Add a header or, in a list of ids, put quotes around those that have commas.");
   }
   if (!known.empty() && !call.header && (known != call.known_columns || known[0] != "1")) {
-    table.notes.Add(
-        Cat(table.At(0),
-            "this is no header that the model knows, so it is read as data, with the columns ",
-            Join(known, ", "), ". If it is a header, use those names."));
+    table.notes.Add(Cat(
+        table.At(0),
+        "this row is not a header that the model knows, so it is read as data, with the columns ",
+        Join(known, ", "), ". If it is a header, use those names."));
   }
   for (size_t i = 0; i < table.columns.size(); ++i)
     table.names.push_back(known.empty() ? Cat(i + 1) : known[i]);
@@ -194,7 +194,7 @@ Table CsvHeading::Apply(Table table, int first) const {
   table.names = names;
   table.unnamed = unnamed;
   if (cells.empty()) {
-    table.advice = "The file seems to have no header, so its columns go by their places.";
+    table.advice = "The file seems to have no header, so its columns are identified by position.";
     return table;
   }
   std::vector<int> rows;

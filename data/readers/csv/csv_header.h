@@ -27,7 +27,7 @@ CsvHeading HeadingOf(std::vector<std::string> cells, const std::string& where,
                      const ReadCall& call);
 
 // The row `first` names the columns, if it is a header; otherwise they are named as in the training
-// data, or by their places.
+// data, or by position.
 CsvHeading ReadHeading(Table& table, int first, const ReadCall& call);
 
 }  // namespace paddle_mini

@@ -81,7 +81,7 @@ CsvLayout ChooseLayout(std::span<const std::string> lines, const ReadCall& call)
                       width == known || width + 1 == known);
   };
   if (merit(comma) == merit(semicolon)) {
-    Fail(call.path, ": its rows have ", comma.layout.width, " cells if commas part them, and ",
+    Fail(call.path, ": its rows have ", comma.layout.width, " cells if commas separate them, and ",
          semicolon.layout.width,
          " if semicolons do. Say which, with --set=separator=, or --set='separator=;'.");
   }

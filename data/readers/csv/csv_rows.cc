@@ -92,10 +92,10 @@ void CsvRows::RejectRow(int64_t line, size_t width, std::string_view advice) con
     return cell.find(layout_.separator) != std::string::npos;
   };
   Fail(At(line), "this row has ", Count(width, "cell"), ", but line ", first_line_, " has ",
-       layout_.width, ", parted by ", layout_.separator == "\t" ? "tabs" : Quote(layout_.separator),
-       ". ", advice,
+       layout_.width, ", separated by ",
+       layout_.separator == "\t" ? "tabs" : Quote(layout_.separator), ". ", advice,
        layout_.quoting
-           ? ". Put double quotes round a cell that holds the separator, or give --set=separator."
+           ? ". Put double quotes around a cell that holds the separator, or give --set=separator."
            : ". With quoting off, no cell can hold the separator.",
        line > first_line_ && std::ranges::any_of(splitter_.cells(), is_joined) ? kQuotingAdvice
                                                                                : "");

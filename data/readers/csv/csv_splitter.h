@@ -7,14 +7,14 @@
 
 namespace paddle_mini {
 
-// Cuts lines into rows of cells, as RFC 4180 says, less the spaces round each. It is not a library
-// because Debian and conda-forge have none in common that takes a newline inside quotes.
+// Cuts lines into rows of cells, as RFC 4180 says, and trims each cell. It is not a library because
+// Debian and conda-forge have none in common that takes a newline inside quotes.
 class CsvSplitter {
  public:
   enum class Result {
     kRow,
     kLooseRow,    // It has a quote that no CSV writer would put there, as in: 5" nail.
-    kOpen,        // A quoted cell goes on in the next line.
+    kOpen,        // A quoted cell continues on the next line.
     kStrayQuote,  // Such a cell has a quote in its middle, so it may have swallowed other rows.
   };
 

@@ -90,7 +90,7 @@ class Accuracy final : public Evaluator {
       return ids && setup.options.Integer("top_k") == 1 ? "" : "class labels, and top_k 1";
     if (setup.shape(0).form != Form::kDense) return "dense scores";
     if (!ids && setup.network.graph().KindOf(setup.inputs[1]) == InputKind::kClassLabel)
-      return "one label a row; for several, use precision";
+      return "one label per row; for several, use precision";
     if (setup.shape(0).width == 1 && ids)
       return setup.shape(1).width <= 2 ? "" : "a score for each class";
     return ids || setup.shape(0).width == setup.shape(1).width
@@ -160,10 +160,10 @@ class Accuracy final : public Evaluator {
 
 const RegisterEvaluator<Accuracy> kAccuracy({
     .type = "accuracy",
-    .doc = "The share of rows whose label is among the top_k scores; a tie counts against it. With "
-           "one score, or with sets of labels, the share of yes-or-no answers that are right; a "
-           "label above 0.5 is a yes. The "
-           "scores may be an hsigmoid layer, ids, or a crf, whose best tagging is judged.",
+    .doc = "The fraction of rows whose label is among the top_k scores; a tie counts against it. "
+           "With one score, or with sets of labels, the fraction of yes-or-no answers that are "
+           "right; a label above 0.5 is a yes. The scores may be an hsigmoid layer, ids, or a crf, "
+           "whose best tag sequence is evaluated.",
     .inputs = {"scores", "label"},
     .options = {{"top_k", OptionType::kInteger, "1", "How many of the best scores count."},
                 ThresholdOption()},

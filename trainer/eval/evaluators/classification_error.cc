@@ -71,13 +71,15 @@ class ClassificationError final : public WeightedMean {
 
 const RegisterEvaluator<ClassificationError> kClassificationError({
     .type = "classification_error",
-    .doc = "Legacy's errors a row. With one label a row, 1 if it is not among the top_k scores, of "
-           "which the earlier wins a tie. With sparse labels, or one score, the share of the "
-           "columns where a score from the threshold up disagrees with the label. With dense "
-           "labels, the number of columns where only one of the two is above the threshold.",
+    .doc = "Legacy PaddlePaddle's mean number of errors per row. With one label per row, 1 if it "
+           "is not among the top_k scores, of which the earlier wins a tie. With sparse labels, or "
+           "one score, the fraction of the columns where the thresholded score disagrees with the "
+           "label. With dense labels, the number of columns where only one of the two is above the "
+           "threshold.",
     .inputs = {"scores", "label"},
     .options = {{"top_k", OptionType::kInteger, "1", "How many of the best scores count."},
-                {"classification_threshold", OptionType::kNumber, "0.5", "Divides no from yes."}},
+                {"classification_threshold", OptionType::kNumber, "0.5",
+                 "The decision threshold."}},
     .in_training = true,
     .unnamed_top_k = 1,
     .independent_samples = true,

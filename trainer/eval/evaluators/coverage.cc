@@ -47,8 +47,8 @@ class Coverage final : public Evaluator {
 
 const RegisterEvaluator<Coverage> kCoverage({
     .type = "coverage",
-    .doc = "For a recommender, the share of all items that are in the top_k of at least one user. "
-           "It grows with the number of users that are measured.",
+    .doc = "For a recommender, the fraction of all items that are in the top_k of at least one "
+           "user. It grows with the number of users that are measured.",
     .inputs = {"scores", "label"},
     .options = {{"top_k", OptionType::kInteger, "10", "The cut-off."}},
     .judges_rankings = true,

@@ -37,11 +37,10 @@ class F1 final : public ClassCounts {
 
 const RegisterEvaluator<F1> kF1({
     .type = "f1",
-    .doc =
-        "2 TP / (2 TP + FP + FN). With one score it also gives `precision` and `recall`. With "
-        "several classes it gives `micro_f1`, from all their counts "
-        "together, and `macro_f1`, the mean over the classes that occur or are predicted. With one "
-        "label a row the prediction is the best class, and a tie is wrong.",
+    .doc = "2 TP / (2 TP + FP + FN). With one score it also gives `precision` and `recall`. With "
+           "several classes it gives `micro_f1`, from all their counts together, and `macro_f1`, "
+           "the mean over the classes that occur or are predicted. With one label per row the "
+           "prediction is the best class, and a tie is wrong.",
     .inputs = {"scores", "label"},
     .options = {ThresholdOption()},
 });

@@ -10,7 +10,7 @@ class LastColumnAuc final : public ScoredRows {
   using ScoredRows::ScoredRows;
 
   static std::string Unmet(const EvaluatorSetup& setup) {
-    return setup.IsScores(0) && setup.IsColumn(1) ? "" : "dense scores, and one label a row";
+    return setup.IsScores(0) && setup.IsColumn(1) ? "" : "dense scores, and one label per row";
   }
 
  private:
@@ -23,8 +23,8 @@ class LastColumnAuc final : public ScoredRows {
 
 const RegisterEvaluator<LastColumnAuc> kLastColumnAuc({
     .type = "last-column-auc",
-    .doc = "Legacy's area under the ROC curve of the last column of scores. Labels from 1 up are "
-           "positive. A tie counts half, and it is 0 unless both classes occur.",
+    .doc = "Legacy PaddlePaddle's area under the ROC curve of the last column of scores. Labels "
+           "from 1 up are positive. A tie counts half, and it is 0 unless both classes occur.",
     .inputs = {"scores", "label"},
 });
 

@@ -75,7 +75,7 @@ const RegisterEvaluator<MeanError<false>> kMae({
 
 const RegisterEvaluator<MeanError<true>> kRmse({
     .type = "rmse",
-    .doc = "The root of the mean squared error, over rows and columns, in the data's own units.",
+    .doc = "The root mean squared error, over rows and columns, in the data's own units.",
     .inputs = {"prediction", "target"},
     .in_training = true,
     .independent_samples = true,

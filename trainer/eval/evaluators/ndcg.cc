@@ -56,7 +56,7 @@ class Ndcg final : public Evaluator {
  public:
   static std::string Unmet(const EvaluatorSetup& setup) {
     if (RanksItems(setup)) return "";
-    if (!setup.IsDense(0, 1) || !setup.IsColumn(1)) return "one score and one relevance a row";
+    if (!setup.IsDense(0, 1) || !setup.IsColumn(1)) return "one score and one relevance per row";
     return UnmetQueries(setup);
   }
 

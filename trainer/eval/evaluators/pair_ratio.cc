@@ -54,9 +54,9 @@ class PairRatio final : public Evaluator {
 
 const RegisterEvaluator<PairRatio> kPairRatio({
     .type = "pair_ratio",
-    .doc =
-        "Pairs that the scores put in the right order, over those that they do not, or over 1 if "
-        "there are none; and both counts. Tied scores are wrong, and a label of 0.5 is left out.",
+    .doc = "The number of correctly ordered pairs divided by the number of wrongly ordered ones, "
+           "or by 1 if there are none. Both counts are reported too. Tied scores are wrong, and a "
+           "label of 0.5 is left out.",
     .inputs = {"a", "b", "label"},
     .in_training = true,
     .independent_samples = true,

@@ -10,9 +10,9 @@ namespace {
 class PnPair final : public ScoredRows {
  public:
   static std::string Unmet(const EvaluatorSetup& setup) {
-    if (!setup.IsScores(0) || !setup.IsColumn(1)) return "dense scores, and one label a row";
+    if (!setup.IsScores(0) || !setup.IsColumn(1)) return "dense scores, and one label per row";
     if (setup.inputs.size() == 2) return UnmetQueries(setup);
-    return setup.IsColumn(2) ? "" : "one query id a row";
+    return setup.IsColumn(2) ? "" : "one query id per row";
   }
 
   explicit PnPair(const EvaluatorSetup& setup)
@@ -53,10 +53,11 @@ class PnPair final : public ScoredRows {
 
 const RegisterEvaluator<PnPair> kPnPair({
     .type = "pnpair",
-    .doc = "Legacy's pairs of one query that the last column of scores orders as the labels do, "
-           "over those that it orders the other way, or over 1 if there are none. Ties are left "
-           "out, and a pair weighs the mean of its rows' weights. With no `query` input, the "
-           "queries are the data's own.",
+    .doc = "Legacy PaddlePaddle's positive-negative pair ratio. It is the number of pairs within a "
+           "query that the last column of scores orders as the labels do, divided by the number "
+           "that it orders the other way, or by 1 if there are none. Ties are left out, and a "
+           "pair's weight is the mean of its rows' weights. With no `query` input, the queries are "
+           "the data's own.",
     .inputs = {"scores", "label", "query"},
     .optional_inputs = 1,
 });

@@ -60,14 +60,16 @@ class PrecisionRecall final : public ClassCounts {
 
 const RegisterEvaluator<PrecisionRecall> kPrecisionRecall({
     .type = "precision_recall",
-    .doc = "Legacy's `NAME.F1-score`, `NAME.precision` and `NAME.recall` of one class. For all "
-           "classes each comes twice: after `macro-average-` from the classes' mean precision and "
-           "recall, and after `micro-average-` from their counts together. A precision or recall "
-           "of no cases is 1. With one label a row the prediction is the first best class.",
+    .doc =
+        "Legacy PaddlePaddle's `NAME.F1-score`, `NAME.precision` and `NAME.recall` of one class. "
+        "For all classes each comes twice: after `macro-average-` from the classes' mean precision "
+        "and recall, and after `micro-average-` from their counts together. A precision or recall "
+        "of no cases is 1. With one label per row the prediction is the first best class.",
     .inputs = {"scores", "label"},
-    .options = {{"positive_label", OptionType::kInteger, "-1", "The class; -1 means all."},
-                {"classification_threshold", OptionType::kNumber, "0.5",
-                 "For sets of labels, or one score a row: scores from this up mean yes."}},
+    .options =
+        {{"positive_label", OptionType::kInteger, "-1", "The class; -1 means all."},
+         {"classification_threshold", OptionType::kNumber, "0.5",
+          "For sets of labels, or one score per row: scores at or above this are positive."}},
 });
 
 }  // namespace

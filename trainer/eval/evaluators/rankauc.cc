@@ -10,7 +10,7 @@ class RankAuc final : public ScoredRows {
  public:
   static std::string Unmet(const EvaluatorSetup& setup) {
     if (!setup.IsScores(0) || !setup.IsDense(0, 1) || !setup.IsColumn(1))
-      return "one score and one count of clicks a row";
+      return "one score and one count of clicks per row";
     return UnmetQueries(setup);
   }
 
@@ -31,9 +31,9 @@ class RankAuc final : public ScoredRows {
 
 const RegisterEvaluator<RankAuc> kRankAuc({
     .type = "rankauc",
-    .doc = "Legacy's mean over queries of the area under the ROC curve. A row's weight is its "
-           "views, of which up to `clicks` are positive and the rest negative. A tie counts half, "
-           "and a query that lacks either kind counts as 0.",
+    .doc = "Legacy PaddlePaddle's mean over queries of the area under the ROC curve. A row's "
+           "weight is its views, of which up to `clicks` are positive and the rest negative. A tie "
+           "counts half, and a query that lacks either kind counts as 0.",
     .inputs = {"score", "clicks"},
 });
 

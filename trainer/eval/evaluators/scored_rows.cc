@@ -79,7 +79,7 @@ Metrics ScoredRows::Finish() {
   return {{setup_.name, defined ? Measure(finished_) : NAN, Metric::Better::kHigher}};
 }
 
-// Large data is stood in for by a random part, whose noise is scaled down to that of the whole.
+// Large data is replaced by a random subsample, whose noise is scaled down to that of the whole.
 std::vector<double> ScoredRows::Resample() const {
   constexpr double kMostRows = 20'000;
   if (finished_.empty()) return {};

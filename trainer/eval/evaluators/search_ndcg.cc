@@ -111,7 +111,7 @@ const RegisterEvaluator<SearchNdcg> kSearchNdcg({
     .type = "search_ndcg",
     .doc = "NDCG of a search. Each of the first 10,000 distinct queries ranks all the distinct "
            "documents in the data, and those that it is paired with are relevant. A query counts "
-           "once, however many pairs it has and whatever they weigh.",
+           "once, however many pairs it has and whatever their weights.",
     .inputs = {"query", "document"},
     .options = {{"top_k", OptionType::kInteger, "10", "The cut-off."}},
 });

@@ -29,7 +29,7 @@ class Spearman final : public ScoredRows {
   using ScoredRows::ScoredRows;
 
   static std::string Unmet(const EvaluatorSetup& setup) {
-    return setup.IsDense(0, 1) && setup.IsColumn(1) ? "" : "one score and one target a row";
+    return setup.IsDense(0, 1) && setup.IsColumn(1) ? "" : "one score and one target per row";
   }
 
  private:

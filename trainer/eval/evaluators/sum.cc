@@ -28,8 +28,8 @@ class Sum final : public WeightedMean {
 
 const RegisterEvaluator<Sum> kSum({
     .type = "sum",
-    .doc = "Legacy's sum of a row's values, or its id, averaged over the rows. It is only "
-           "reported: it never picks the best pass.",
+    .doc = "Legacy PaddlePaddle's sum of a row's values, or its id, averaged over the rows. It is "
+           "only reported: it never picks the best pass.",
     .inputs = {"values"},
     .in_training = true,
     .independent_samples = true,

@@ -255,37 +255,38 @@ EvaluatorSpec Spec(const std::string& type, const std::string& doc, const std::s
           .judges_rankings = true};
 }
 
-const RegisterEvaluator<TopRanks<kPrecision>> kPrecisionAtK(Spec(
-    "precision",
-    "The share of the top_k places that hold a relevant item, averaged over rankings. A ranking is "
-    "a row's classes; a query, where relevance above 0 counts; or, for a sampled cost, all items "
-    "that a user was not seen with in training. A relevant item goes after those that it ties "
-    "with. A row whose labels training never saw scores 0.",
-    "1"));
+const RegisterEvaluator<TopRanks<kPrecision>> kPrecisionAtK(
+    Spec("precision",
+         "The fraction of the top_k positions that hold a relevant item, averaged over rankings. A "
+         "ranking is a row's classes; a query, where relevance above 0 counts; or, for a sampled "
+         "cost, all items that a user was not seen with in training. A relevant item goes after "
+         "those that it ties with. A row whose labels training never saw scores 0.",
+         "1"));
 
-const RegisterEvaluator<TopRanks<kRecall>> kRecallAtK(Spec(
-    "recall",
-    "The share of a ranking's relevant items that are in its top_k, averaged over rankings as in "
-    "`precision`. Labels, users and items that training never saw are left out, and so are "
-    "rankings with nothing relevant. All of those are counted.",
-    "1"));
+const RegisterEvaluator<TopRanks<kRecall>> kRecallAtK(
+    Spec("recall",
+         "The fraction of a ranking's relevant items that are in its top_k, averaged over rankings "
+         "as in `precision`. Labels, users and items that training never saw are left out, and so "
+         "are rankings with nothing relevant. All of those are counted.",
+         "1"));
 
-const RegisterEvaluator<TopRanks<kAveragePrecision>> kMap(Spec(
-    "map",
-    "Mean average precision. For each ranking, the sum of the precision at each relevant item in "
-    "the top_k, over the lesser of top_k and the number that are relevant. Otherwise as `recall`.",
-    "0"));
+const RegisterEvaluator<TopRanks<kAveragePrecision>> kMap(
+    Spec("map",
+         "Mean average precision. For each ranking, the sum of the precision at each relevant item "
+         "in the top_k, divided by the lesser of top_k and the number that are relevant. Otherwise "
+         "as `recall`.",
+         "0"));
 
 const RegisterEvaluator<TopRanks<kReciprocalRank>> kMrr(
     Spec("mrr",
-         "The mean of 1 over the place of the first relevant item, or 0 if it is beyond top_k. "
-         "Otherwise as `recall`.",
+         "Mean reciprocal rank: the mean of 1 over the rank of the first relevant item, or 0 if it "
+         "is beyond top_k. Otherwise as `recall`.",
          "0"));
 
-const RegisterEvaluator<TopRanks<kHitRate>> kHitRateAtK(
-    Spec("hit_rate",
-         "The share of rankings that have a relevant item in their top_k. Otherwise as `recall`.",
-         "10"));
+const RegisterEvaluator<TopRanks<kHitRate>> kHitRateAtK(Spec(
+    "hit_rate",
+    "The fraction of rankings that have a relevant item in their top_k. Otherwise as `recall`.",
+    "10"));
 
 }  // namespace
 

@@ -83,7 +83,7 @@ void Checkpointer::BreakOffAfter(const TrainState& state) {
 void Checkpointer::ReportStop(const TrainState& state) const {
   throw Interrupted(Cat("stopped after batch ", state.batch, " of pass ", state.report.pass,
                         ", and saved ", parts_.folder.checkpoint(),
-                        ". The same command with --resume goes on from there."));
+                        ". The same command with --resume continues from there."));
 }
 
 void Checkpointer::OnPassEnd(TrainState& state) {
@@ -143,7 +143,7 @@ void Checkpointer::PublishStagedModel() const {
     return;
   }
   Fail(parts_.folder.model(), ": cannot write the model: ", LastSystemError(),
-       ". Clear the way, and go on with --resume.");
+       ". Remove whatever is in the way, and continue with --resume.");
 }
 
 void Checkpointer::CopyWeights() {

@@ -7,7 +7,7 @@
 
 namespace paddle_mini {
 
-// Has every rank stop, or break off, at the same batch as soon as one of them wants to.
+// Makes every rank stop, or be interrupted, at the same batch as soon as one of them wants to.
 class Consensus final : public Callback {
  public:
   Consensus(Ranks& ranks, std::function<bool()> asked_to_break_off)

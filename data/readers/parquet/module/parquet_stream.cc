@@ -144,7 +144,7 @@ class ParquetStream {
     return ExportWithCategories(*batch, out);
   }
 
-  // Less dictionaries, which come whole with even the smallest batch.
+  // Not counting dictionaries, which come whole with even the smallest batch.
   static int64_t BytesOf(const arrow::RecordBatch& batch) {
     int64_t bytes = batch.num_rows() * int64_t{sizeof(int64_t)};  // For the rows' numbers.
     for (const auto& column : batch.column_data()) bytes += BytesOf(*column);
