@@ -152,7 +152,7 @@ std::vector<std::string> StartFrom(const Model& earlier, Model& model) {
         &before = earlier.network.parameters();
   model.weights = InitialWeights(device, parameters, model.config.proto.seed());
   const std::vector<Growth> growth = GrowthOf(model.network, feeds);
-  std::vector<std::string> afresh;
+  std::vector<std::string> from_scratch;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const auto found = std::ranges::find(before, parameters[i].name, &Parameter::name);
     if (found != before.end() && growth[i].rows && growth[i].rows->earlier_width == 0) {
@@ -161,15 +161,15 @@ std::vector<std::string> StartFrom(const Model& earlier, Model& model) {
     }
     if (found == before.end() || !Inherit(earlier.weights[found - before.begin()], growth[i],
                                           parameters[i], model.weights[i]))
-      afresh.push_back(parameters[i].name);
+      from_scratch.push_back(parameters[i].name);
   }
-  if (afresh.size() == parameters.size())
+  if (from_scratch.size() == parameters.size())
     Fail(from,
          "it has none of this model's weights. Give the layers their earlier names, and `ensemble` "
          "its earlier value.");
-  if (!afresh.empty())
-    notes.push_back(
-        Cat(from, "it has no weights for ", Join(afresh, ", "), ", which start from scratch."));
+  if (!from_scratch.empty())
+    notes.push_back(Cat(from, "it has no weights for ", Join(from_scratch, ", "),
+                        ", which start from scratch."));
   return notes;
 }
 

@@ -63,7 +63,7 @@ ModelHeader HeaderOf(const Model& model) {
   TrainerConfig config = model.config.proto;
   *config.mutable_model_config() = model.network.Resolved();
   ModelHeader header;
-  *header.mutable_config() = WithoutCircumstances(std::move(config));
+  *header.mutable_config() = WithoutPathsOrRunSettings(std::move(config));
   if (model.interactions) *header.mutable_interactions() = model.interactions->Store();
   header.mutable_feeds()->Add(model.feeds.begin(), model.feeds.end());
   *header.mutable_schema() = model.schema.stored();
@@ -273,7 +273,7 @@ void LoadOptimizerState(const std::string& path, std::deque<Matrix>& states) {
   ModelReader(path).ReadStates(states);
 }
 
-TrainerConfig WithoutCircumstances(TrainerConfig config) {
+TrainerConfig WithoutPathsOrRunSettings(TrainerConfig config) {
   config.clear_save_dir();
   config.clear_init_model_path();
   config.clear_pretrained();

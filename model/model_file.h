@@ -47,6 +47,6 @@ void LoadOptimizerState(const std::string& path, std::deque<Matrix>& states);
 
 // The config without its paths, or other settings that say only where and for how long a run
 // happens.
-TrainerConfig WithoutCircumstances(TrainerConfig config);
+TrainerConfig WithoutPathsOrRunSettings(TrainerConfig config);
 
 }  // namespace paddle_mini

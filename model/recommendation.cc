@@ -173,10 +173,10 @@ void Recommender::AverageHistories(const Histories& histories, Audience& audienc
   std::vector<float> kept(vectors.rows(), 1);
   for (int user = 0; user < vectors.rows(); ++user) {
     if (const std::span<const int> own = histories.Of(user);
-        audience.is_stranger[user] && !own.empty()) {
+        audience.is_unknown[user] && !own.empty()) {
       shares.ids.insert(shares.ids.end(), own.begin(), own.end());
       shares.values.resize(shares.ids.size(), scale / static_cast<float>(own.size()));
-      audience.is_stranger[user] = false;
+      audience.is_unknown[user] = false;
       kept[user] = 0;
     }
     shares.row_starts.push_back(static_cast<int>(shares.ids.size()));
@@ -193,7 +193,7 @@ Matrix Recommender::UserVectors(const Table& table, const Request& request, Audi
   Table distinct = users.table();
   distinct.path = table.path;
   Dataset encoded = user_tower_.Encode(std::move(distinct));
-  const int64_t new_ids = std::ranges::count(audience.is_stranger, true);
+  const int64_t new_ids = std::ranges::count(audience.is_unknown, true);
   const auto histories = std::make_shared<const Histories>(HistoriesOf(audience, request.history));
   if (history_use_) {
     const auto samples = std::make_shared<HistorySamples>(history_use_, history_items_, histories);
@@ -206,9 +206,10 @@ Matrix Recommender::UserVectors(const Table& table, const Request& request, Audi
   Matrix vectors = TowerVectors(model_.network, model_.weights, 0, encoded, host_);
   if (!history_use_ && request.history) AverageHistories(*histories, audience, vectors);
 
-  const int64_t strangers = std::ranges::count(audience.is_stranger, true);
-  remarks.num_surprises += std::max(encoded.num_surprises - (new_ids - strangers), strangers);
-  remarks.notes.AddCount(table.path + ": ", strangers, "user",
+  const int64_t num_unknown_users = std::ranges::count(audience.is_unknown, true);
+  remarks.num_surprises +=
+      std::max(encoded.num_surprises - (new_ids - num_unknown_users), num_unknown_users);
+  remarks.notes.AddCount(table.path + ": ", num_unknown_users, "user",
                          request.history ? " with no known item got the most popular items."
                                          : " that training never saw got the most popular items.");
   if (new_ids < users.size() && (new_ids == 0 || users.table().columns.size() > 1))
@@ -260,7 +261,7 @@ void Recommender::Recommend(Table table, const Request& request, const Visit& vi
   const Rows excluded = ExcludedOf(users, request);
   Rank(vectors.view(), /*by_cosine=*/false, excluded, request,
        [&](int user, std::span<const int> items, const float* scores) {
-         if (audience.is_stranger[user])
+         if (audience.is_unknown[user])
            return VisitPopular(users.id(user), IdsInRow(excluded, user), request, visit);
          for (const int item : items) visit(users.id(user), items_.id(item), *scores++);
        });

@@ -173,7 +173,7 @@ void PairPreprocessor::PrepareToMeasure(const Table& table, Dataset& data) const
   const std::optional<Catalog> grown = WithNewItems(table, data.notes);
   const Catalog& items = grown ? *grown : known_.items;
   Pairs pairs{audience.users.RowsOf(table), items.RowsOf(table)};
-  for (int& user : pairs.users) user = user < 0 || audience.is_stranger[user] ? -1 : user;
+  for (int& user : pairs.users) user = user < 0 || audience.is_unknown[user] ? -1 : user;
 
   Rows liked = ChosenRows(known_.pairs.ByUser(known_.users.size(), items.size(), NumEarlierPairs()),
                           known_rows);
@@ -225,10 +225,10 @@ void PairPreprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host
   if (!histories_) return;
   const std::vector<int> users = known_.users.RowsOf(table);
   data.samples = SampleForEachRow(users);
-  const int64_t strangers = std::ranges::count(users, -1);
-  data.num_surprises += strangers;
+  const int64_t num_unknown_users = std::ranges::count(users, -1);
+  data.num_surprises += num_unknown_users;
   if (data.takes_notes) {
-    data.notes.AddCount(table.path + ": in ", strangers, "row",
+    data.notes.AddCount(table.path + ": in ", num_unknown_users, "row",
                         " the user was unseen in training, and so has no history. `recommend` "
                         "takes one with --history.");
   }

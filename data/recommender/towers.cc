@@ -36,11 +36,11 @@ Audience::Audience(const Table& table, const Catalog& known, IdUse use, bool ski
   users.AddFrom(table, skips_empty_ids);
   known_rows = known.RowsOf(users.table());
   for (int user = 0; user < users.size(); ++user)
-    is_stranger.push_back(known_rows[user] < 0 && !use.CanScoreNew(users, user));
+    is_unknown.push_back(known_rows[user] < 0 && !use.CanScoreNew(users, user));
 }
 
 void Audience::KnowByHistory(int user, bool has_history, const HistoryUse& use) {
-  is_stranger[user] = !has_history && (use.predicts_each_step || !id_use_.CanScoreNew(users, user));
+  is_unknown[user] = !has_history && (use.predicts_each_step || !id_use_.CanScoreNew(users, user));
 }
 
 }  // namespace paddle_mini

@@ -29,8 +29,8 @@ struct IdUse {
 // for these, and so they agree.
 struct Audience {
   Catalog users;
-  std::vector<int> known_rows;    // In the model's catalog, or -1.
-  std::vector<bool> is_stranger;  // Users that the model knows nothing about.
+  std::vector<int> known_rows;   // In the model's catalog, or -1.
+  std::vector<bool> is_unknown;  // Users that the model knows nothing about.
 
   // The table has been joined with the known users' side features.
   Audience(const Table& table, const Catalog& known, IdUse use, bool skips_empty_ids);

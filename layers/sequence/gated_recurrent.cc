@@ -73,7 +73,7 @@ class GatedRecurrent final : public Recurrence {
     return {weight + 2 * int64_t{size()} * size(), size(), size()};
   }
 
-  void Advance(const Context& context, const Step& step) const override {
+  void ForwardStep(const Context& context, const Step& step) const override {
     const int64_t work = 8 * int64_t{size()};
     ForEachRow(context.device, step.gates.rows, work, GateKernel{CellOf(step)});
     context.device.Multiply({.a = step.state.Cols(size(), size()),
@@ -83,7 +83,7 @@ class GatedRecurrent final : public Recurrence {
     ForEachRow(context.device, step.gates.rows, work, GruBlendKernel{CellOf(step)});
   }
 
-  void Retreat(const Context& context, const Step& step, const Step& gradient) const override {
+  void BackwardStep(const Context& context, const Step& step, const Step& gradient) const override {
     const Slopes slopes{CellOf(step), gradient.gates, gradient.state, gradient.before};
     ForEachElement(context.device, step.gates.rows, size(), GruBlendSlopeKernel{slopes});
     context.device.Multiply({.a = gradient.gates.Cols(2 * size(), size()),

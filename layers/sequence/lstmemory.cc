@@ -26,7 +26,7 @@ struct LstmCell {
   PM_HOST_DEVICE float Peephole(Gate block, int col) const { return bias[block * size + col]; }
 };
 
-struct AdvanceKernel : LstmCell {
+struct LstmForwardKernel : LstmCell {
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
     float *a = Block(gates, row, kCandidate), *i = Block(gates, row, kInput);
@@ -44,7 +44,7 @@ struct AdvanceKernel : LstmCell {
   }
 };
 
-struct RetreatKernel : LstmCell {
+struct LstmBackwardKernel : LstmCell {
   MatrixView d_gates;
   ConstMatrixView d_state;
   MatrixView d_before;
@@ -83,15 +83,15 @@ class LstMemory final : public Recurrence {
     return {candidate_, gate_, cell_, size(), context.bias, step.gates, step.state, step.before};
   }
 
-  void Advance(const Context& context, const Step& step) const override {
+  void ForwardStep(const Context& context, const Step& step) const override {
     ForEachLongRow(context.device, step.gates.rows, size(), 16 * int64_t{size()},
-                   AdvanceKernel{CellOf(context, step)});
+                   LstmForwardKernel{CellOf(context, step)});
   }
 
-  void Retreat(const Context& context, const Step& step, const Step& gradient) const override {
+  void BackwardStep(const Context& context, const Step& step, const Step& gradient) const override {
     ForEachElement(
         context.device, step.gates.rows, size(),
-        RetreatKernel{CellOf(context, step), gradient.gates, gradient.state, gradient.before});
+        LstmBackwardKernel{CellOf(context, step), gradient.gates, gradient.state, gradient.before});
   }
 
   Squash candidate_;

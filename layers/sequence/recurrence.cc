@@ -74,7 +74,7 @@ void Recurrence::Forward(LayerCall& call) const {
                                .c = step.gates.Cols(0, weight.cols),
                                .add = true});
     }
-    Advance(context, step);
+    ForwardStep(context, step);
   }
   timeline.ClearIdleRows(gates);
   timeline.ClearIdleRows(states);
@@ -94,7 +94,7 @@ void Recurrence::Backward(LayerCall& call) const {
   for (int time = timeline.num_steps() - 1; time >= 0; --time) {
     const Timeline::Span span = timeline.Step(time);
     const Step gradient{span.Now(d_gates), span.Now(d_states), span.Before(d_states)};
-    Retreat(context, {span.Now(gates), span.Now(states), span.Before(states)}, gradient);
+    BackwardStep(context, {span.Now(gates), span.Now(states), span.Before(states)}, gradient);
     if (time > 0) {
       context.device.Multiply({.a = gradient.gates.Cols(0, weight.cols),
                                .b = weight,

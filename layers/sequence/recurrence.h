@@ -43,11 +43,12 @@ class Recurrence : public Layer {
   int size() const { return size_; }
 
   // From the gates' sums, which it may overwrite, to the state.
-  virtual void Advance(const Context& context, const Step& step) const = 0;
+  virtual void ForwardStep(const Context& context, const Step& step) const = 0;
 
   // From the state's gradient, writes that of the gates' sums, and adds to that of the state
   // before.
-  virtual void Retreat(const Context& context, const Step& step, const Step& gradient) const = 0;
+  virtual void BackwardStep(const Context& context, const Step& step,
+                            const Step& gradient) const = 0;
 
   // For a cell with weights after W: puts their gradient, given all steps at once.
   virtual void PutOwnGradient(Device& /*device*/, ConstMatrixView /*states*/,

@@ -26,11 +26,11 @@ class Recurrent final : public Recurrence {
   }
 
  private:
-  void Advance(const Context& context, const Step& step) const override {
+  void ForwardStep(const Context& context, const Step& step) const override {
     activation_->forward({context.device, nullptr, step.gates, step.state, {}});
   }
 
-  void Retreat(const Context& context, const Step& step, const Step& gradient) const override {
+  void BackwardStep(const Context& context, const Step& step, const Step& gradient) const override {
     activation_->backward(
         {context.device, step.gates, step.state, gradient.state, {gradient.gates, false}, {}});
   }

@@ -77,7 +77,7 @@ void Complete(const TextEncoder& encoder, Config& config) {
 std::vector<std::string> LoadEncoderWeights(const TextEncoder& encoder, Model& model) {
   Device& device = model.network.device();
   const auto encoders = BertInputsOf(model.network.graph());
-  std::vector<std::string> afresh;
+  std::vector<std::string> from_scratch;
   RequireParameterRoom(device, model.network.parameters(), 1);
   model.weights.clear();
   for (const Parameter& parameter : model.network.parameters()) {
@@ -92,7 +92,7 @@ std::vector<std::string> LoadEncoderWeights(const TextEncoder& encoder, Model& m
         Fail(parameter.where, encoder.path, " has only ", Count(encoder.Integer("blocks"), "block"),
              ". Leave the option out.");
       }
-      if (!values) afresh.push_back(parameter.name);
+      if (!values) from_scratch.push_back(parameter.name);
       break;
     }
     if (values) {
@@ -102,7 +102,7 @@ std::vector<std::string> LoadEncoderWeights(const TextEncoder& encoder, Model& m
           std::move(InitialWeights(device, {&parameter, 1}, model.config.proto.seed())[0]));
     }
   }
-  return afresh;
+  return from_scratch;
 }
 
 std::string LayersToImport(const TextEncoder& encoder, bool has_two_towers) {
@@ -145,9 +145,9 @@ void ApplyPretrained(Config& config) {
 
 std::vector<std::string> StartFromPretrained(Model& model) {
   const TextEncoder encoder = OpenTextEncoder(model.config.proto.pretrained());
-  const std::vector<std::string> afresh = LoadEncoderWeights(encoder, model);
-  if (afresh.empty()) return {};
-  return {Cat(encoder.path, ": it has no weights for ", Join(afresh, ", "),
+  const std::vector<std::string> from_scratch = LoadEncoderWeights(encoder, model);
+  if (from_scratch.empty()) return {};
+  return {Cat(encoder.path, ": it has no weights for ", Join(from_scratch, ", "),
               ", which start from scratch.")};
 }
 

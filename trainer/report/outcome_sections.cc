@@ -17,8 +17,8 @@ OutcomeRows ByScore(OutcomeRows rows) {
   return rows;
 }
 
-void AddCommonestMistakes(const Outcomes& task, const std::map<std::pair<int, int>, int>& counts,
-                          Page& page) {
+void AddFrequentMistakes(const Outcomes& task, const std::map<std::pair<int, int>, int>& counts,
+                         Page& page) {
   constexpr size_t kMostMistakes = 10;
   std::vector<std::pair<std::pair<int, int>, int>> mistakes(counts.begin(), counts.end());
   std::erase_if(mistakes, [](const auto& cell) { return cell.first.first == cell.first.second; });
@@ -43,7 +43,7 @@ void AddConfusion(const Outcomes& task, const std::string& suffix, Page& page) {
   if (labelled.size() > kMostClasses) {
     page.BeginSection("Confusion" + suffix,
                       Cat("The most frequent mistakes among ", labelled.size(), " classes."));
-    return AddCommonestMistakes(task, counts, page);
+    return AddFrequentMistakes(task, counts, page);
   }
   Page::Cells rows = {{"label"}};
   std::vector<std::vector<double>> shades;

@@ -36,7 +36,7 @@ Metrics MetricsOf(const StoredMetrics& all) {
 
 // A resumed run has no more need of its starting weights, but may not name others.
 TrainerConfig SettingsOf(const Config& config, const RunState& run) {
-  TrainerConfig settings = WithoutCircumstances(config.proto);
+  TrainerConfig settings = WithoutPathsOrRunSettings(config.proto);
   const std::string& start = config.proto.init_model_path();
   settings.set_init_model_path(start.empty() ? run.settings().init_model_path() : start);
   if (config.proto.has_pretrained()) settings.set_pretrained(config.proto.pretrained());

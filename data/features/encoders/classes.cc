@@ -255,7 +255,7 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
   std::vector<int> ids;
   int64_t unknown = 0;
   std::string example;
-  std::optional<LookAlikes> twins;
+  std::optional<LookAlikes> known_labels;
   for (int spelling = 0; spelling < labels.spellings.size(); ++spelling) {
     const std::string& label = labels.spellings.name(spelling);
     const int row = labels.first_rows[spelling];
@@ -273,13 +273,13 @@ std::vector<int> IdsOf(const EncodeCall& call, const Labels& labels) {
       ids.push_back(Rows::kUnknownId);
       if (unknown == 0) example = call.table.At(row) + Quote(label);
       unknown += labels.spellings.count(spelling);
-      if (!twins) twins.emplace(fitted.classes());
-      if (const std::string* twin = twins->Find(label)) {
+      if (!known_labels) known_labels.emplace(fitted.classes());
+      if (const std::string* look_alike = known_labels->Find(label)) {
         call.data.notes.Add(
             " of the training data, but is written differently. If they are the same class, write "
             "them the same way.",
             Cat(call.table.At(row), "the label ", Quote(label), " looks like the class ",
-                Quote(*twin)));
+                Quote(*look_alike)));
       }
     }
   }
@@ -298,11 +298,11 @@ void NoteLookAlikes(const Labels& labels, const Table& table, Notes& notes) {
       notes.Add(" is read as a class. If it marks a row with no label, remove such rows.",
                 Cat(table.At(labels.first_rows[id]), "the label ", Quote(label)));
     }
-    const std::string* twin = earlier.Add(label);
-    if (twin == nullptr) continue;
+    const std::string* look_alike = earlier.Add(label);
+    if (look_alike == nullptr) continue;
     notes.Add(" but is read as another class. If they are the same class, write them the same way.",
               Cat(table.At(labels.first_rows[id]), "the label ", Quote(label), " looks like ",
-                  Quote(*twin), ","));
+                  Quote(*look_alike), ","));
     return;
   }
 }

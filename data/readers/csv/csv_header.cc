@@ -31,7 +31,7 @@ bool IsWordAboveNumbers(const TextColumn& column, int top) {
 }
 
 // Whether the top cell never recurs while the cells below it do, as with a header above labels.
-bool IsStrangerAboveRepeats(const TextColumn& column, int top) {
+bool IsUniqueAboveRepeats(const TextColumn& column, int top) {
   std::unordered_set<std::string_view> below;
   for (int row = top + 1; row < column.size(); ++row) below.insert(column[row]);
   return !below.contains(column[top]) && 2 * std::ssize(below) < column.size() - top;
@@ -86,7 +86,7 @@ Header IsHeader(const Table& table, int row, const ReadCall& call) {
   if (layers > 1) return Header::kYes;
   // This is only a guess, which a small file to predict for would often lose a row to.
   const bool likely = layers == 1 || AnyColumn(table, [&](const TextColumn& column) {
-                        return IsStrangerAboveRepeats(column, row);
+                        return IsUniqueAboveRepeats(column, row);
                       });
   return likely ? Header::kLikely : Header::kNo;
 }
