@@ -295,7 +295,8 @@ class SurprisesTest(TableTest):
         found = self.scores("a,b\n50,\nNA,\n150,1e6\n-1000,1e6\n")
         self.assertEqual(found[0], found[1])
         self.assert_logged(
-            '1 cell had a missing value where training had none, and got a typical value. By column: "a" 1.'
+            "1 cell had a missing value where training had none, and got a typical value. "
+            'By column: "a" 1.'
         )
         self.assert_logged(
             '3 values lay far outside the range of the training data. By column: "a" 1, "b" 2.'
