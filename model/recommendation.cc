@@ -17,7 +17,7 @@ namespace {
 const Interactions& InteractionsOf(const Model& model) {
   if (!model.interactions)
     Fail(model.config.source.At(),
-         "it is no recommender, as it has no sampled cost. Use `predict`.");
+         "it is not a recommender, as it has no sampled cost. Use `predict`.");
   return *model.interactions;
 }
 
@@ -45,7 +45,7 @@ Matrix PickRows(const Matrix& from, std::span<const int> rows) {
   return picked;
 }
 
-// The rows' ids as places in a list of items, less those that are not in it.
+// The rows' ids as places in a list of items, without those that are not in it.
 Rows PlacesIn(const std::vector<int>& items, const Rows& rows) {
   Rows places{.form = Form::kSparse, .count = rows.count, .row_starts = {0}};
   for (int row = 0; row < rows.count; ++row) {
@@ -102,7 +102,7 @@ Recommender::Choices Recommender::ReadHistory(const Table& pairs, Remarks& remar
   Catalog users = known_.users.Blank();
   users.AddFrom(pairs);
   Pairs own{users.RowsOf(pairs), items_.RowsOf(pairs)};
-  CountUnknown(pairs, own.items, "counted for nothing", remarks);
+  CountUnknown(pairs, own.items, "had no effect", remarks);
   Rows items = own.ByUser(users.size(), items_.size());
   if (history_use_) own.times = TimesIfAny(pairs, model_.schema);
   if (own.times.empty() && !known_.pairs.times.empty() && pairs.names.size() > 2) {
@@ -123,15 +123,15 @@ Recommender::Choices Recommender::ReadExcluded(const Table& pairs, Remarks& rema
   users.AddFrom(pairs, /*skips_empty_ids=*/true);
   const Pairs own{users.RowsOf(pairs), items_.RowsOf(pairs)};
   const int64_t surprises = remarks.num_surprises;
-  CountUnknown(pairs, own.items, "left nothing out", remarks);
-  remarks.num_surprises = surprises;  // No answer is the worse for them.
+  CountUnknown(pairs, own.items, "excluded nothing", remarks);
+  remarks.num_surprises = surprises;  // They do not affect any answer.
   Rows items = own.ByUser(users.size(), items_.size());
   return {std::move(users), std::move(items), {}};
 }
 
 Recommender::Candidates Recommender::ReadCandidates(const Table& items, Remarks& remarks) const {
   std::vector<int> rows = items_.RowsOf(items);
-  CountUnknown(items, rows, "cannot be given", remarks);
+  CountUnknown(items, rows, "cannot be recommended", remarks);
   std::erase(rows, -1);
   std::ranges::sort(rows);
   rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
@@ -173,10 +173,10 @@ void Recommender::AverageHistories(const Histories& histories, Audience& audienc
   std::vector<float> kept(vectors.rows(), 1);
   for (int user = 0; user < vectors.rows(); ++user) {
     if (const std::span<const int> own = histories.Of(user);
-        audience.is_stranger[user] && !own.empty()) {
+        audience.is_unknown[user] && !own.empty()) {
       shares.ids.insert(shares.ids.end(), own.begin(), own.end());
       shares.values.resize(shares.ids.size(), scale / static_cast<float>(own.size()));
-      audience.is_stranger[user] = false;
+      audience.is_unknown[user] = false;
       kept[user] = 0;
     }
     shares.row_starts.push_back(static_cast<int>(shares.ids.size()));
@@ -186,14 +186,14 @@ void Recommender::AverageHistories(const Histories& histories, Audience& audienc
   PutProduct(device, PlacedRows(device).Place(shares), all_.vectors.view(), {vectors.view(), true});
 }
 
-// It settles which of the users are strangers.
+// It also decides which users are unknown to the model.
 Matrix Recommender::UserVectors(const Table& table, const Request& request, Audience& audience,
                                 Remarks& remarks) const {
   const Catalog& users = audience.users;
   Table distinct = users.table();
   distinct.path = table.path;
   Dataset encoded = user_tower_.Encode(std::move(distinct));
-  const int64_t new_ids = std::ranges::count(audience.is_stranger, true);
+  const int64_t new_ids = std::ranges::count(audience.is_unknown, true);
   const auto histories = std::make_shared<const Histories>(HistoriesOf(audience, request.history));
   if (history_use_) {
     const auto samples = std::make_shared<HistorySamples>(history_use_, history_items_, histories);
@@ -206,9 +206,10 @@ Matrix Recommender::UserVectors(const Table& table, const Request& request, Audi
   Matrix vectors = TowerVectors(model_.network, model_.weights, 0, encoded, host_);
   if (!history_use_ && request.history) AverageHistories(*histories, audience, vectors);
 
-  const int64_t strangers = std::ranges::count(audience.is_stranger, true);
-  remarks.num_surprises += std::max(encoded.num_surprises - (new_ids - strangers), strangers);
-  remarks.notes.AddCount(table.path + ": ", strangers, "user",
+  const int64_t num_unknown_users = std::ranges::count(audience.is_unknown, true);
+  remarks.num_surprises +=
+      std::max(encoded.num_surprises - (new_ids - num_unknown_users), num_unknown_users);
+  remarks.notes.AddCount(table.path + ": ", num_unknown_users, "user",
                          request.history ? " with no known item got the most popular items."
                                          : " that training never saw got the most popular items.");
   if (new_ids < users.size() && (new_ids == 0 || users.table().columns.size() > 1))
@@ -260,7 +261,7 @@ void Recommender::Recommend(Table table, const Request& request, const Visit& vi
   const Rows excluded = ExcludedOf(users, request);
   Rank(vectors.view(), /*by_cosine=*/false, excluded, request,
        [&](int user, std::span<const int> items, const float* scores) {
-         if (audience.is_stranger[user])
+         if (audience.is_unknown[user])
            return VisitPopular(users.id(user), IdsInRow(excluded, user), request, visit);
          for (const int item : items) visit(users.id(user), items_.id(item), *scores++);
        });

@@ -33,7 +33,7 @@ std::string WithKeywords(std::string message) {
       {"--metrics", "metrics"},
       {"--task", "task"},
       {"--set=", ""},
-      {"Predict without --top_k", "Use predict"},
+      {"Leave out top_k", "Use predict"},
       {"--plugin=lib.so", "load_plugin"}};
   for (const auto& [flag, keyword] : kKeywords) {
     for (size_t at = 0; (at = message.find(flag, at)) != std::string::npos; at += keyword.size()) {
@@ -154,7 +154,7 @@ std::vector<const char*> PointersTo(const Names& names) {
   return pointers;
 }
 
-// A `user` with no columns is a visitor.
+// A `user` with no columns is an anonymous visitor.
 nb::tuple TopItems(const Service& service, const nb::list& user, const Names& history,
                    const Names& exclude, const std::optional<Names>& only, int k) {
   const auto chosen = PointersTo(history), excluded = PointersTo(exclude),

@@ -48,7 +48,7 @@ void RequestParser::ReadFields(std::string& body, std::string_view example,
       continue;
     }
     if (uses[field - fields.begin()]++ > 0)
-      json_.Reject("the key ", Quote(name), " comes twice. Keep one.");
+      json_.Reject("the key ", Quote(name), " appears twice. Keep one.");
     field_ = field->name;
     field->read(given.value());
   }

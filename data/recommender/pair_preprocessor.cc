@@ -22,11 +22,10 @@ Pairs RankablePairs(Pairs pairs, const Rows& excluded, Dataset& data) {
   data.has_known_labels = data.num_unknown_labels < data.num_rows;
   data.notes.AddCount(data.path + ": the metrics leave out ", data.num_unknown_labels, "row",
                       " whose user or item the model cannot score.");
-  data.notes.AddCount(data.path + ": the metrics leave out ", data.left_out[LeftOut::kRepeatedPair],
-                      "pair",
-                      " that the training or validation data has too, since a ranking leaves out "
-                      "what its user has had. "
-                      "If people choose an item again, give --set=allow_repeats=true.");
+  data.notes.AddCount(
+      data.path + ": the metrics leave out ", data.left_out[LeftOut::kRepeatedPair], "pair",
+      " that the training or validation data has too, since a ranking excludes the items that its "
+      "user has already seen. If users can repeat an item, give --set=allow_repeats=true.");
   return pairs;
 }
 
@@ -141,11 +140,11 @@ bool PairPreprocessor::KeepSomeUsers(Table& table) const {
       validates ? kOfValidation : kOfTest));
   if (count >= users.size() || count < 0) return false;
   table = SampleUsers(table, users, count);
-  table.notes.Add(Cat(table.path, ": to take less time than a pass, ",
-                      validates ? "validation" : "the test after each one", " measures ", count,
-                      " of its ", users.size(), " users, the same each time. ",
-                      validates ? "" : "The model that is kept is tested on all. ",
-                      "--set=valid_users=0 always measures all."));
+  table.notes.Add(Cat(table.path, ": to save time, ",
+                      validates ? "validation" : "the test after each pass", " measures ", count,
+                      " of its ", users.size(), " users, the same ones each time. ",
+                      validates ? "" : "The final model is tested on all of them. ",
+                      "--set=valid_users=0 always measures all users."));
   return true;
 }
 
@@ -174,7 +173,7 @@ void PairPreprocessor::PrepareToMeasure(const Table& table, Dataset& data) const
   const std::optional<Catalog> grown = WithNewItems(table, data.notes);
   const Catalog& items = grown ? *grown : known_.items;
   Pairs pairs{audience.users.RowsOf(table), items.RowsOf(table)};
-  for (int& user : pairs.users) user = user < 0 || audience.is_stranger[user] ? -1 : user;
+  for (int& user : pairs.users) user = user < 0 || audience.is_unknown[user] ? -1 : user;
 
   Rows liked = ChosenRows(known_.pairs.ByUser(known_.users.size(), items.size(), NumEarlierPairs()),
                           known_rows);
@@ -226,10 +225,10 @@ void PairPreprocessor::Encode(Table& table, Dataset& data, const CpuDevice& host
   if (!histories_) return;
   const std::vector<int> users = known_.users.RowsOf(table);
   data.samples = SampleForEachRow(users);
-  const int64_t strangers = std::ranges::count(users, -1);
-  data.num_surprises += strangers;
+  const int64_t num_unknown_users = std::ranges::count(users, -1);
+  data.num_surprises += num_unknown_users;
   if (data.takes_notes) {
-    data.notes.AddCount(table.path + ": in ", strangers, "row",
+    data.notes.AddCount(table.path + ": in ", num_unknown_users, "row",
                         " the user was unseen in training, and so has no history. `recommend` "
                         "takes one with --history.");
   }

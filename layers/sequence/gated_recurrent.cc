@@ -73,7 +73,7 @@ class GatedRecurrent final : public Recurrence {
     return {weight + 2 * int64_t{size()} * size(), size(), size()};
   }
 
-  void Advance(const Context& context, const Step& step) const override {
+  void ForwardStep(const Context& context, const Step& step) const override {
     const int64_t work = 8 * int64_t{size()};
     ForEachRow(context.device, step.gates.rows, work, GateKernel{CellOf(step)});
     context.device.Multiply({.a = step.state.Cols(size(), size()),
@@ -83,7 +83,7 @@ class GatedRecurrent final : public Recurrence {
     ForEachRow(context.device, step.gates.rows, work, GruBlendKernel{CellOf(step)});
   }
 
-  void Retreat(const Context& context, const Step& step, const Step& gradient) const override {
+  void BackwardStep(const Context& context, const Step& step, const Step& gradient) const override {
     const Slopes slopes{CellOf(step), gradient.gates, gradient.state, gradient.before};
     ForEachElement(context.device, step.gates.rows, size(), GruBlendSlopeKernel{slopes});
     context.device.Multiply({.a = gradient.gates.Cols(2 * size(), size()),
@@ -112,8 +112,8 @@ const RegisterLayer<GatedRecurrent> kGatedRecurrent(Recurrence::Spec({
         "A GRU. x is already projected, to 3 x size: update, reset, candidate. The weight is two "
         "matrices end to end, W_g [size, 2 x size] and W_c [size, size]. With (z_u, z_r, z_c) = "
         "x + b: (u, r) = g((z_u, z_r) + h' W_g), and h = (1 - u) h' + u f(z_c + (r h') W_c).",
-    .options = {Squash::Option("active_type", "tanh", "f, on the candidate."),
-                Squash::Option("active_gate_type", "sigmoid", "g, on the gates.")},
+    .options = {Squash::Option("active_type", "tanh", "The activation f of the candidate."),
+                Squash::Option("active_gate_type", "sigmoid", "The activation g of the gates.")},
     .example = R"pb(layers { name: "steps" type: "data" size: 9 }
                     layers { name: "state" type: "gated_recurrent" input: "steps" })pb",
 }));

@@ -26,7 +26,7 @@ struct LstmCell {
   PM_HOST_DEVICE float Peephole(Gate block, int col) const { return bias[block * size + col]; }
 };
 
-struct AdvanceKernel : LstmCell {
+struct LstmForwardKernel : LstmCell {
   template <class Lanes>
   PM_HOST_DEVICE void operator()(int row, Lanes lanes) const {
     float *a = Block(gates, row, kCandidate), *i = Block(gates, row, kInput);
@@ -44,7 +44,7 @@ struct AdvanceKernel : LstmCell {
   }
 };
 
-struct RetreatKernel : LstmCell {
+struct LstmBackwardKernel : LstmCell {
   MatrixView d_gates;
   ConstMatrixView d_state;
   MatrixView d_before;
@@ -83,15 +83,15 @@ class LstMemory final : public Recurrence {
     return {candidate_, gate_, cell_, size(), context.bias, step.gates, step.state, step.before};
   }
 
-  void Advance(const Context& context, const Step& step) const override {
+  void ForwardStep(const Context& context, const Step& step) const override {
     ForEachLongRow(context.device, step.gates.rows, size(), 16 * int64_t{size()},
-                   AdvanceKernel{CellOf(context, step)});
+                   LstmForwardKernel{CellOf(context, step)});
   }
 
-  void Retreat(const Context& context, const Step& step, const Step& gradient) const override {
+  void BackwardStep(const Context& context, const Step& step, const Step& gradient) const override {
     ForEachElement(
         context.device, step.gates.rows, size(),
-        RetreatKernel{CellOf(context, step), gradient.gates, gradient.state, gradient.before});
+        LstmBackwardKernel{CellOf(context, step), gradient.gates, gradient.state, gradient.before});
   }
 
   Squash candidate_;
@@ -107,9 +107,9 @@ const RegisterLayer<LstMemory> kLstMemory(Recurrence::Spec({
            "g(z_i + p_i c') f(z_a) + g(z_f + p_f c') c', and h = g(z_o + p_o c) s(c). Dropout "
            "applies to the finished output.",
     .role = LayerSpec::Role::kActivated,
-    .options = {Squash::Option("active_type", "tanh", "f, on the candidate."),
-                Squash::Option("active_gate_type", "sigmoid", "g, on the gates."),
-                Squash::Option("active_state_type", "tanh", "s, on the cell.")},
+    .options = {Squash::Option("active_type", "tanh", "The activation f of the candidate."),
+                Squash::Option("active_gate_type", "sigmoid", "The activation g of the gates."),
+                Squash::Option("active_state_type", "tanh", "The activation s of the cell state.")},
     .example = R"pb(layers { name: "steps" type: "data" size: 12 }
                     layers { name: "state" type: "lstmemory" input: "steps" reversed: true })pb",
 }));

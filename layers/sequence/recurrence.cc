@@ -19,8 +19,9 @@ constexpr int kMostSize = 1 << 15;
 LayerSpec Recurrence::Spec(LayerSpec spec) {
   spec.inputs = {{.name = "x", .kind = InputKind::kDense, .has_parameter = true, .sequence = true}};
   spec.has_bias = true;
-  spec.options.push_back({"reversed", OptionType::kFlag, "false",
-                          "Walks from the last step to the first. Outputs keep their places."});
+  spec.options.push_back(
+      {"reversed", OptionType::kFlag, "false",
+       "Runs from the last step to the first. Outputs stay in the input's order."});
   spec.independent_samples = true;
   return spec;
 }
@@ -35,7 +36,7 @@ Recurrence::Recurrence(LayerSetup& setup, Layout layout)
     setup.RejectInput(0,
                       declared > 0 ? Cat("width ", declared * layout.input)
                                    : Cat("width ", layout.input, " x size"),
-                      "It has no input weights of its own: feed it from an fc of that size.");
+                      "It has no input weights of its own: put an fc of that size before it.");
   }
   if (size_ > kMostSize)
     setup.Reject(
@@ -73,7 +74,7 @@ void Recurrence::Forward(LayerCall& call) const {
                                .c = step.gates.Cols(0, weight.cols),
                                .add = true});
     }
-    Advance(context, step);
+    ForwardStep(context, step);
   }
   timeline.ClearIdleRows(gates);
   timeline.ClearIdleRows(states);
@@ -93,7 +94,7 @@ void Recurrence::Backward(LayerCall& call) const {
   for (int time = timeline.num_steps() - 1; time >= 0; --time) {
     const Timeline::Span span = timeline.Step(time);
     const Step gradient{span.Now(d_gates), span.Now(d_states), span.Before(d_states)};
-    Retreat(context, {span.Now(gates), span.Now(states), span.Before(states)}, gradient);
+    BackwardStep(context, {span.Now(gates), span.Now(states), span.Before(states)}, gradient);
     if (time > 0) {
       context.device.Multiply({.a = gradient.gates.Cols(0, weight.cols),
                                .b = weight,
@@ -108,7 +109,7 @@ void Recurrence::Backward(LayerCall& call) const {
   if (Gradient* bias = call.parameter_gradient(bias_))
     PutColumnSums(context.device, timeline.Body(d_gates), bias->Next());
   if (const auto dw = NextOrNone(call.parameter_gradient(weight_))) {
-    const MatrixView before = d_states.Cols(0, size_);  // Those gradients are done with.
+    const MatrixView before = d_states.Cols(0, size_);  // Those gradients are no longer needed.
     timeline.Shift(states.Cols(0, size_), before);
     context.device.Multiply({.a = timeline.Body(before),
                              .b = timeline.Body(d_gates).Cols(0, weight.cols),

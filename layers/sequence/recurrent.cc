@@ -26,11 +26,11 @@ class Recurrent final : public Recurrence {
   }
 
  private:
-  void Advance(const Context& context, const Step& step) const override {
+  void ForwardStep(const Context& context, const Step& step) const override {
     activation_->forward({context.device, nullptr, step.gates, step.state, {}});
   }
 
-  void Retreat(const Context& context, const Step& step, const Step& gradient) const override {
+  void BackwardStep(const Context& context, const Step& step, const Step& gradient) const override {
     activation_->backward(
         {context.device, step.gates, step.state, gradient.state, {gradient.gates, false}, {}});
   }
@@ -40,8 +40,8 @@ class Recurrent final : public Recurrence {
 
 const RegisterLayer<Recurrent> kRecurrent(Recurrence::Spec({
     .type = "recurrent",
-    .doc = "A plain recurrent layer. h = f(x + b + h' W), where h' is the step before's output, or "
-           "zeros. x is already projected, and is as wide as the output.",
+    .doc = "A plain recurrent layer. h = f(x + b + h' W), where h' is the previous step's output, "
+           "or zeros. x is already projected, and is as wide as the output.",
     .options = {{"active_type", OptionType::kText, "tanh", "f.", ActivationNames()}},
     .example = R"pb(layers { name: "steps" type: "data" size: 3 }
                     layers { name: "state" type: "recurrent" input: "steps" })pb",

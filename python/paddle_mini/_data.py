@@ -1,4 +1,4 @@
-"""Turns what a caller has into the columns that python/inputs.cc reads."""
+"""Converts a caller's data to the columns that python/inputs.cc reads."""
 
 import json
 import os
@@ -45,12 +45,13 @@ Contents: TypeAlias = list[str] | NDArray[Any] | tuple[Any, ...]
 """Text, numbers, or a tuple that starts with its kind: arrow, categories, sparse or times."""
 Column: TypeAlias = tuple[str | None, Contents]
 
+_FLOAT32 = np.dtype(np.float32)
 _READ_IN_PLACE = frozenset(map(np.dtype, (np.float32, np.float64, np.int32, np.int64, np.uint8)))
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def cell(value: object) -> str:
-    """As a data file would spell it."""
+    """Formats a value as it would appear in a data file."""
     if isinstance(value, bytes):
         return value.decode()
     if isinstance(value, bool | np.bool_):
@@ -116,10 +117,14 @@ class Reader:
     names: list[str] | None = None
     """The columns that it reads, or None if it takes any."""
     untyped: bool = False
-    """It began before format version 3, and knows times by their spelling."""
+    """Whether the model predates format version 3, and so reads times as text."""
 
     def source(self, data: Data) -> str | list[Column]:
-        if isinstance(data, np.ndarray):  # The usual case, and one where microseconds count.
+        # The usual case, and one where microseconds count.
+        if type(data) is np.ndarray and data.dtype is _FLOAT32 and data.ndim == 2:
+            if data.size and data.flags.carray:
+                return [(None, data)]
+        if isinstance(data, np.ndarray):
             return [(None, self.contents(data))]
         return os.fspath(data) if isinstance(data, str | os.PathLike) else self.columns(data)
 
@@ -160,9 +165,9 @@ class Reader:
             return self._contents(values, named)
         except ValueError as error:
             raise Error(
-                f"the data is not one cell a row, nor a matrix of numbers: {error}. Give inputs "
-                "and labels as a tuple, and several sentences as one list of words with a column "
-                "qid."
+                f"the data is neither one value per row nor a matrix of numbers: {error}. Give "
+                "inputs and labels as a tuple, and several sentences as one list of words with a "
+                "column qid."
             ) from error
 
     def _contents(self, values: Any, named: bool) -> Contents:  # noqa: ANN401
@@ -199,7 +204,7 @@ def _is_numpy(values: Any) -> bool:  # noqa: ANN401
 
 
 def _holds_lists(rows: Sequence[Any]) -> bool:
-    """Whether they are lists of names, or of different lengths, and so make no matrix."""
+    """Whether they are lists of names, or of different lengths, and so are not a matrix."""
     lists = [row for row in rows if isinstance(row, _LISTS)]
     return bool(lists) and (
         len(lists) < len(rows)

@@ -93,7 +93,7 @@ class Tables(ProgramTest):
             (400, {"rows": [PLAN, {}]}, "row 2", "no column"),
             (400, {"rows": [PLAN, 7]}, "row 2", "object"),
             (400, {"rows": [[1, 2]]}, "row 1", "too few"),
-            (400, '{"rows": [{"seats": 1, "seats": 2}]}', "row 1", '"seats" comes twice'),
+            (400, '{"rows": [{"seats": 1, "seats": 2}]}', "row 1", '"seats" appears twice'),
             (400, '{"rows": [{"seats": 1x}]}', "row 1", '"seats"'),
             (400, {"rows": PLAN}, '"rows"', "array"),
             (400, {"row": [PLAN]}, 'Did you mean "rows"'),
