@@ -103,7 +103,8 @@ def main() -> None:
         median, spread = statistics.median(runs), f"{min(runs) * 1e6:.2f} to {max(runs) * 1e6:.2f}"
         print(f"| {name} | {median * 1e6:.2f} ({spread}) | {median / ours:.1f} |")
     print(
-        f"\n{describe_cpu()}; PyTorch {torch.__version__}; ONNX Runtime {onnxruntime.__version__}; {args.runs} runs of {CALLS} calls."
+        f"\n{describe_cpu()}; PyTorch {torch.__version__}; "
+        f"ONNX Runtime {onnxruntime.__version__}; {args.runs} runs of {CALLS} calls."
     )
 
 

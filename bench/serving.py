@@ -129,7 +129,8 @@ def compare(args: argparse.Namespace, data: Path, folder: Path) -> None:
             watch_memory(our_url, process, args.requests, folder)
     size = (folder / "body.json").stat().st_size / 1024
     print(
-        f"\n{describe_cpu()}; {width} features, {size:.0f} KiB a request; {CONNECTIONS} connections."
+        f"\n{describe_cpu()}; {width} features, {size:.0f} KiB a request; "
+        f"{CONNECTIONS} connections."
     )
 
 

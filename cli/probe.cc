@@ -4,8 +4,8 @@
 
 #include "cli/setup.h"
 #include "cli/verbs.h"
-#include "paddle_mini/base/progress.h"
 #include "paddle_mini/base/files.h"
+#include "paddle_mini/base/progress.h"
 
 namespace paddle_mini {
 

@@ -106,18 +106,14 @@ Config ApplyFlags(Config config, const Arguments& arguments) {
   return config;
 }
 
-void PrintWarnings(const Network& network) {
-  PrintEach(std::cerr, "warning", network.warnings());
-}
+void PrintWarnings(const Network& network) { PrintEach(std::cerr, "warning", network.warnings()); }
 
 void WarnOfDataProvider(const Config& config) {
   if (const std::string problem = DataProviderProblem(config); !problem.empty())
     std::cerr << "warning: " << problem << '\n';
 }
 
-void PrintNotes(const std::vector<std::string>& notes) {
-  PrintEach(std::cerr, "note", notes);
-}
+void PrintNotes(const std::vector<std::string>& notes) { PrintEach(std::cerr, "note", notes); }
 
 std::string WrapLine(std::string_view text, std::string_view indent) {
   constexpr size_t kColumns = 100;

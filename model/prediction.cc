@@ -185,8 +185,8 @@ std::span<const int> Prediction::Labels(const Feed& feed) {
   const Argument& first = workspace_.output(targets_[0]);
   if (decoder_) decoder_->Decode(workspace_.CallFor(node_), classes_.Resize(first.rows, 1));
   Download<const int>(classes_.device(),
-                  {decoder_ ? classes_.data() : first.sparse.ids, first.rows, labels_per_row()},
-                  best_.classes);
+                      {decoder_ ? classes_.data() : first.sparse.ids, first.rows, labels_per_row()},
+                      best_.classes);
   return best_.classes;
 }
 

@@ -29,7 +29,8 @@ def debian_package_of(library: str) -> str:
     found = subprocess.run(["dpkg-query", "-S", f"*/{library}"], capture_output=True, text=True)
     if found.returncode != 0:
         sys.exit(
-            f"{library} is not from a Debian package, so its licence is not known. Build the wheel on Debian or Ubuntu, with that system's libraries."
+            f"{library} is not from a Debian package, so its licence is not known. "
+            "Build the wheel on Debian or Ubuntu, with that system's libraries."
         )
     return found.stdout.split(":")[0]
 

@@ -7,9 +7,10 @@ namespace paddle_mini {
 // docs/serving.md states these.
 struct ServeLimits {
   static constexpr int kMostTopK = 10'000;
-  static constexpr int64_t kMostValues = 1 << 23;  // In a request's table, and in its reply.
+  static constexpr int64_t kMostValues = 1 << 23;    // In a request's table, and in its reply.
   static constexpr size_t kMostUserBytes = 1 << 10;  // The id is paired with each listed item.
-  // Of text that a model reads a word at a time. Attention's time grows with the square of a length.
+  // Of text that a model reads a word at a time. Attention's time grows with the square of a
+  // length.
   static constexpr size_t kMostSequenceBytes = 32 << 10, kMostBytesOfSequences = 1 << 20;
 
   int most_body_mb = 16;

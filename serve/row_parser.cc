@@ -116,7 +116,8 @@ void RowParser::AddArray(JsonValue& row) {
 void RowParser::Put(int index, JsonValue& value) {
   const RowFormat::Key& key = format_.keys()[index];
   Values& values = columns_[index];
-  if (values.rows > rows_) json_.Reject("the column ", Quote(key.name), " appears twice. Keep one.");
+  if (values.rows > rows_)
+    json_.Reject("the column ", Quote(key.name), " appears twice. Keep one.");
   const bool is_object = value.raw_json_token().starts_with('{');
   if (key.matrix) {
     if (values.rows < rows_) RejectAbsent(values.rows, key.name);

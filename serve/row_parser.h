@@ -15,7 +15,7 @@ class RowFormat {
     bool is_read_if_absent = false;      // It is then a column of missing values.
     const FittedFeed* matrix = nullptr;  // Its value is an array, or an object of sparse features.
     bool has_32_bits = false;            // As a libsvm file's features have.
-    const Catalog* catalog = nullptr;  // Has this side feature, for a row that leaves it out.
+    const Catalog* catalog = nullptr;    // Has this side feature, for a row that leaves it out.
   };
 
   // It borrows the model.
@@ -53,7 +53,7 @@ class RowParser {
     TextColumn cells;
     std::vector<double> dense;
     Rows sparse{.form = Form::kSparse, .row_starts = {0}};
-    int rows = 0;  // Up to the last that had this key.
+    int rows = 0;                     // Up to the last that had this key.
     std::vector<bool> is_given = {};  // For each of those rows, if the key is a side feature.
   };
 

@@ -150,10 +150,12 @@ void ServedModel::RequireShortSequences(const Table& rows) const {
     for (int row = 0; row < rows.num_rows; ++row) {
       const size_t bytes = (*cells)[row].size();
       total += bytes;
-      if (bytes <= ServeLimits::kMostSequenceBytes && total <= ServeLimits::kMostBytesOfSequences) continue;
-      throw TooLarge(Cat(rows.At(row), "the column ", Quote(rows.names[i]), " is over the limit of ",
-                         ServeLimits::kMostSequenceBytes, " bytes in a row and ",
-                         ServeLimits::kMostBytesOfSequences, " in a request. Send shorter texts, or fewer."));
+      if (bytes <= ServeLimits::kMostSequenceBytes && total <= ServeLimits::kMostBytesOfSequences)
+        continue;
+      throw TooLarge(Cat(rows.At(row), "the column ", Quote(rows.names[i]),
+                         " is over the limit of ", ServeLimits::kMostSequenceBytes,
+                         " bytes in a row and ", ServeLimits::kMostBytesOfSequences,
+                         " in a request. Send shorter texts, or fewer."));
     }
   }
 }
@@ -162,7 +164,8 @@ RowResults ServedModel::Score(Table& rows, int top_k, Turns::Turn& turn, Notes* 
   RequireShortSequences(rows);
   const bool shares = shared_ && has_one_answer_a_row_;
   // A shared batch would mix the notes of its requests. Encoding is cheap beside such a network.
-  if (shares && notes && rows.num_rows > 0) notes->Merge(service_.preprocessor().Encode(rows).notes);
+  if (shares && notes && rows.num_rows > 0)
+    notes->Merge(service_.preprocessor().Encode(rows).notes);
   const auto compute = [&, own_notes = shares ? nullptr : notes](Table& table) {
     RowResults results;
     if (top_k == 0) {
@@ -195,8 +198,10 @@ std::string ServedModel::Recommend(std::string& body, Turns::Turn turn) {
   RecommendRequest request = turn->ReadRecommend(body, *user_format_);
   const std::string& id_column = user_format_->keys()[0].name;
   if (request.user && request.user->IndexOf(id_column) &&
-      (*ColumnRef{*request.user, id_column, "the model"}.Text())[0].size() > ServeLimits::kMostUserBytes) {
-    throw TooLarge(Cat(kRequestName, ": the id in \"user\" is over the limit of ", ServeLimits::kMostUserBytes, " bytes. Check that it is an id."));
+      (*ColumnRef{*request.user, id_column, "the model"}.Text())[0].size() >
+          ServeLimits::kMostUserBytes) {
+    throw TooLarge(Cat(kRequestName, ": the id in \"user\" is over the limit of ",
+                       ServeLimits::kMostUserBytes, " bytes. Check that it is an id."));
   }
   Request user(kRequestName);
   for (size_t i = 0; request.user && i < request.user->names.size(); ++i)
@@ -244,8 +249,7 @@ std::string ServedModel::Embed(std::string& body, Turns::Turn turn) {
   Table texts = TableOfTexts("text", request.texts);
   int64_t tokens = 0;
   const Dataset encoded = tokenizers_[request.side == Side::kQuery ? 0 : 1]->Encode(texts);
-  for (const auto& part : encoded.parts)
-    tokens += part ? std::ssize(part->rows.ids) : 0;
+  for (const auto& part : encoded.parts) tokens += part ? std::ssize(part->rows.ids) : 0;
   const std::vector<float> vectors = VectorsOf(std::move(texts), request.side, turn);
   size_t row = 0;
   const std::string data = JsonList(request.texts, [&](const std::string& /*text*/) {

@@ -50,14 +50,14 @@ def words_of(text: str) -> list[str]:
 
 def name_of(value: object, column: Row) -> str:
     """How the vocabulary writes an id or a category."""
+    by_value = column.get("by_value")
     if isinstance(value, bool):
-        return str(int(value) if column.get("by_value") else value)
-    if isinstance(value, str) and column.get("by_value"):
+        return str(int(value) if by_value else value)
+    if isinstance(value, str) and by_value:
         with suppress(ValueError):
             value = float(value) if abs(float(value)) < 2**53 else value
-    if isinstance(value, float) and abs(value) < 2**53:
-        if column.get("by_value") or value.is_integer():
-            return np.format_float_positional(value + 0.0, trim="-")
+    if isinstance(value, float) and abs(value) < 2**53 and (by_value or value.is_integer()):
+        return np.format_float_positional(value + 0.0, trim="-")
     return "" if value is None else str(value).strip()
 
 
@@ -66,7 +66,7 @@ def is_missing(value: object) -> bool:
     return text in ("", "NaT") or text.lower() in MISSING
 
 
-def numbers_of(value: Any, column: Row) -> list[float]:
+def numbers_of(value: Any, column: Row) -> list[float]:  # noqa: ANN401
     if is_missing(value):
         return [math.nan] * int(column.get("width", 1))
     if column["type"] == "time":
@@ -140,7 +140,7 @@ class Feed:
 
     def encode(self, row: Row) -> list[Any]:
         """A value for each of the inputs."""
-        values = [row.get(column["name"]) for column in self.columns]
+        values: list[Any] = [row.get(column["name"]) for column in self.columns]
         texts = [str(value or "") for value in values]
         encoder = self.entry["encoder"]
         if encoder == "features" and len(self.entry["inputs"]) == 2:

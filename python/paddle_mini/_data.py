@@ -120,12 +120,8 @@ class Reader:
     """Whether the model predates format version 3, and so reads times as text."""
 
     def source(self, data: Data) -> str | list[Column]:
-        # The usual case, and one where microseconds count.
-        if type(data) is np.ndarray and data.dtype is _FLOAT32 and data.ndim == 2:
-            if data.size and data.flags.carray:
-                return [(None, data)]
-        if isinstance(data, np.ndarray):
-            return [(None, self.contents(data))]
+        if isinstance(data, np.ndarray):  # The usual case, and one where microseconds count.
+            return [(None, data if _is_plain_matrix(data) else self.contents(data))]
         return os.fspath(data) if isinstance(data, str | os.PathLike) else self.columns(data)
 
     def columns(self, data: Any) -> list[Column]:  # noqa: ANN401
@@ -197,6 +193,11 @@ class Reader:
             ):
                 return ("arrow", values.__arrow_c_stream__())
         return _numbers(np.asarray(values))
+
+
+def _is_plain_matrix(array: NDArray[Any]) -> bool:
+    is_floats = type(array) is np.ndarray and array.dtype is _FLOAT32
+    return is_floats and array.ndim == 2 and array.size > 0 and array.flags.carray
 
 
 def _is_numpy(values: Any) -> bool:  # noqa: ANN401

@@ -127,7 +127,14 @@ class Rankers(ProgramTest):
         expected = flat(self.predict("0 qid:1 2:0.25 3:-1.5\n"))
         for row in (dense, {"features": dense}, {"features": {"3": -1.5, "2": 0.25}}):
             self.assert_near(flat(server.answer("/predict", {"rows": [row]})["scores"]), expected)
-        for bad in (dense[1:], [None, *dense[1:]], [1e99, *dense[1:]], [3e38, *dense[1:]], "1:2", {"1": 1}):
+        for bad in (
+            dense[1:],
+            [None, *dense[1:]],
+            [1e99, *dense[1:]],
+            [3e38, *dense[1:]],
+            "1:2",
+            {"1": 1},
+        ):
             body = {"rows": [{"features": dense}, {"features": bad}]}
             self.assertRegex(server.refusal(400, "/predict", body), 'row 2: .*"features"')
         for bad in ({"0": 1}, {"x": 1}, {"1": "a"}):
@@ -188,11 +195,17 @@ class Sequences(ProgramTest):
         model = data("text") + data("label") + layer("e", "embedding", "text", size=4)
         model += layer("h", "max", "e") + layer("p", "fc", "h", size=1)
         settings = 'format: "csv" feeds { layer: "text" encoder: "words" }'
-        self.train(model + layer("cost", "hinge_loss", "p", "label"), "text,label\na b,1\nb c,0\n", data_settings=settings)
+        self.train(
+            model + layer("cost", "hinge_loss", "p", "label"),
+            "text,label\na b,1\nb c,0\n",
+            data_settings=settings,
+        )
         server, longest = Server(self), {"text": "a " * 16384}
         self.assertEqual(len(server.answer("/predict", {"rows": [longest] * 32})["scores"]), 32)
         for rows in ([longest] * 33, [longest, {"text": "a " * 16385}]):
-            self.assertRegex(server.refusal(413, "/predict", {"rows": rows}), f'row {len(rows)}: .*"text"')
+            self.assertRegex(
+                server.refusal(413, "/predict", {"rows": rows}), f'row {len(rows)}: .*"text"'
+            )
 
 
 class Encoders(EncoderTest):

@@ -195,6 +195,7 @@ class ShippedConfigs(Exporting, JobTest):
 class Tables(Exporting, ProgramTest):
     def test_the_config_of_init_with_times_missing_values_lists_and_text(self):
         draw = random.Random(1)
+        words = ["Tea", "C++", "a-", "-5", ":)", "Straße", "茶道", ".net", "½", "it's"]
 
         def row(years):
             start = datetime(2020, 1, 1, tzinfo=timezone.utc)
@@ -205,9 +206,7 @@ class Tables(Exporting, ProgramTest):
                 "income": draw.lognormvariate(8, 2),
                 "shop": draw.choice(["a", "b", "É c"]),
                 "tags": draw.sample(["x", "y", "z"], draw.randrange(3)),
-                "note": " ".join(
-                    draw.choices("Tea C++ a- -5 :) Straße 茶道 .net ½ it's".split(), k=9)
-                ),
+                "note": " ".join(draw.choices(words, k=9)),
             }
             price = int(own["when"][5:7]) + own["clock"] % 7
             lacks = draw.choice(["income", "when", "shop", "", "", "", ""])
@@ -229,7 +228,9 @@ class Tables(Exporting, ProgramTest):
         rows = [{"a": value, "y": index % 2} for index, value in enumerate(values)]
         model = data("x") + data("y") + layer("p", "fc", "x", size=1)
         settings = f'format: "jsonl" feeds {{ layer: "x" column: "a" {feed} }}'
-        self.train(model + layer("cost", "hinge_loss", "p", "y"), json_lines(rows), data_settings=settings)
+        self.train(
+            model + layer("cost", "hinge_loss", "p", "y"), json_lines(rows), data_settings=settings
+        )
         assert_agrees(self.export().predict(rows), self.predict(json_lines(rows), name="new.jsonl"))
 
     def test_a_vector_keeps_digits_that_32_bits_would_lose(self):

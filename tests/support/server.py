@@ -26,7 +26,8 @@ def eventually(condition, seconds=60):
 
 class Server:
     def __init__(self, test, *flags, model="run", env=None, program=(PROGRAM,), **options):
-        self.test, self.stderr = test, tempfile.TemporaryFile("a+")
+        self.test = test
+        self.stderr = tempfile.TemporaryFile("a+")  # noqa: SIM115, as close() closes it
         self.process = subprocess.Popen(
             [*program, "serve", f"--model={model}", "--port=0", *flags],
             cwd=test.folder,

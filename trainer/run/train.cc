@@ -62,7 +62,8 @@ class Run {
       } catch (const ChangedRun&) {
         if (!options_.overwrite) throw;
       }
-      notes_.Note({folder_.checkpoint() + " belongs to a different run, so training starts from the beginning."});
+      notes_.Note({folder_.checkpoint() +
+                   " belongs to a different run, so training starts from the beginning."});
       resumed_.reset();
       run_.Clear();
     }

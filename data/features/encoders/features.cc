@@ -212,7 +212,8 @@ int64_t PlaceValues(const EncodeCall& call, const Features& features, int begin,
     if (col >= 0 && col < count) {
       constexpr double kSurelyFinite = 1e12;  // Once it is scaled.
       if (std::abs(value) > kSurelyFinite && !std::isfinite(Scaled(fitted, col, value)))
-        Fail(call.table.At(row), "entry ", index, " of the column ", Quote(call.names[0]), " is ", value,
+        Fail(call.table.At(row), "entry ", index, " of the column ", Quote(call.names[0]), " is ",
+             value,
              ", which overflows when it is scaled as the training data was. Check the value.");
       return put(row, col, value);
     }
@@ -359,8 +360,8 @@ void Encode(const EncodeCall& call, Dataset::Part& part) {
 // Rows that are this narrow are given whole, whichever form training chose for them.
 constexpr int kWidestDenseInput = 4096;
 
-// A table's vectors are read in 64 bits. That matters if an entry is far from 0 for its spread, as a
-// longitude or a Unix time is.
+// A table's vectors are read in 64 bits. That matters if an entry is far from 0 for its spread, as
+// a longitude or a Unix time is.
 bool NeedsDoubles(const FittedFeed& fitted, const Schema& schema) {
   constexpr float kMostOffset = 30;  // In deviations.
   bool needs = !fitted.numbers().empty();

@@ -12,7 +12,8 @@ namespace paddle_mini::numbers_encoder {
 namespace {
 
 constexpr std::string_view kAdvice =
-    "Use a decimal point and no thousands separators, or leave it empty. If a file has decimal commas, give "
+    "Use a decimal point and no thousands separators, or leave it empty. If a file has decimal "
+    "commas, give "
     "--set=decimal_mark=, and if the column holds categories, train with it in that feed.";
 
 int ValuesOf(const ColumnSchema& type) { return std::max(type.width(), 1); }

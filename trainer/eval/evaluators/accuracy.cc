@@ -109,8 +109,10 @@ class Accuracy final : public Evaluator {
       if (const int* chosen = top_k_ == 1 ? Chosen(workspace, label.rows) : nullptr)
         return ForEachRow(device, label.rows, 1, ChosenKernel{chosen, label.sparse.ids, verdicts});
       if (const auto* scorer = setup_.network.As<ClassScorer>(setup_.inputs[0])) {
-        const TopClasses top = FindTopClasses(*scorer, workspace.CallFor(setup_.inputs[0]), label.rows, top_k_, best_, room_);
-        return ForEachRow(device, label.rows, top.ids.cols, ListedKernel{top, label.sparse.ids, verdicts});
+        const TopClasses top = FindTopClasses(*scorer, workspace.CallFor(setup_.inputs[0]),
+                                              label.rows, top_k_, best_, room_);
+        return ForEachRow(device, label.rows, top.ids.cols,
+                          ListedKernel{top, label.sparse.ids, verdicts});
       }
       const ConstMatrixView scores = workspace.output(setup_.inputs[0]).value;
       if (label.form == Form::kIds && scores.cols > 1) {

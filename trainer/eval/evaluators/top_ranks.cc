@@ -184,7 +184,8 @@ class TopRanks final : public Evaluator {
     totals_.Add(by_query_ ? scores.sequences.count : label.rows, [&](MatrixView terms) {
       const Scoring scoring{kMeasure, top_k_, ColumnView(workspace, setup_.weight), terms};
       if (scorer && top_k_ < scorer->num_classes()) {
-        const TopClasses top = FindTopClasses(*scorer, workspace.CallFor(setup_.inputs[0]), label.rows, top_k_, best_, room_);
+        const TopClasses top = FindTopClasses(*scorer, workspace.CallFor(setup_.inputs[0]),
+                                              label.rows, top_k_, best_, room_);
         ForEachRow(device_, label.rows, top_k_,
                    SearchedKernel{scoring, top, label.sparse,
                                   places_.Resize(label.sparse.num_entries, 1).data});
