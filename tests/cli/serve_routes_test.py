@@ -219,7 +219,7 @@ class Encoders(EncoderTest):
         empty = server.answer("/v1/embeddings", {"input": ""})
         self.assertEqual(empty["usage"]["total_tokens"], 2)
         long = "a " * 2000
-        self.assertNotIn("warnings", empty)
+        self.assertNotIn("warnings", server.answer("/v1/embeddings", {"input": "a"}))
         self.assertIn("warnings", server.answer("/v1/embeddings", {"input": long}))
         self.assertIn("warnings", server.answer("/predict", {"rows": [{"text": long}]}))
         ranked = server.answer("/rerank", {"query": texts[1], "texts": texts, "top_k": 1})

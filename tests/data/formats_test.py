@@ -189,7 +189,7 @@ class VectorFormsTest(FormatsTest):
 
     def test_a_word_that_is_cut_inside_a_character_is_skipped(self):
         self.start_from("3 2\ncafé 1 2\n".encode() + b"caf\xc3 3 4\ntea 5 6\n")
-        self.assert_logged("to 2 of the", "Skipped 1 word")
+        self.assert_logged("initialised 2 of the", "Skipped 1 word")
         self.assertEqual(self.run_program("export", "--model=run"), "2 2\ncafé 1 2\ntea 5 6\n")
 
     def test_files_that_are_not_text_are_named(self):
