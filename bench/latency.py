@@ -34,6 +34,16 @@ def seconds_a_call(predict: Callable[[Row], object], rows: Sequence[Row]) -> flo
     return (time.perf_counter() - start) / CALLS
 
 
+def build_native_peer(headers: Path, folder: Path) -> Path:
+    """The wheel has ONNX Runtime's library, but not its headers."""
+    (library,) = Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*")
+    (folder / "libonnxruntime.so.1").symlink_to(library)
+    source, program = ROOT / "bench/peers/onnxruntime_latency.cc", folder / "peer"
+    flags = ["-O2", f"-I{headers}", f"-Wl,-rpath,{folder}"]
+    subprocess.run(["c++", *flags, source, library, "-o", program], check=True)
+    return program
+
+
 def compare(args: argparse.Namespace, folder: Path) -> dict[str, list[float]]:
     install_package(folder, args.build)
     sys.path.insert(0, str(folder))
@@ -81,6 +91,9 @@ def compare(args: argparse.Namespace, folder: Path) -> dict[str, list[float]]:
         "PyTorch": lambda: seconds_a_call(net, tensors),
         "torch.compile": lambda: seconds_a_call(compiled, tensors),
     }
+    if args.onnx_headers:
+        peer = [build_native_peer(args.onnx_headers, folder), folder / "model.onnx", *native[2:]]
+        timers["ONNX Runtime from C++"] = lambda: float(subprocess.check_output(peer))
     with torch.inference_mode():
         runs = [{name: timer() for name, timer in timers.items()} for _ in range(args.runs)]
     return {name: [run[name] for run in runs] for name in timers}
@@ -91,6 +104,7 @@ def main() -> None:
     add = parser.add_argument
     add("--data_dir", type=Path, required=True, metavar="DIR", help="holds ranking/rank.train")
     add("--runs", type=int, default=7, metavar="N", help="default: %(default)s")
+    add("--onnx_headers", type=Path, metavar="DIR", help="holds onnxruntime_cxx_api.h")
     add("--build", type=Path, default=ROOT / "build" / "cpu", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.runs < 1 or not (args.data_dir / "ranking" / "rank.train").exists():

@@ -21,6 +21,17 @@ void AddCells(const Prediction& prediction, const Answers& answers, int row, siz
   }
 }
 
+// Queries that a .query file makes have no ids, so each goes by the line that it starts on.
+Column FirstLinesOfQueries(const Table& piece) {
+  TextColumn lines;
+  std::string line;
+  for (int row = 0; row < piece.num_rows; ++row) {
+    if (row == 0 || piece.queries[row] != piece.queries[row - 1]) line = piece.PlaceOf(row);
+    lines.Add(line);
+  }
+  return lines;
+}
+
 // A line for each row that has answers, with those of each output in turn.
 std::string LinesOf(const PredictionLoop& loop, std::span<const Answers> outputs,
                     std::span<const Column* const> ids) {
@@ -59,7 +70,13 @@ int PredictVerb(const Arguments& arguments) {
 
   const std::vector<std::string> id_names = arguments.All("id_column");
   const auto print = [&](const Table& piece, std::span<const Answers> parts) {
-    const std::vector<const Column*> ids = IdColumnsOf(piece, id_names);
+    std::vector<const Column*> ids;
+    std::optional<Column> first_lines;
+    for (const std::string& name : id_names) {
+      const bool lacks_ids = name == kQueryColumn && !piece.IndexOf(name) && !piece.queries.empty();
+      if (lacks_ids && !first_lines) first_lines = FirstLinesOfQueries(piece);
+      ids.push_back(lacks_ids ? &*first_lines : IdColumnsOf(piece, {&name, 1})[0]);
+    }
     std::vector<std::string> texts(parts.size() / nodes.size());
     ForEachPart(team, static_cast<int>(texts.size()), [&](int part, int /*worker*/) {
       texts[part] = LinesOf(loop, parts.subspan(part * nodes.size(), nodes.size()), ids);

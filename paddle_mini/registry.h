@@ -37,7 +37,9 @@ class PM_PLUGIN_ABI Registry {
            "\nIf a plugin adds it, build that against this release and load it first, as with "
            "--plugin=lib.so.");
     if (found->second.times_added > 1) {
-      Fail("the type ", Quote(type), " is registered more than once. Rename one of them.");
+      Fail("the type ", Quote(type),
+           " is registered more than once. A plugin needs a name that no built-in type or other "
+           "plugin has.");
     }
     return found->second.spec;
   }

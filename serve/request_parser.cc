@@ -29,7 +29,7 @@ void RequestParser::ReadFields(std::string& body, std::string_view example,
   if (!Trim(body).starts_with('{'))
     json_.Reject("the body needs to be a JSON object in UTF-8, such as ", example, ".");
   if (!Trim(body).ends_with('}'))
-    json_.Reject("the JSON object does not end with the body. Check whether it was cut short.");
+    json_.Reject("the body does not end with a closing brace. Check whether it was cut short.");
   std::vector<int> uses(fields.size());
   for (auto result : json_.Open(body)) {
     simdjson::ondemand::field given = json_.Checked(std::move(result));

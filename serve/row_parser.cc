@@ -143,8 +143,11 @@ double RowParser::NumberOf(const RowFormat::Key& key, JsonValue& value, int inde
   double number = 0;
   if (value.get_double().get(number) != simdjson::SUCCESS ||
       std::abs(number) > std::numeric_limits<float>::max()) {
+    const std::string_view token = Trim(value.raw_json_token());
     json_.Reject("entry ", index, " of the column ", Quote(key.name), " is ",
-                 Quote(Trim(value.raw_json_token())), ", but needs to be a finite number.");
+                 token.starts_with('"') ? "a string" : Quote(token),
+                 ", but needs to be a finite number.",
+                 token == "null" ? " This column cannot have missing values, so send 0." : "");
   }
   return key.has_32_bits ? static_cast<float>(number) : number;
 }
@@ -152,14 +155,16 @@ double RowParser::NumberOf(const RowFormat::Key& key, JsonValue& value, int inde
 void RowParser::PutDense(const RowFormat::Key& key, JsonValue& value, Values& values) {
   const int width = NumFeatures(*key.matrix);
   int count = 0;
-  if (value.raw_json_token().starts_with('[')) {
+  const bool is_array = value.raw_json_token().starts_with('[');
+  if (is_array) {
     for (auto result : json_.Checked(value.get_array())) {
       JsonValue item = json_.Checked(std::move(result));
       values.dense.push_back(NumberOf(key, item, count++));
     }
   }
   if (count == width) return;
-  json_.Reject("the column ", Quote(key.name), " has ", Count(count, "number"),
+  json_.Reject("the column ", Quote(key.name),
+               is_array ? " has " + Count(count, "number") : " is not an array",
                ", but needs an array of ", width, ", or an object of sparse features such as {\"",
                key.matrix->first_index(), "\": 0.5}.");
 }
@@ -174,7 +179,7 @@ void RowParser::PutSparse(const RowFormat::Key& key, JsonValue& value, Values& v
     const int index = Parse<int>(name).value_or(-1);
     if (index < first || index >= Graph::kMostWidth || entries.contains(index)) {
       json_.Reject("the column ", Quote(key.name), " has the key ", Quote(name),
-                   ", but needs the indices of features, each once. They run from ", first, " to ",
+                   ", but each key needs to be a different feature's index, from ", first, " to ",
                    first + NumFeatures(*key.matrix) - 1, ".");
     }
     entries[index] = static_cast<float>(NumberOf(key, field.value(), index));
@@ -194,7 +199,8 @@ void RowParser::RejectAbsent(int row, const std::string& name) const {
   const std::string hint =
       similar ? Cat(" It has ", Quote(*similar), ", which the model does not read.") : "";
   Fail(kRequestName, ": row ", row + 1, ": it has no column ", Quote(name), ".", hint,
-       " /info lists the model's columns. Send null for a missing value.");
+       " /info lists the model's columns.",
+       format_.keys()[format_.Find(name)].matrix ? "" : " Send null for a missing value.");
 }
 
 Table RowParser::Finish() {

@@ -53,7 +53,7 @@ class LibsvmReader final : public PieceReader {
     const bool is_last = !ReadRows();
     Table table = rows_.TakeTable();
     table.queries = std::exchange(queries_, {});
-    table.advice = Cat("Weights come from ", call().path,
+    table.advice = Cat("If you need row weights, they come from ", call().path,
                        ".weight, one per line, or from cost: or label:weight in the lines.");
     if (table.num_rows > 0 && table.Text("label", "")[0].empty())
       table.advice += kLibsvmWeightAdvice;

@@ -3,6 +3,7 @@
 #include "math/dense.h"
 #include "math/launch.h"
 #include "paddle_mini/layer.h"
+#include "paddle_mini/onnx_form.h"
 
 using namespace paddle_mini;
 
@@ -18,7 +19,7 @@ struct ApplyGain {
   }
 };
 
-class Gain final : public Layer {
+class Gain final : public Layer, public OnnxForm {
  public:
   explicit Gain(LayerSetup& setup) {
     const int width = setup.input(0).width;
@@ -41,6 +42,9 @@ class Gain final : public Layer {
     }
   }
 
+  // This and the base OnnxForm are needed only for export --format=onnx.
+  OnnxValue ToOnnx(OnnxCall& call) const override { return call.input(0) * call.parameter(gains_); }
+
  private:
   void Apply(LayerCall& call, ConstMatrixView in, Gradient::Target out) const {
     ForEachElement(call.device(), in.rows, in.cols,
@@ -53,6 +57,7 @@ class Gain final : public Layer {
 const RegisterLayer<Gain> kGain({
     .type = "gain",
     .doc = "Each column times a gain of its own, which starts at 1.",
+    .role = LayerSpec::Role::kActivated,  // It then takes active_type and drop_rate.
     .inputs = {{.name = "x", .kind = InputKind::kDense, .has_parameter = true}},
     .example = R"(layers { name: "x" type: "data" size: 3 }
                   layers { name: "y" type: "gain" input: "x" })",

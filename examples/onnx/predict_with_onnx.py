@@ -146,6 +146,9 @@ class Feed:
         if encoder == "features" and len(self.entry["inputs"]) == 2:
             first = self.entry["first_index"]
             return [[int(index) - first for index in values[0]], list(values[0].values())]
+        if encoder == "features" and isinstance(values[0], dict):
+            indices = np.arange(self.entry["width"]) + self.entry["first_index"]
+            return [[values[0].get(str(index), 0) for index in indices]]
         if encoder in ("features", "numbers"):
             pairs = zip(values, self.columns, strict=True)
             return [[number for value, column in pairs for number in numbers_of(value, column)]]

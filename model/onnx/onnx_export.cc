@@ -26,7 +26,7 @@ std::string OnnxFeedJson(const Model& model, const OnnxModel::Feed& feed) {
              return ColumnJson(model.schema, name);
            }));
   if (EncoderOf(fitted).reads == EncoderSpec::Reads::kMatrix)
-    json.Add("first_index", Cat(fitted.first_index()));
+    json.Add("first_index", Cat(fitted.first_index())).Add("width", Cat(NumFeatures(fitted)));
   if (IsHistory(fitted))
     json.Add("history_length",
              Cat(HistoryUse(model.config.proto.data_config(), model.feeds, model.network).length));

@@ -100,6 +100,8 @@ class LibsvmTest(ProgramTest):
         self.assert_logged("train.txt.query", "qid:")
         self.write("train.txt.query", "2\r\n2\r\n")
         self.assertEqual(model_from("\n".join(rows)), expected)
+        printed = self.predict("\n".join(rows), "--id_column=qid", name="train.txt")
+        self.assertEqual([line[0] for line in printed], ["1", "1", "3", "3"])
         self.train(RANKER, "\n".join([*rows, "1 1:1"]), status=1)
         self.assert_logged("train.txt.query: ", "add up to 4", "train.txt has 5 rows")
 

@@ -136,12 +136,11 @@ class Exporting:
 
 
 class ShippedConfigs(Exporting, JobTest):
-    def as_json(self, job, row, model):
+    def as_json(self, job, row):
         if job.format == "idx":
             return {"features": list(row["pixels"])}
         if job.format == "libsvm":
-            width, first = model.session.get_inputs()[-1].shape[-1], 1
-            return {"features": [float(row.get(str(first + i), 0)) for i in range(width)]}
+            return {"features": {key: float(value) for key, value in row.items() if key.isdigit()}}
         return {
             key: re.findall(r"\w+", value) if value.startswith("[") else value.lstrip("$")
             for key, value in row.items()
@@ -149,7 +148,7 @@ class ShippedConfigs(Exporting, JobTest):
 
     def check_predictions(self, job):
         model = self.export()
-        rows = [self.as_json(job, row, model) for row in rows_of(job.test)]
+        rows = [self.as_json(job, row) for row in rows_of(job.test)]
         if "attention" in job.name:
             ends = np.cumsum([0, *map(len, job.test)])
             found = np.concatenate([model.predict(rows[a:b]).ravel() for a, b in pairwise(ends)])

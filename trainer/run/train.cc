@@ -94,6 +94,8 @@ class Run {
       run_.set_refit_passes(best.pass);
       run_.set_refit_is_final(BestPass(config_, best).IsOutOfPatience(run_.loop().passes()));
       run_.clear_best();
+      notes_.out() << "refitting on all the data, up to pass " << best.pass
+                   << "; the validation metrics are from before the refit" << std::endl;
     }
     return Fit(std::move(all), {}, /*saves=*/true);
   }
