@@ -138,7 +138,7 @@ def main() -> None:
         scores, seconds = ours(train, test, flags)
         own = ndcg(test, scores)
         print(f"| {name} | `rank_table` | {own.mean():.4f} | | {seconds:.1f} |")
-        for ranker, unused in (("LightGBM", []), ("LightGBM, less the query's text", ["query"])):
+        for ranker, unused in (("LightGBM", []), ("LightGBM, without the query's text", ["query"])):
             scores, seconds = theirs(train, test, unused)
             other = ndcg(test, scores)
             lead = f"{(own - other).mean():+.4f} ± {(own - other).sem():.4f}"
