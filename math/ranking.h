@@ -1,6 +1,5 @@
 #pragma once
 
-#include "math/cpu/launch.h"
 #include "math/scalar.h"
 
 // Pieces of a kernel that works on one ranking list; see ForEachRow in math/launch.h for `lanes`.
@@ -42,11 +41,12 @@ inline bool TrySortByCounting(int count, int* order, const float* values, const 
     }
     for (int other = 0; other < count; ++other) {
       const float value = values[other], tie = ties ? ties[other] : 0;
-      cpu::VectorLanes().For(kRun, [&](int i) {
+#pragma omp simd
+      for (int i = 0; i < kRun; ++i) {
         const int wins_tie = (tie < own_ties[i] ? 1 : 0) |
                              ((tie == own_ties[i] ? 1 : 0) & (other < first + i ? 1 : 0));
         places[i] += (value > own[i] ? 1 : 0) | ((value == own[i] ? 1 : 0) & wins_tie);
-      });
+      }
     }
     for (int i = 0; i < length; ++i) {
       if (order[places[i]] >= 0) return false;

@@ -108,8 +108,9 @@ class WaveSearch {
       Prefetch(weight.Row(active_[Min(i + kNodesAhead, count - 1)].node), weight.cols);
       logits[i] = search.LogitOf(active_[i].row, active_[i].node, lanes_);
     }
-    lanes_.For((count + kRun - 1) / kRun * kRun,
-               [&](int i) { log_chances[i] = LogChance(Abs(logits[i]), 1); });
+    const int padded = (count + kRun - 1) / kRun * kRun;
+#pragma omp simd
+    for (int i = 0; i < padded; ++i) log_chances[i] = LogChance(Abs(logits[i]), 1);
     int num_next = 0, num_waiting = num_waiting_, num_leaves = 0;
     for (int i = 0; i < count; ++i) {
       const TreeVisit parent = active_[i];

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "math/cpu/launch.h"
 #include "paddle_mini/argument.h"
 #include "tests/support/devices.h"
 
