@@ -4,6 +4,7 @@ import json
 import math
 import re
 import unittest
+from importlib.util import find_spec
 from pathlib import Path
 
 from outside import BUILD, HERE, build_host, build_project, enter_scratch_folder, main, run
@@ -115,6 +116,25 @@ class Plugin(unittest.TestCase):
     def test_a_layer_with_a_parameter_passes_the_gradient_check(self):
         gain = PLUGIN.replace("libfocal_loss", "libgain")
         self.assertIn("gain", run(PROGRAM, "checkgrad", "--layer=gain", gain).stdout)
+
+    @unittest.skipUnless(find_spec("onnxruntime"), "onnxruntime is not installed")
+    def test_its_onnx_form_computes_what_it_does(self):
+        import onnxruntime
+
+        gain = PLUGIN.replace("libfocal_loss", "libgain")
+        config = Path("custom_layer/focal.pbtxt").read_text()
+        layers = """layers { name: "scaled" type: "gain" input: "features" active_type: "tanh" }
+                    layers { name: "chance" type: "fc" input: "scaled" """
+        Path("gain.pbtxt").write_text(
+            re.sub(r'layers { name: "chance".*"features"', layers, config)
+        )
+        Path("wide.txt").write_text("1 1:2 3:1\n0 2:1 3:5\n")
+        train("gain.pbtxt", PLUGIN, gain, "--train_data=wide.txt", "--set=features.form=dense")
+        run(PROGRAM, "export", "--model=run", "--format=onnx", "--output=gain.onnx", PLUGIN, gain)
+        session = onnxruntime.InferenceSession("gain.onnx")
+        (found,) = session.run(None, {"features": [[0.5, -0.25, 0.125]]})
+        expected = float(predict("1:0.5 2:-0.25 3:0.125\n", PLUGIN, gain))
+        self.assertAlmostEqual(found.item(), expected, places=5)
 
     def test_formulas_and_a_composite_need_no_backward_pass(self):
         formulas = PLUGIN.replace("libfocal_loss", "libformulas")

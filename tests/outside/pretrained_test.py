@@ -16,7 +16,7 @@ from pathlib import Path
 import torch
 from huggingface_hub import snapshot_download
 from numpy.testing import assert_allclose
-from outside import import_package, main, run
+from outside import HERE, import_package, main, run
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import Tokenizer
 
@@ -123,6 +123,13 @@ class Pretrained(unittest.TestCase):
         )
         self.tune_and_export("rerank_encoder", CROSS)
         self.assert_same_logits("out")
+
+    def test_the_manuals_examples(self):
+        for name in (MINILM, CROSS):
+            files = ["*.json", "*.txt", "*.safetensors"]
+            snapshot_download(name, local_dir=f"models/{Path(name).name}", allow_patterns=files)
+        command = (sys.executable, "-B", HERE / "manual_test.py", "Pretrained")
+        run(*command, env=os.environ | {"PM_PRETRAINED": "models"})
 
     def test_other_architectures_are_refused_by_name(self):
         for name, kind in (
