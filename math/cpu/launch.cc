@@ -19,4 +19,15 @@ InstructionSet BestInstructionSet() {
   return index <= kAvx2 ? InstructionSet::kAvx2 : InstructionSet::kBaseline;
 }
 
+bool AreAllWithin(std::span<const float> values, float most) {
+  bool all_within = true;
+  const auto check = [&all_within, values, most](int /*begin*/, int /*end*/) {
+    int beyond = 0;  // An early exit would stop the loop from vectorising.
+    for (const float value : values) beyond |= Abs(value) <= most ? 0 : 1;
+    all_within = beyond == 0;
+  };
+  RunVectorised(check, 0, 1);
+  return all_within;
+}
+
 }  // namespace paddle_mini::cpu

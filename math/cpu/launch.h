@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "math/cpu/cpu_device.h"
 #include "math/scalar.h"
 
@@ -84,18 +86,26 @@ RunAvx512(Loop loop, int begin, int end) {
 }
 #endif
 
+// Calls loop(begin, end) on this thread, with the widest vectors that the processor has.
+template <class Loop>
+void RunVectorised(const Loop& loop, int begin, int end) {
+#ifdef __x86_64__
+  const InstructionSet best = BestInstructionSet();
+  if (best == InstructionSet::kAvx512) return RunAvx512(loop, begin, end);
+  if (best == InstructionSet::kAvx2) return RunAvx2(loop, begin, end);
+#endif
+  RunBaseline(loop, begin, end);
+}
+
 // Calls loop(begin, end), vectorised and threaded, on ranges that cover [0, count).
 template <class Loop>
 void RunLoop(const Device& device, int count, int64_t work, const Loop& loop) {
-  static_cast<const CpuDevice&>(device).ParallelFor(count, work, [&](int begin, int end) {
-#ifdef __x86_64__
-    const InstructionSet best = BestInstructionSet();
-    if (best == InstructionSet::kAvx512) return RunAvx512(loop, begin, end);
-    if (best == InstructionSet::kAvx2) return RunAvx2(loop, begin, end);
-#endif
-    RunBaseline(loop, begin, end);
-  });
+  static_cast<const CpuDevice&>(device).ParallelFor(
+      count, work, [&](int begin, int end) { RunVectorised(loop, begin, end); });
 }
+
+// Whether no value is NaN or further from 0 than `most`.
+bool AreAllWithin(std::span<const float> values, float most);
 
 template <class Kernel>
 struct RowLoop {

@@ -92,17 +92,6 @@ HWY_INLINE void MultiplyTileOfSize(int rows, int vectors, const Tile& tile) {
   MultiplyTile<kRows, kVectors>(tile);
 }
 
-// A tile whose last vector would reach past the edge of `c` goes through a padded copy.
-void MultiplyRaggedTile(int rows, int cols, int vectors, Tile tile) {
-  HWY_ALIGN float padded[kTileRows][kPanelCols] = {};
-  const MatrixView c(tile.c, rows, cols, static_cast<int>(tile.c_stride));
-  for (int r = 0; tile.add && r < rows; ++r) std::copy_n(c.Row(r), cols, padded[r]);
-  tile.c = padded[0];
-  tile.c_stride = kPanelCols;
-  MultiplyTileOfSize(rows, vectors, tile);
-  for (int r = 0; r < rows; ++r) std::copy_n(padded[r], cols, c.Row(r));
-}
-
 void Pack(ConstMatrixView from, MatrixView panel) {
   const Floats d;
   const int whole = from.cols / kLanes * kLanes;
@@ -114,6 +103,17 @@ void Pack(ConstMatrixView from, MatrixView panel) {
     hn::Store(hn::Zero(d), d, target + whole);
     for (int j = whole; j < from.cols; ++j) target[j] = source[j];
   }
+}
+
+// A tile whose last vector would reach past the edge of `c` goes through a padded copy.
+void MultiplyRaggedTile(int rows, int cols, int vectors, Tile tile) {
+  HWY_ALIGN float padded[kTileRows][kPanelCols];
+  const MatrixView c(tile.c, rows, cols, static_cast<int>(tile.c_stride));
+  if (tile.add) Pack(c, {padded[0], rows, kPanelCols});
+  tile.c = padded[0];
+  tile.c_stride = kPanelCols;
+  MultiplyTileOfSize(rows, vectors, tile);
+  for (int r = 0; r < rows; ++r) std::copy_n(padded[r], cols, c.Row(r));
 }
 
 #if HWY_TARGET != HWY_SCALAR

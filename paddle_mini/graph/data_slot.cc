@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "math/cpu/launch.h"
 #include "paddle_mini/base/error.h"
 
 namespace paddle_mini {
@@ -24,13 +25,6 @@ std::string ValueProblem(const DataRule& rule, float value) {
   if (rule.kind == InputKind::kRelevance && value < 0) return needs("relevance", "0 or more.");
   if (rule.kind == InputKind::kWeight && value < 0) return needs("weight", "0 or more.");
   return "";
-}
-
-// With no early exit, so that it vectorises.
-bool AreAllWithin(const std::vector<float>& values, float most) {
-  int beyond = 0;
-  for (const float value : values) beyond |= std::abs(value) <= most ? 0 : 1;
-  return beyond == 0;
 }
 
 bool AreOffsets(const std::vector<int>& starts, size_t total) {
@@ -73,7 +67,7 @@ std::optional<BadRow> FindBadRow(const DataSlot& slot, const Rows& rows, bool al
       }
     }
     const bool any_finite_will_do = IsModelInput(rule.kind) || rule.kind == InputKind::kTarget;
-    if (any_finite_will_do && AreAllWithin(rows.values, rule.most)) continue;
+    if (any_finite_will_do && cpu::AreAllWithin(rows.values, rule.most)) continue;
     for (size_t i = 0; i < rows.values.size(); ++i) {
       if (any_finite_will_do && std::abs(rows.values[i]) <= rule.most) continue;
       if (auto problem = ValueProblem(rule, rows.values[i]); !problem.empty()) {

@@ -7,6 +7,7 @@
 #include "data/features/encoder.h"
 #include "data/features/encoders/ramps.h"
 #include "data/features/encoders/scaling.h"
+#include "math/cpu/launch.h"
 #include "paddle_mini/base/memory.h"
 
 namespace paddle_mini::features_encoder {
@@ -235,21 +236,24 @@ bool ScaleQuickly(const FittedFeed& fitted, const NumberColumn& numbers, int beg
   const int width = rows.width;
   const float *center = fitted.center().data(), *scale = fitted.scale().data();
   const double* exact = fitted.exact_center().data();
-  int beyond = 0;
-  for (int row = begin; row < end; ++row) {
-    float* out = &rows.values[static_cast<size_t>(row) * width];
-    const T* in = static_cast<const T*>(numbers.data) + row * numbers.stride;
-    std::copy_n(in, width, out);
-    const bool is_exact = !fitted.exact_center().empty();
-    for (int col = 0, count = fitted.exact_center_size(); col < count; ++col)
-      out[col] = static_cast<float>(in[col] - exact[col]);
-    for (int col = 0, count = is_exact ? 0 : fitted.center_size(); col < count; ++col)
-      out[col] -= center[col];
-    for (int col = 0, count = fitted.scale_size(); col < count; ++col) out[col] *= scale[col];
-    for (int col = 0; col < width; ++col)
-      beyond |= std::abs(out[col]) <= std::numeric_limits<float>::max() ? 0 : 1;
-  }
-  return beyond == 0;
+  const bool is_exact = !fitted.exact_center().empty();
+  const int centers = is_exact ? 0 : fitted.center_size();
+  const auto scale_rows = [&](int first, int last) {
+    for (int row = first; row < last; ++row) {
+      float* out = &rows.values[static_cast<size_t>(row) * width];
+      const T* in = static_cast<const T*>(numbers.data) + row * numbers.stride;
+      std::copy_n(in, width, out);
+      for (int col = 0, count = fitted.exact_center_size(); col < count; ++col)
+        out[col] = static_cast<float>(in[col] - exact[col]);
+      for (int col = 0; col < centers; ++col) out[col] -= center[col];
+      for (int col = 0, count = fitted.scale_size(); col < count; ++col) out[col] *= scale[col];
+    }
+  };
+  cpu::RunVectorised(scale_rows, begin, end);
+  return cpu::AreAllWithin(
+      std::span(rows.values)
+          .subspan(static_cast<size_t>(begin) * width, static_cast<size_t>(end - begin) * width),
+      std::numeric_limits<float>::max());
 }
 
 int64_t PutDenseRows(const EncodeCall& call, const Features& features, Rows& rows) {
