@@ -72,6 +72,8 @@ class Packages(unittest.TestCase):
         self.assertIn(f"{env}/lib/libprotobuf", run("ldd", program).stdout.replace("/bin/..", ""))
         run(program, "checkgrad", "--all")
         run(program, "train", f"--config={env}/share/paddle_mini/configs/rank_lambda.pbtxt")
+        run(program, "export", "--model=output/rank_lambda", "--format=onnx", "--output=net.onnx")
+        self.assertTrue((env / "lib/libpaddle_mini_http.so").exists())
 
 
 if __name__ == "__main__":
