@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <new>
 
-#include "math/cpu/one_thread.h"
+#include "math/cpu/onednn_call.h"
 
 namespace paddle_mini::cpu {
 namespace {
@@ -23,7 +23,7 @@ constexpr int kRowGrain = 6;
 constexpr int kColGrain = 32;
 
 void OneDnnGemm(const Product& p) {
-  const OneThread one_thread;
+  const OneDnnCall call;
   const dnnl_status_t status = dnnl_sgemm(
       p.transpose_a ? 'T' : 'N', p.transpose_b ? 'T' : 'N', p.c.rows, p.c.cols, p.depth(), 1,
       p.a.data, p.a.stride, p.b.data, p.b.stride, p.add ? 1 : 0, p.c.data, p.c.stride);

@@ -5,7 +5,7 @@
 #include <dnnl.hpp>
 
 #include "math/convolution_method.h"
-#include "math/cpu/one_thread.h"
+#include "math/cpu/onednn_call.h"
 #include "math/dense.h"
 
 namespace paddle_mini::cpu {
@@ -57,7 +57,7 @@ class Step {
   const Desc& scratchpad() const { return scratchpad_; }
 
   void Run(std::initializer_list<const float*> values, float* scratchpad) const {
-    const OneThread one_thread;
+    const OneDnnCall call;
     std::unordered_map<int, dnnl::memory> bound;
     bound.emplace(DNNL_ARG_SCRATCHPAD, dnnl::memory(scratchpad_, engine_, scratchpad));
     const float* const* value = values.begin();
@@ -88,7 +88,7 @@ struct Pass {
 class OneDnn final : public ConvolutionMethod {
  public:
   explicit OneDnn(const ConvolutionShape& shape) {
-    const OneThread one_thread;
+    const OneDnnCall call;
     const WindowAxis &y = shape.windows.y, &x = shape.windows.x;
     const Dims in_dims{1, shape.channels, y.in, x.in}, out_dims{1, shape.filters, y.out, x.out};
     Dims filter_dims{shape.filters / shape.groups, shape.channels / shape.groups, y.taps, x.taps};

@@ -1,3 +1,7 @@
+#include <atomic>
+#include <csignal>
+#include <thread>
+
 #include "math/cpu/gemm.h"
 #include "tests/support/devices.h"
 
@@ -92,6 +96,33 @@ TEST(LargeProducts, MatchAPlainLoop) {
   ExpectProduct(device, 130, 515, 510, false, true, true);
   ExpectProduct(device, 515, 130, 510, true, false, false);
 }
+
+#ifdef __x86_64__
+// OneDnnCall in math/cpu/onednn_call.h says what this guards against.
+TEST(LargeProducts, NeverLetASignalHandlerRunOnTheHeap) {
+  static std::atomic<intptr_t> stack;
+  static std::atomic<int> handled, off_stack;
+  stack = reinterpret_cast<intptr_t>(__builtin_frame_address(0));
+  handled = off_stack = 0;
+  CpuDevice device(1);
+  const Matrix b = Uploaded(device, RandomValues(1500 * 1500, 1), 1500);
+  Matrix c(device, 512, 1500);
+  const auto before = std::signal(SIGUSR1, [](int /*signal*/) {
+    ++handled;
+    if (std::abs(reinterpret_cast<intptr_t>(__builtin_frame_address(0)) - stack) > 1 << 20)
+      ++off_stack;
+  });
+  std::jthread sender([target = pthread_self()](const std::stop_token& token) {
+    for (; !token.stop_requested(); std::this_thread::sleep_for(std::chrono::microseconds(100)))
+      pthread_kill(target, SIGUSR1);
+  });
+  while (handled < 20) device.Multiply({b.view().Rows(0, 512), b.view(), c.view()});
+  sender = {};
+  std::signal(SIGUSR1, SIG_IGN);  // This discards one that is still pending.
+  std::signal(SIGUSR1, before);
+  EXPECT_EQ(off_stack, 0);
+}
+#endif
 
 }  // namespace
 }  // namespace paddle_mini
